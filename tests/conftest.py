@@ -1,0 +1,21 @@
+"""Keeps the tests off the network and out of the user's caches, and makes property tests repeatable."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+from hypothesis import settings
+
+_home = tempfile.mkdtemp(prefix="formsense-tests-")
+atexit.register(shutil.rmtree, _home, ignore_errors=True)
+
+# The Hugging Face libraries read these once, on import.
+os.environ["HF_HOME"] = _home
+os.environ["HF_HUB_DISABLE_XET"] = "1"
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.pop("HF_TOKEN", None)
+
+settings.register_profile("formsense", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("formsense")
