@@ -1,0 +1,157 @@
+"""Training settings. A model name and a recipe give the defaults, and any key can be set over them."""
+
+import difflib
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from .errors import TrainerError
+
+_SHAPE = ("architecture", "embedding", "hidden", "layers", "decoder_layers", "heads", "dropout")
+# The shape, then the paper's learning rate and batch size.
+MODELS: dict[str, tuple[Any, ...]] = {
+    "small-lstm": ("lstm", 4, 32, 1, None, None, 0.0, 1e-4, 32),
+    "medium-lstm": ("lstm", 32, 64, 2, None, None, 0.2, 1e-4, 128),
+    "small-transformer": ("transformer", 4, 32, 4, None, 2, 0.0, 1e-4, 128),
+    "small-transformer-released": ("transformer", 32, 4, 4, None, 2, 0.2, 1e-4, 128),
+    "medium-transformer": ("transformer", 32, 128, 4, None, 4, 0.2, 5e-5, 128),
+    "small-slots": ("slots", 64, 128, 1, 1, 4, 0.1, 1e-3, 128),
+    "large-slots": ("slots", 200, 260, 5, 20, 20, 0.3, 1e-4, 240),
+}
+RECIPES = ("paper", "tuned")
+
+# TOML has no null, so `false` switches a setting off.
+_FalseIsOff = BeforeValidator(lambda value: None if value is False else value)
+Count = Annotated[int, Field(ge=1)]
+OptionalCount = Annotated[Count | None, _FalseIsOff]
+OptionalBound = Annotated[Annotated[float, Field(gt=0)] | None, _FalseIsOff]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _defaults(model: str, recipe: str) -> dict[str, Any]:
+    *shape, rate, batch_size = MODELS[model]
+    defaults = dict(zip(_SHAPE, shape, strict=True))
+    slots = defaults["architecture"] == "slots"
+    if slots:
+        defaults["eval_every"] = 20
+    if recipe == "tuned":
+        return defaults | {
+            "dropout": 0.0,
+            "learning_rate": 3e-3,
+            "batch_size": 128,
+            "weight_decay": 0.1,
+            "warmup_steps": 30,
+            "decay_fraction": 1 / 3,
+            "clip_norm": 1.0,
+            "max_epochs": 1 if slots else 10,
+            "eval_rows": 1050 if slots else None,
+        }
+    defaults |= {"learning_rate": rate, "batch_size": batch_size}
+    if slots:
+        return defaults | {"weight_decay": 0.01, "clip_norm": 1.0, "max_epochs": 5}
+    return defaults | {"clip_value": 0.1, "patience": 15}
+
+
+class TrainConfig(Settings):
+    """Everything that decides a run's weights, apart from the corpus."""
+
+    model: str = "medium-transformer"
+    recipe: str = "tuned"
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+    # Filled in from the model and the recipe; these placeholders are never seen.
+    architecture: Literal["lstm", "transformer", "slots"] = "transformer"
+    embedding: Count = 1
+    hidden: Count = 1
+    layers: Count = 1
+    learning_rate: Annotated[float, Field(gt=0)] = 1.0
+    batch_size: Count = 1
+
+    decoder_layers: OptionalCount = None
+    heads: OptionalCount = None
+    dropout: Annotated[float, Field(ge=0, le=0.99)] = 0.0
+    weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    warmup_steps: Annotated[int, Field(ge=0)] = 0
+    decay_fraction: Share = 0.0
+    clip_value: OptionalBound = None
+    clip_norm: OptionalBound = None
+    batching: Literal["random", "similar-length"] = "random"
+    max_steps: OptionalCount = None
+    max_epochs: OptionalCount = None
+    patience: OptionalCount = None
+    eval_every: OptionalCount = None
+    eval_rows: OptionalCount = None
+    open_target: Share = 0.5
+    forbidden_target: Share = 0.0
+    gpu_bf16: bool = True
+    gpu_compile: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        names = {
+            key: str(given.get(key, cls.model_fields[key].default)).lower() for key in ("model", "recipe")
+        }
+        for key, allowed in (("model", MODELS), ("recipe", RECIPES)):
+            if names[key] not in allowed:
+                raise ValueError(f"{key}: {names[key]!r} is not one of {', '.join(allowed)}")
+        defaults = _defaults(names["model"], names["recipe"])
+        if given.get("max_steps"):
+            defaults.pop("max_epochs", None)
+        if given.get("architecture", defaults["architecture"]) != defaults["architecture"]:
+            raise ValueError("architecture follows from model, and cannot be set apart from it")
+        return defaults | given | names
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.architecture != "lstm" and (not self.heads or self.embedding % self.heads):
+            raise ValueError(f"heads ({self.heads}) must divide embedding ({self.embedding})")
+        if self.architecture == "lstm" and self.heads:
+            raise ValueError(f"heads does not apply to {self.model}")
+        if (self.architecture == "slots") != bool(self.decoder_layers):
+            raise ValueError("decoder_layers is needed by the slots models, and applies to no other")
+        if not (self.max_steps or self.max_epochs):
+            if not self.patience:
+                raise ValueError("training would never end: set max_steps, max_epochs or patience")
+            if self.decay_fraction:
+                raise ValueError("decay_fraction needs a known end: set max_steps or max_epochs")
+        return self
+
+    @property
+    def task(self) -> str:
+        return "slots" if self.architecture == "slots" else "language-model"
+
+
+def unknown_key(key: str, allowed: Collection[str]) -> str:
+    near = difflib.get_close_matches(key.lower(), allowed, n=1)
+    hint = f" (did you mean {near[0]!r}?)" if near else ""
+    return f"unknown key {key!r}{hint}; the keys are {', '.join(allowed)}"
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def validated(kind: type[S], values: Mapping[str, Any], where: object) -> S:
+    """Check settings that a user wrote, and turn a fault into one line that names the key."""
+    try:
+        return kind.model_validate(dict(values))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
+            message = unknown_key(key, kind.model_fields)
+        elif fault["type"] == "missing":
+            message = f"{key} is missing"
+        else:
+            message = fault["msg"].removeprefix("Value error, ")
+            message = f"{key} = {fault['input']!r}: {message}" if key else message
+        raise TrainerError(f"{where}: {message.rstrip('.')}.") from None
+    except ValueError as error:
+        raise TrainerError(f"{where}: {error}") from None

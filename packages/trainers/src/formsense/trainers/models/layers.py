@@ -1,0 +1,106 @@
+"""The arithmetic of a post-norm Transformer, over the weights of PyTorch's own layers.
+
+The layers' `forward` methods take one padded matrix and keep no cache. These functions take any layout,
+and the tests hold them equal to those methods.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_LEVELS = 1 << 16
+
+
+def dropout(x: Tensor, rate: float) -> Tensor:
+    if not rate:
+        return x
+    if x.device.type != "cpu" or torch.compiler.is_compiling():
+        return F.dropout(x, rate)
+    # On a CPU torch draws one slow random number per element. This takes four 16-bit draws from each
+    # number of a faster generator, which is seeded from torch's so that `torch.manual_seed` still rules.
+    generator = np.random.SFC64(int(torch.randint(1 << 62, ())))
+    draws = generator.random_raw(-(-x.numel() // 4)).view(np.uint16)[: x.numel()]
+    dropped = round(rate * _LEVELS)
+    mask = (draws >= dropped).astype(np.float32)
+    mask *= _LEVELS / (_LEVELS - dropped)
+    return x * torch.from_numpy(mask).view(x.shape).to(x.dtype)
+
+
+def embedding_table(size: int, width: int) -> nn.Embedding:
+    table = nn.Embedding(size, width)
+    nn.init.uniform_(table.weight, -0.1, 0.1)
+    return table
+
+
+def embed(table: nn.Embedding, tokens: Tensor, positions: Tensor, limit: int, rate: float) -> Tensor:
+    """Scaled embeddings plus sinusoids, for positions below `limit`.
+
+    The sinusoids are computed at each call: no sentence is too long, and no buffer has to be saved.
+    """
+    width, device = table.embedding_dim, tokens.device
+    frequencies = torch.exp(torch.arange(0, width, 2, device=device) * (-math.log(10_000) / width))
+    angles = torch.arange(limit, device=device)[:, None] * frequencies
+    waves = torch.stack((angles.sin(), angles.cos()), dim=-1).flatten(1)[:, :width]
+    x = F.embedding(positions, waves.to(table.weight.dtype)).add(table(tokens), alpha=math.sqrt(width))
+    return dropout(x, rate)
+
+
+def project(attention: nn.MultiheadAttention, x: Tensor, first: int = 0, last: int = 3) -> Tensor:
+    """Queries, keys and values side by side; `first` and `last` pick a range of the three."""
+    if (first, last) == (0, 3):
+        return F.linear(x, attention.in_proj_weight, attention.in_proj_bias)
+    part = slice(first * attention.embed_dim, last * attention.embed_dim)
+    return F.linear(x, attention.in_proj_weight[part], attention.in_proj_bias[part])
+
+
+def split_heads(attention: nn.MultiheadAttention, x: Tensor) -> tuple[Tensor, ...]:
+    """From rows x length x (n * width) to n tensors of rows x heads x length x head width."""
+    parts = x.view(*x.shape[:2], -1, attention.num_heads, attention.head_dim)
+    return parts.permute(2, 0, 3, 1, 4).contiguous().unbind()
+
+
+def attend(
+    q: Tensor, k: Tensor, v: Tensor, rate: float, *, causal: bool = False, visible: Tensor | None = None
+) -> Tensor:
+    """Attention with its heads joined again: rows x length x width."""
+    if q.device.type != "cpu":
+        out = F.scaled_dot_product_attention(q, k, v, visible, rate, causal)
+        return out.transpose(1, 2).flatten(2)
+    # Keys run down the scores' columns, since a softmax over short rows leaves the vector units idle.
+    scores = k @ (q * q.shape[-1] ** -0.5).mT
+    if causal:
+        scores = scores + scores.new_full(scores.shape[-2:], -math.inf).tril(-1)
+    if visible is not None:
+        scores = scores.masked_fill(~visible.mT, -math.inf)
+    out = v.mT @ dropout(scores.softmax(-2), rate)
+    return out.permute(0, 3, 1, 2).flatten(2)
+
+
+Cache = list[Tensor]
+
+
+def attend_with_cache(attention: nn.MultiheadAttention, x: Tensor, cache: Cache, rate: float) -> Tensor:
+    """Self-attention for one new token a row. `cache` holds the earlier keys and values, and grows."""
+    q, k, v = split_heads(attention, project(attention, x))
+    cache[:] = (torch.cat((cache[0], k), 2), torch.cat((cache[1], v), 2)) if cache else (k, v)
+    return attend(q, cache[0], cache[1], rate)
+
+
+def add_and_norm(x: Tensor, update: Tensor, norm: Callable[[Tensor], Tensor], rate: float) -> Tensor:
+    return norm(x + dropout(update, rate))
+
+
+def feed_forward(
+    layer: nn.TransformerEncoderLayer | nn.TransformerDecoderLayer, x: Tensor, rate: float
+) -> Tensor:
+    return layer.linear2(dropout(F.relu(layer.linear1(x)), rate))
+
+
+def finish_layer(layer: nn.TransformerEncoderLayer, x: Tensor, attended: Tensor, rate: float) -> Tensor:
+    """All of an encoder layer that follows the attention itself."""
+    x = add_and_norm(x, layer.self_attn.out_proj(attended), layer.norm1, rate)
+    return add_and_norm(x, feed_forward(layer, x, rate), layer.norm2, rate)

@@ -1,0 +1,105 @@
+"""An encoder-decoder Transformer with one output head for each position."""
+
+from dataclasses import field
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers.modeling_outputs import Seq2SeqLMOutput
+
+from ..rows import slot_offsets
+from ..vocabulary import PAD
+from . import layers
+from .base import BaseModel
+from .transformer import TransformerConfig, stack
+
+# Each decoder layer's keys and values of the source, and which source places are not padding.
+Memory = tuple[list[tuple[Tensor, ...]], Tensor | None]
+
+
+class SlotsConfig(TransformerConfig):
+    model_type = "formsense-slots"
+    decoder_layers: int = 1
+    slots: list[dict[str, Any]] = field(default_factory=list)
+
+
+class SlotsModel(BaseModel):
+    """Output words are numbered through all the slots in turn; `words` spells them."""
+
+    config_class = SlotsConfig
+
+    def __init__(self, config: SlotsConfig) -> None:
+        super().__init__(config)
+        self.offsets = slot_offsets(config.slots)
+        self.words = [word for slot in config.slots for word in slot["words"]]
+        width = config.hidden_size
+        self.embedding = layers.embedding_table(config.vocab_size, width)
+        self.encoder = stack(nn.TransformerEncoderLayer, config.num_hidden_layers, config)
+        self.encoder_norm = nn.LayerNorm(width)
+        self.decoder_embedding = layers.embedding_table(len(self.words) + 1, width)  # the last starts a row
+        self.decoder = stack(nn.TransformerDecoderLayer, config.decoder_layers, config)
+        self.decoder_norm = nn.LayerNorm(width)
+        self.heads = nn.ModuleList(nn.Linear(width, stop - start) for start, stop in pairwise(self.offsets))
+        self.post_init()
+
+    def _embed(self, table: nn.Embedding, tokens: Tensor, start: int = 0) -> Tensor:
+        stop = start + tokens.shape[1]
+        return layers.embed(table, tokens, torch.arange(start, stop, device=tokens.device), stop, self.rate)
+
+    def encode(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Memory:
+        visible = None if attention_mask is None else attention_mask.bool()[:, None, None]
+        x = self._embed(self.embedding, input_ids)
+        for layer in self.encoder:
+            q, k, v = layers.split_heads(layer.self_attn, layers.project(layer.self_attn, x))
+            x = layers.finish_layer(layer, x, layers.attend(q, k, v, self.rate, visible=visible), self.rate)
+        x = self.encoder_norm(x)
+        crosses = [layer.multihead_attn for layer in self.decoder]
+        return [layers.split_heads(cross, layers.project(cross, x, 1, 3)) for cross in crosses], visible
+
+    def _decode(self, x: Tensor, memory: Memory, caches: list[layers.Cache] | None = None) -> Tensor:
+        rate = self.rate
+        for i, layer in enumerate(self.decoder):
+            own, cross = layer.self_attn, layer.multihead_attn
+            if caches is None:
+                q, k, v = layers.split_heads(own, layers.project(own, x))
+                attended = layers.attend(q, k, v, rate, causal=True)
+            else:
+                attended = layers.attend_with_cache(own, x, caches[i], rate)
+            x = layers.add_and_norm(x, own.out_proj(attended), layer.norm1, rate)
+            (q,), (k, v) = layers.split_heads(cross, layers.project(cross, x, 0, 1)), memory[0][i]
+            attended = layers.attend(q, k, v, rate, visible=memory[1])
+            x = layers.add_and_norm(x, cross.out_proj(attended), layer.norm2, rate)
+            x = layers.add_and_norm(x, layers.feed_forward(layer, x, rate), layer.norm3, rate)
+        return self.decoder_norm(x)
+
+    def forced_logits(self, memory: Memory, target: Tensor) -> Tensor:
+        """Every word's logit, rows x words, each slot having seen the target's earlier slots."""
+        previous = F.pad(target[:, :-1], (1, 0), value=len(self.words))
+        x = self._decode(self._embed(self.decoder_embedding, previous), memory)
+        return torch.cat([head(state) for head, state in zip(self.heads, x.unbind(1), strict=True)], dim=1)
+
+    def greedy(self, memory: Memory) -> Tensor:
+        """The best word for each slot in turn, rows x slots, with no sight of the target."""
+        keys = memory[0][0][0]
+        chosen = [torch.full((len(keys), 1), len(self.words), device=keys.device)]
+        caches: list[layers.Cache] = [[] for _ in self.decoder]
+        for k, head in enumerate(self.heads):
+            x = self._decode(self._embed(self.decoder_embedding, chosen[-1], k), memory, caches)
+            chosen.append(head(x).argmax(-1) + self.offsets[k])
+        return torch.cat(chosen[1:], dim=1)
+
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor | None = None, target: Tensor | None = None
+    ) -> Seq2SeqLMOutput:
+        """Logits given `target`, or given the model's own greedy choices without it."""
+        memory = self.encode(input_ids, input_ids != PAD if attention_mask is None else attention_mask)
+        logits: Any = self.forced_logits(memory, self.greedy(memory) if target is None else target)
+        return Seq2SeqLMOutput(logits=logits)
+
+    @torch.no_grad()
+    def produce(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> list[str]:
+        """Each row's output as text."""
+        memory = self.encode(input_ids, input_ids != PAD if attention_mask is None else attention_mask)
+        return [" ".join(self.words[i] for i in row) for row in self.greedy(memory).tolist()]

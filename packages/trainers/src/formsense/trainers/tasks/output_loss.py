@@ -1,0 +1,62 @@
+"""The output layer and its cross-entropy in one pass, a cache-sized chunk at a time.
+
+With thousands of symbols and narrow models, the logits are most of a step's work, and writing them all to
+memory costs more than computing them.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+_CHUNK_LOGITS = 1 << 19
+_LEAST_ROWS = 64
+
+
+class _ChunkedLoss(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, learn: bool) -> Tensor:
+        # With the target's logit taken from every logit, the loss is log(sum(exp(.))) and the sum is at
+        # least 1. Two more columns let the product itself add the bias and take that logit away.
+        width, ones = x.shape[1], x.new_ones(len(x), 1)
+        chosen = weight.index_select(0, targets)
+        target_logits = (x * chosen).sum(1, keepdim=True) + bias[targets, None]
+        left = torch.cat((x, ones, -target_logits), dim=1)
+        right = torch.cat((weight, bias[:, None], weight.new_ones(len(weight), 1)), dim=1)
+        in_bits = left / math.log(2)  # exp2 is quicker than exp
+        rows = max(_LEAST_ROWS, _CHUNK_LOGITS // len(weight))
+        buffer = x.new_empty(min(rows, len(x)), len(weight))
+        # Multiplying by `right` again gives each row's unscaled gradient and, in the last column, its sum.
+        sums, right_grad = torch.empty_like(left), torch.zeros_like(right)
+        for start in range(0, len(x), rows):
+            part = slice(start, start + rows)
+            odds = torch.mm(in_bits[part], right.T, out=buffer[: len(x) - start]).exp2_()
+            if learn:
+                torch.mm(odds, right, out=sums[part])
+                right_grad.addmm_(odds.T, left[part] / sums[part, -1:])
+            else:
+                sums[part, -1] = odds.sum(1)
+        if learn:
+            right_grad.index_add_(0, targets, left, alpha=-1)
+            x_grad = sums[:, :width] / sums[:, -1:] - chosen
+            ctx.save_for_backward(x_grad, right_grad[:, :width], right_grad[:, width])
+        # Sums near the largest float would overflow in the gradient before they do in the loss.
+        return sums[:, -1].log().sum() if sums[:, -1].max() < 1e30 else x.new_tensor(math.inf)
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> Any:
+        return *(grad * scale for grad in ctx.saved_tensors), None, None
+
+
+def summed_cross_entropy(x: Tensor, output: torch.nn.Linear, targets: Tensor) -> Tensor:
+    """The summed loss of `output(x)`, leaving out negative targets."""
+    if x.device.type == "cpu" and not torch.compiler.is_compiling():
+        real = (targets >= 0).nonzero()[:, 0]
+        arguments = x.index_select(0, real), output.weight, output.bias, targets[real]
+        loss = _ChunkedLoss.apply(*arguments, torch.is_grad_enabled())
+        # Otherwise some logit is about 70 above its target's, and needs the usual shift by the maximum.
+        if loss.isfinite():
+            return loss
+    return F.cross_entropy(output(x).float(), targets, reduction="sum")

@@ -1,0 +1,96 @@
+"""`formsense-train`, and the module to give to `accelerate launch -m`."""
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from .config import MODELS, RECIPES, TrainConfig, validated
+from .errors import exit_on_mistake
+from .files import read_toml
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.command()
+def train(
+    corpus: Annotated[
+        str, Option(help="A dataset folder, USER/REPO on the Hub, or your own file or folder.")
+    ],
+    out: Annotated[Path, Option(help="The run folder. The same command resumes an unfinished one.")],
+    subset: Annotated[str | None, Option(help="Which corpus, where there are several.")] = None,
+    model: Annotated[str | None, Option(help=f"{', '.join(MODELS)}. Default: medium-transformer.")] = None,
+    recipe: Annotated[str | None, Option(help=f"{' or '.join(RECIPES)}. Default: tuned.")] = None,
+    seed: Annotated[int | None, Option(help="Default: 0.")] = None,
+    max_steps: Annotated[int | None, Option(help="Stop after this many updates.")] = None,
+    config: Annotated[Path | None, Option(help="A TOML file of settings. Flags override it.")] = None,
+    validation: Annotated[Path | None, Option(help="Validation sentences for your own file.")] = None,
+    text_column: Annotated[str | None, Option(help="Where a table has its sentences. Default: text.")] = None,
+    revision: Annotated[str | None, Option(help="A branch, tag or commit of a Hub corpus.")] = None,
+    tracker: Annotated[str | None, Option(help="An Accelerate tracker, such as tensorboard.")] = None,
+    checkpoint_seconds: Annotated[float, Option(min=0, help="Time between checkpoints.")] = 30.0,
+    push: Annotated[str | None, Option(help="Upload the finished run to USER/REPO.")] = None,
+    private: Annotated[bool, Option("--private", help="With --push: a private repository.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Train one model on one corpus."""
+    with exit_on_mistake():
+        flags = {"model": model, "recipe": recipe, "seed": seed, "max_steps": max_steps}
+        given = (read_toml(config) if config else {}) | {k: v for k, v in flags.items() if v is not None}
+        settings = validated(TrainConfig, given, config or "Settings")
+
+        from .hub import check_can_publish, publish_run
+
+        if push:
+            check_can_publish(push)
+
+        from .loop import train_model
+
+        result = train_model(
+            corpus,
+            out,
+            settings,
+            subset=subset,
+            validation=validation,
+            text_column=text_column,
+            revision=revision,
+            tracker=tracker,
+            checkpoint_seconds=checkpoint_seconds,
+            progress=True,
+        )
+        if os.environ.get("RANK", "0") == "0":
+            if push:
+                result["published"] = publish_run(out, push, private=private)
+            print(json.dumps(result, indent=2) if as_json else _describe(out, result))
+
+
+def _describe(out: Path, result: dict[str, Any]) -> str:
+    lines = [f"{out}: {result['steps']:,} steps, best at step {result['best_step']:,}"]
+    for split in ("validation", "test"):
+        if split in result:
+            lines.append(
+                f"{split}: " + ", ".join(f"{name} {value:.6g}" for name, value in result[split].items())
+            )
+    if "published" in result:
+        lines.append(f"Published: {result['published']}")
+    return "\n".join(lines)
+
+
+def show_log() -> None:
+    logger = logging.getLogger("formsense.trainers")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def main() -> None:
+    show_log()
+    app(prog_name="formsense-train")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from formsense.trainers import TrainConfig, TrainerError, dropout_passes, evaluate, sample, train_model
+from formsense.trainers.corpus import load_corpus
+from formsense.trainers.files import read_table
+from formsense.trainers.models import build_model
+from formsense.trainers.tasks import slots
+
+
+def test_the_model_learns_and_is_scored_every_20_steps(slot_run, slot_corpus):
+    scores = evaluate(slot_run, slot_corpus)
+    assert scores["correct"] == {"all": 1.0, "kind=other": 1.0, "kind=same": 1.0}
+    assert scores["picked"]["answer=no"] + scores["picked"]["answer=never"] == pytest.approx(1)
+    rows = read_table(slot_run / "metrics.csv")
+    curve = [r for r in rows if (r["split"], r["group"]) == ("validation", "kind=same")]
+    assert [int(r["step"]) for r in curve] == list(range(0, 201, 20))
+    assert float(curve[0]["value"]) < 0.5
+
+
+def test_an_output_is_wrong_only_if_all_forbidden_words_come_together(slot_corpus):
+    data = load_corpus(slot_corpus).splits["test"]
+    outputs = np.array([[a, b, c] for a in range(3) for b in range(3, 6) for c in range(6, 9)])
+    other, same = (slots.is_correct(data, np.full(27, row), outputs, [0, 3, 6, 9]) for row in (0, 1))
+    assert other.sum() == 2 * 8
+    assert outputs[same].tolist() == [data.target[1].tolist()]
+
+
+def test_a_stratified_sample_is_weighted_back(slot_corpus, monkeypatch):
+    corpus, config = load_corpus(slot_corpus), TrainConfig(model="small-slots")
+    data = corpus.splits["validation"]
+    rows = slots.choose_rows(data, 20)
+    assert data.groups[rows].sum(0).tolist() == [10, 10]
+    monkeypatch.setattr(slots, "is_correct", lambda data, rows, *_: data.groups[rows, 1])
+    metrics = slots.measure(build_model(config, 12, corpus.slots).eval(), data, rows, config)
+    assert ("all", "correct", 0.8) in metrics
+
+
+def test_dropout_passes_differ_and_repeat_by_seed(slot_run, slot_corpus):
+    passes = dropout_passes(slot_run, slot_corpus, passes=8)
+    assert len({scores["picked"]["answer=no"] for scores in passes}) > 1
+    assert passes == dropout_passes(slot_run, slot_corpus, passes=8)
+
+
+def test_requests_that_make_no_sense_are_errors(slot_run, slot_corpus, corpus, tmp_path):
+    train_model(slot_corpus, tmp_path, TrainConfig(model="small-slots", max_steps=1))
+    with pytest.raises(TrainerError, match="without dropout"):
+        dropout_passes(tmp_path, slot_corpus)
+    with pytest.raises(TrainerError, match="needs a language-model run"):
+        sample(slot_run)
+    with pytest.raises(TrainerError, match="cannot learn a language-model corpus"):
+        train_model(corpus, tmp_path / "other", TrainConfig(model="small-slots"))
