@@ -1,0 +1,158 @@
+"""Rows per condition and per split or, where settings cannot be met, the cause and settings that can."""
+
+from bisect import bisect_left
+from math import ceil, floor
+
+import pulp
+
+from .conditions import CONDITIONS
+from .config import PAPER_SIZE, PAPER_SIZE_MINIMUM, AttitudeConfig, find_distribution, minimum_rows
+from .errors import AttitudeError
+from .lexicon import BELIEF_COUNT
+from .program import WEIGHTS, Shares, minimise, narrowest, new_program, total, whole_numbers
+
+SPLITS = ("train", "validation", "test")
+_MOST_ROWS = len(CONDITIONS) * BELIEF_COUNT
+_LABELS = {"verbs": "verb shares", "main_values": "main-value shares"}
+
+
+def allocate(distribution: str, config: AttitudeConfig | None = None) -> dict[str, int]:
+    """The number of rows that each condition gets, without building them."""
+    config = config or AttitudeConfig()
+    name, proportions = find_distribution(distribution, config)
+    shares, size = proportions.shares(), config.size
+    least = minimum_rows(size, config.min_per_condition)
+    exact = narrowest(shares, size, least, BELIEF_COUNT) if _in_range(size, least) else None
+    if exact is None:
+        raise AttitudeError(f"{name}: {_explain(shares, size, config.min_per_condition)}")
+    counts = whole_numbers(exact, size)
+    if max(counts) < len(SPLITS):
+        raise AttitudeError(
+            f"{name}: size {size} leaves no rows for validation and test. "
+            f"Use size {len(SPLITS) * len(CONDITIONS)} or more."
+        )
+    return {condition.name: count for condition, count in zip(CONDITIONS, counts, strict=True)}
+
+
+def split_counts(counts: dict[str, int]) -> dict[str, dict[str, int]]:
+    """80/10/10 in each condition, by largest remainder. With 3 rows or more, it is in every split."""
+    shared = {name: count for name, count in counts.items() if count >= len(SPLITS)}
+    held = {name: count // 10 for name, count in shared.items()}
+    missing = (sum(shared.values()) + 5) // 10 - sum(held.values())
+    for name in sorted(shared, key=lambda name: -(shared[name] % 10))[:missing]:
+        held[name] += 1
+    held = {name: max(1, held[name]) if name in held else 0 for name in counts}
+    train = {name: count - 2 * held[name] for name, count in counts.items()}
+    return {"train": train, "validation": held, "test": dict(held)}
+
+
+def _in_range(size: int, least: int) -> bool:
+    return len(CONDITIONS) * least <= size <= _MOST_ROWS
+
+
+def _feasible(shares: Shares, size: int, least: int) -> bool:
+    if not _in_range(size, least):
+        return False
+    program, counts = new_program(shares, size, least, BELIEF_COUNT)
+    return minimise(program, counts[0])
+
+
+def _rarest_share(shares: Shares) -> float | None:
+    """The most that the rarest condition can have of a dataset; None if no counts at all meet `shares`."""
+    program, counts = new_program(shares, _MOST_ROWS, 0, None)
+    low = program.add_variable("low")
+    for count in counts:
+        program += count >= low
+    return round(low.value(), 6) / _MOST_ROWS if minimise(program, -low) else None
+
+
+def _possible(shares: Shares, least: int) -> bool:
+    """Whether some size, however large, would do."""
+    rarest = _rarest_share(shares)
+    return rarest is not None and (rarest > 0 or least == 0)
+
+
+def _explain(shares: Shares, size: int, min_per_condition: int | None) -> str:
+    least = minimum_rows(size, min_per_condition)
+    if least > BELIEF_COUNT and min_per_condition is not None:
+        return (
+            f"min_per_condition {least:,} needs more than the {BELIEF_COUNT:,} distinct beliefs that exist. "
+            f"Leave it unset for {PAPER_SIZE_MINIMUM} rows in {PAPER_SIZE:,}."
+        )
+    if not _possible(shares, least):
+        return f"{_conflict(shares, least)} {_nearest(shares, size, least)}"
+    rarest = _rarest_share(shares) or 0
+    if size * rarest < least - 1e-6:
+        return _too_small(shares, size, least, rarest)
+
+    def too_large(rows: int) -> bool:
+        return not _feasible(shares, rows, minimum_rows(rows, min_per_condition))
+
+    start = ceil(min_per_condition / rarest) if min_per_condition else BELIEF_COUNT
+    largest = bisect_left(range(_MOST_ROWS + 1), True, min(start, _MOST_ROWS), key=too_large) - 1
+    return (
+        f"size {size:,} needs more distinct beliefs in one condition than the {BELIEF_COUNT:,} that exist, "
+        "and no input may occur twice. "
+        + ("Lower min_per_condition too." if too_large(largest) else f"Use size {largest:,} or less.")
+    )
+
+
+def _too_small(shares: Shares, size: int, least: int, rarest: float) -> str:
+    needed, most = ceil(least / rarest - 1e-6), floor(size * rarest + 1e-6)
+    remedies = []
+    if _feasible(shares, needed, least):
+        kept = "" if minimum_rows(needed, None) <= least else f" with min_per_condition {least:,}"
+        remedies.append(f"size {needed:,}{kept}")
+    if _feasible(shares, size, most):
+        remedies.append(f"min_per_condition {most:,}" + ("" if most else ", which leaves conditions empty"))
+    return (
+        f"size {size:,} is too small for a minimum of {least:,} per condition: these proportions leave the "
+        f"rarest condition at most {most:,} rows. "
+        + (f"Use {', or '.join(remedies)}." if remedies else _nearest(shares, size, least))
+    )
+
+
+def _ratio(parts: Shares, key: str) -> str:
+    return ":".join(f"{round(100 * share, 3) + 0:g}" for share in parts[key].values())
+
+
+def _conflict(shares: Shares, least: int) -> str:
+    alone = [key for key in shares if not _possible({key: shares[key]}, least)]
+    stated = " and the ".join(f"{_LABELS[key]} {_ratio(shares, key)}" for key in alone or shares)
+    text = f"the {stated} cannot be met{'' if alone else ' together'}"
+    text += " with every condition non-empty" if _possible(shares, 0) else ""
+    for key, parts in shares.items():
+        for part, share in parts.items():
+            if share == 0 and least:
+                names = [c.name for c, weight in zip(CONDITIONS, WEIGHTS[key][part], strict=True) if weight]
+                return f"{text}: {part} has a share of 0, yet {', '.join(names)} count toward it."
+    return f"{text}."
+
+
+def _nearest(shares: Shares, size: int, least: int) -> str:
+    """The shares that need the least change in all, with enough room to spare that they work as printed."""
+    if not _in_range(size, least):
+        size, least = PAPER_SIZE, PAPER_SIZE_MINIMUM
+    for spare in (0, 1e-5, 1e-4, 1e-3):
+        program, counts = new_program({}, size, least + spare * size, BELIEF_COUNT * (1 - spare * 20))
+        met = {key: {part: total(WEIGHTS[key][part], counts) for part in shares[key]} for key in shares}
+        changes = []
+        for key, parts in shares.items():
+            for part, share in parts.items():
+                change = program.add_variable(f"change{len(changes)}")
+                program += change >= met[key][part] - share * size
+                program += change >= share * size - met[key][part]
+                # Of two equally small changes, take the one to the verbs.
+                changes.append(change if key == "verbs" else 1.01 * change)
+        if not minimise(program, pulp.lpSum(changes)):
+            break
+        near = {key: {p: round(rows.value() / size, 5) for p, rows in met[key].items()} for key in met}
+        near = {key: {p: x / sum(parts.values()) for p, x in parts.items()} for key, parts in near.items()}
+        printed = {key: [float(x) for x in _ratio(near, key).split(":")] for key in near}
+        read = {k: {p: x / sum(xs) for p, x in zip(near[k], xs, strict=True)} for k, xs in printed.items()}
+        if _feasible(read, size, least):
+            return (
+                f"At size {size:,} and min_per_condition {least:,}, the nearest proportions that work are "
+                f'verbs = "{_ratio(near, "verbs")}", main_values = "{_ratio(near, "main_values")}".'
+            )
+    return _nearest(shares, PAPER_SIZE, PAPER_SIZE_MINIMUM)
