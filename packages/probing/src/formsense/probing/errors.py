@@ -1,0 +1,9 @@
+"""The package's one error and one warning."""
+
+
+class ProbingError(ValueError):
+    """The input cannot be analysed as given. The message says why, and what would work."""
+
+
+class TooFewSeedsWarning(UserWarning):
+    """No outcome of this design could be significant, so a large p-value says nothing."""
