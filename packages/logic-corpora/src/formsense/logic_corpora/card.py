@@ -1,0 +1,138 @@
+"""The dataset card. `load_dataset` reads its header to find the files."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import yaml
+
+from .config import LogicConfig
+from .errors import LogicError
+from .storage import SPLITS
+
+MEASURES = ("tokens", "symbols", "operators", "distinct_symbols", "satisfiable", "test_overlap")
+_END = "<!-- formsense-logic rewrites everything above this line. Notes below it are kept. -->"
+_RULES = {
+    "syntactic": "Whatever the grammar generates. AND and OR behave alike here, so this is the control.",
+    "truthfulness": "Sentences that are true in at least one world.",
+    "informativity": "Smallest sentences that hold in all target worlds and in no alternative. None repeats.",
+    "grounding": "Satisfiable sentences, each followed by `<sep>` and truth values that make it true.",
+}
+_COLUMNS = {
+    "text": "What a model reads, with spaces between tokens.",
+    "formula": "The same sentence with synonyms merged and any assignment left off.",
+    "size": "Its operators and symbols, counted.",
+    "depth": "Levels in its tree; 1 for a lone symbol.",
+    "satisfiable": "Whether any world makes it true.",
+    "assignment": "`grounding` only: each `symbol` and its `value`, in the order of `text`.",
+    "variables": "`informativity` only: the symbols that the worlds give values to.",
+    "targets": "`informativity` only: worlds where the sentence is true, one value for each of `variables`.",
+    "alternatives": "`informativity` only: worlds where it is false.",
+}
+_INTRODUCTION = """\
+# Propositional-logic corpora
+
+Synthetic sentences for testing whether a language model learns what AND, OR and NOT mean from strings
+alone. `&1`, `&2`, ... all mean AND; `|1`, `|2`, ... mean OR; `~1`, `~2`, ... mean NOT.
+
+```python
+from datasets import load_dataset
+
+corpus = load_dataset("FOLDER_OR_HUB_ID", "{name}")
+```
+
+`validation` shares no formula with `train` and uses only symbols that occur there. `test` is drawn without
+regard to `train`.
+"""
+_CLOSING = """\
+## Licence and citation
+
+Apache-2.0. The data is generated, by `formsense-logic-corpora`. The design of the corpora is from:
+
+```bibtex
+@inproceedings{traylor2021and,
+  title = {{AND} does not mean {OR}: Using Formal Languages to Study Language Models' Representations},
+  author = {Traylor, Aaron and Feiman, Roman and Pavlick, Ellie},
+  booktitle = {Proceedings of ACL-IJCNLP 2021 (Volume 2: Short Papers)},
+  year = {2021}
+}
+```
+"""
+
+
+def own_notes(root: Path) -> str:
+    """What the user added below our card. Refuses a README.md that is not our card."""
+    path = root / "README.md"
+    if not path.exists():
+        return "\n"
+    _, end, notes = path.read_text(encoding="utf-8-sig", errors="replace").partition(_END)
+    if not end:
+        raise LogicError(f"{path} was not written by formsense-logic. Move it, or use another folder.")
+    return notes
+
+
+def rebuild_command(manifest: dict[str, Any]) -> str:
+    settings = LogicConfig(**manifest["settings"]).model_dump()
+    flags = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in settings.items())
+    return f"formsense-logic build {manifest['name']} --out corpora {flags}"
+
+
+def render(root: Path, manifests: dict[str, dict[str, Any]]) -> str:
+    rows = sum(sum(manifest["rows"].values()) for manifest in manifests.values())
+    sizes = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M", "100M<n<1B", "1B<n<10B"]
+    header = {
+        "pretty_name": "Propositional-logic corpora",
+        "license": "apache-2.0",
+        "task_categories": ["text-generation"],
+        "size_categories": [sizes[max(0, len(str(rows)) - 3)]],
+        "tags": ["formsense", "logic", "synthetic"],
+        # `datasets` keys its cache on this header, so the files are named, hash and all, and never globbed.
+        "configs": [
+            {
+                "config_name": name,
+                "data_files": [
+                    {"split": split, "path": [f"{name}/{file}" for file in manifest["files"][split]]}
+                    for split in SPLITS
+                ],
+            }
+            for name, manifest in manifests.items()
+        ],
+    }
+    lines = [f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n"]
+    lines += [
+        _INTRODUCTION.format(name=next(iter(manifests))),
+        "## Columns\n",
+        "| Column | Holds |\n|---|---|",
+    ]
+    lines += [f"| `{column}` | {meaning} |" for column, meaning in _COLUMNS.items()]
+    lines += [
+        "\n## Statistics\n",
+        "Rows in each split, means per training sentence, and the share of test formulas found in `train`.\n",
+        "| corpus | " + " | ".join(name.replace("_", " ") for name in (*SPLITS, *MEASURES)) + " |",
+        "|---" * (1 + len(SPLITS) + len(MEASURES)) + "|",
+    ]
+    for name, manifest in manifests.items():
+        cells = [f"{manifest['rows'][split]:,}" for split in SPLITS]
+        cells += [f"{manifest['statistics'][key]:.3f}" for key in MEASURES]
+        lines.append(f"| `{name}` | {' | '.join(cells)} |")
+    for name, manifest in manifests.items():
+        lines += [
+            f"\n## `{name}`\n\n{_RULES[name]}\n",
+            f"```json\n{json.dumps(_example(root / name / manifest['files']['train'][0]))}\n```\n",
+            f"Built with version {manifest['package_version']}. This gives the same rows again, with the "
+            f"content hash `{manifest['content_hash']}`:\n",
+            f"```sh\n{rebuild_command(manifest)}\n```",
+        ]
+    return "\n".join([*lines, "", _CLOSING, _END]) + own_notes(root)
+
+
+def _example(path: Path) -> dict[str, Any]:
+    """An early training row that is short but shows something."""
+    try:
+        with pq.ParquetFile(path) as file:
+            rows = next(file.iter_batches(50)).to_pylist()
+        return min(rows, key=lambda row: abs(row["size"] - 4))
+    except (OSError, pa.ArrowException, StopIteration, KeyError, TypeError):
+        raise LogicError(f"{path} is missing or damaged. Build that corpus again, or delete it.") from None

@@ -1,0 +1,148 @@
+"""Smallest sentences that are true in some worlds and false in others.
+
+A sentence's behaviour is its truth table over just those worlds. Every part of a smallest sentence is a
+smallest sentence for its own behaviour, so behaviours can be found in order of size.
+"""
+
+import itertools
+import random
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from .errors import MAX_WORLD_VARIABLES, MAX_WORLDS, SOLVER_SECONDS, LogicError
+from .formula import Formula
+from .solvers import Deadline, synthesise
+
+DYNAMIC_WORLDS = 16
+_METHODS = ("auto", "dynamic", "z3")
+
+
+class Smallest:
+    """All smallest sentences with the behaviour `goal`, numbered from 0 to `count` - 1.
+
+    The numbering decides the rows of `informativity`, so it must never change.
+    """
+
+    def __init__(self, columns: Sequence[int], goal: int, worlds: int, deadline: Deadline) -> None:
+        self._goal = goal
+        # For each behaviour that a smallest sentence passes through: (sentences, top item, operands).
+        self._ways: dict[int, list[tuple[int, int | str, tuple[int, ...]]]] = {}
+        self._counts: dict[int, int] = {}
+        everywhere = (1 << worlds) - 1
+        levels = _levels(columns, goal, everywhere, deadline)
+
+        def count(behaviour: int, size: int) -> int:
+            if behaviour in self._counts:
+                return self._counts[behaviour]
+            ways = self._ways[behaviour] = [(1, v, ()) for v, c in enumerate(columns) if c == behaviour]
+            if behaviour ^ everywhere in levels[size - 1]:
+                ways.append((count(behaviour ^ everywhere, size - 1), "~", (behaviour ^ everywhere,)))
+            for sign, flip in (("&", 0), ("|", everywhere)):  # OR is AND with every table inverted
+                wanted = behaviour ^ flip
+                fits = [
+                    sorted(b for b in level if (b ^ flip) & wanted == wanted) for level in levels[: size - 1]
+                ]
+                for left in range(1, size - 1):
+                    for a, b in itertools.product(fits[left], fits[size - 1 - left]):
+                        if (a ^ flip) & (b ^ flip) == wanted:
+                            ways.append((count(a, left) * count(b, size - 1 - left), sign, (a, b)))
+            self._counts[behaviour] = sum(way[0] for way in ways)
+            return self._counts[behaviour]
+
+        self.count = count(goal, len(levels) - 1)
+
+    def sentence(self, index: int, behaviour: int | None = None) -> tuple[int | str, ...]:
+        """One of the sentences in postfix, with each variable as the position of its column."""
+        for count, top, operands in self._ways[self._goal if behaviour is None else behaviour]:
+            if index < count:
+                items: tuple[int | str, ...] = ()
+                for operand in operands:
+                    index, own = divmod(index, self._counts[operand])
+                    items += self.sentence(own, operand)
+                return (*items, top)
+            index -= count
+        raise IndexError(index)
+
+
+def _levels(columns: Sequence[int], goal: int, everywhere: int, deadline: Deadline) -> list[set[int]]:
+    """For each size up to the goal's, the behaviours whose smallest sentences have that size."""
+    levels, known = [set(), set(columns)], set(columns)
+    while goal not in known:
+        size = len(levels)
+        found = {behaviour ^ everywhere for behaviour in levels[-1]}
+        for left in range(1, (size + 1) // 2):
+            if goal not in found:  # of the last level, only the goal is ever used
+                found |= _combine(levels[left], levels[size - 1 - left], everywhere, deadline)
+        levels.append(found - known)
+        known |= found
+    return levels
+
+
+def _combine(left: set[int], right: set[int], everywhere: int, deadline: Deadline) -> set[int]:
+    if len(left) * len(right) < 500:
+        return {c for a in left for b in right for c in (a & b, a | b)}
+    reached = np.zeros(everywhere + 1, bool)
+    few, many = (np.fromiter(side, np.intp) for side in sorted((left, right), key=len))
+    for start in range(0, len(few), 16):
+        deadline.left()
+        reached[few[start : start + 16, None] & many] = True
+        reached[few[start : start + 16, None] | many] = True
+    return set(np.flatnonzero(reached).tolist())
+
+
+def columns_of(worlds: Sequence[Sequence[bool]]) -> list[int]:
+    """Each variable's behaviour: bit w is its value in world w."""
+    return [sum(value << w for w, value in enumerate(values)) for values in zip(*worlds, strict=True)]
+
+
+def shortest(
+    targets: Iterable[Sequence[bool]],
+    alternatives: Iterable[Sequence[bool]],
+    *,
+    method: Literal["auto", "dynamic", "z3"] = "auto",
+    seed: int | None = None,
+    timeout: float = SOLVER_SECONDS,
+) -> Formula:
+    """A smallest sentence of AND, OR and NOT that is true in every target and false in every alternative.
+
+    A world gives the values of sym1, sym2, ... in order. `auto` uses dynamic programming up to 16 worlds
+    and Z3 past that. With a `seed`, the sentence is drawn uniformly from all of that size, which only
+    dynamic programming can do.
+    """
+    if method not in _METHODS:
+        raise LogicError(f"method must be one of {', '.join(_METHODS)}, not {method!r}.")
+    true_in, false_in = _worlds(targets, "targets"), _worlds(alternatives, "alternatives")
+    worlds, deadline = true_in + false_in, Deadline(timeout)
+    if not worlds or len(worlds) > MAX_WORLDS:
+        raise LogicError(f"Give between 1 and {MAX_WORLDS:,} worlds, not {len(worlds):,}.")
+    if len(lengths := sorted({len(world) for world in worlds})) > 1:
+        raise LogicError(f"All worlds must have the same number of variables; these have {lengths}.")
+    if both := set(true_in) & set(false_in):
+        raise LogicError(f"The world {min(both)} is both a target and an alternative.")
+    columns, goal = columns_of(worlds), (1 << len(true_in)) - 1
+
+    if method == "z3" or len(worlds) > DYNAMIC_WORLDS:
+        if method == "dynamic" or seed is not None:
+            raise LogicError(
+                f"Dynamic programming takes at most {DYNAMIC_WORLDS} worlds, and only it can use a seed."
+            )
+        found = (synthesise(columns, goal, len(worlds), size, deadline) for size in itertools.count(1))
+        return Formula(next(filter(None, found)))
+    smallest = Smallest(columns, goal, len(worlds), deadline)
+    index = 0 if seed is None else int(random.Random(str(seed)).random() * smallest.count)
+    return Formula(tuple(i if isinstance(i, str) else f"sym{i + 1}" for i in smallest.sentence(index)))
+
+
+def _worlds(given: Iterable[Sequence[bool]], role: str) -> list[tuple[bool, ...]]:
+    try:
+        worlds = [tuple(world) for world in itertools.islice(given, MAX_WORLDS + 1)]
+    except TypeError:
+        raise LogicError(f"{role} must be a list of worlds, such as [(True, False)].") from None
+    if len(worlds) > MAX_WORLDS:
+        raise LogicError(f"There are more {role} than the limit of {MAX_WORLDS:,} worlds.")
+    for at, world in enumerate(worlds):
+        if not 1 <= len(world) <= MAX_WORLD_VARIABLES or any(value not in (True, False) for value in world):
+            raise LogicError(f"{role}[{at}] must hold 1 to {MAX_WORLD_VARIABLES} values, each True or False.")
+    return list(dict.fromkeys(tuple(map(bool, world)) for world in worlds))

@@ -1,0 +1,135 @@
+"""Draws the three splits in blocks, each with its own random stream, so workers cannot change the rows."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .config import LogicConfig
+from .constraints import grounding, syntactic, truthfulness
+from .errors import LogicError
+from .grammar import token_classes
+from .informativity import informativity
+from .sampling import Sampler
+from .storage import TALLIES, schema
+
+BLOCK = 1_000
+_PATIENCE = 100  # blocks between two checks that new sentences still turn up
+_DRAW = {rule.__name__: rule for rule in (syntactic, truthfulness, informativity, grounding)}
+
+# The constraint, its settings, the split, the block's number, and the symbols if not all may be used.
+Task = tuple[str, LogicConfig, str, int, list[str] | None]
+Blocks = Callable[[Iterable[Task]], Iterator[pa.RecordBatch]]
+
+
+@lru_cache(maxsize=1)
+def _all_symbols(count: int) -> list[str]:
+    return token_classes(count, 1)["symbol"]
+
+
+def _draw_block(task: Task) -> pa.RecordBatch:
+    constraint, config, split, number, symbols = task
+    sampler = Sampler(config, symbols or _all_symbols(config.symbols), f"{constraint}/{split}/{number}")
+    draw, fields = _DRAW[constraint], pa.schema([*schema(constraint), *TALLIES])
+    columns = zip(*[draw(sampler) for _ in range(BLOCK)], strict=True)
+    return pa.record_batch([pa.array(c, f.type) for c, f in zip(columns, fields, strict=True)], schema=fields)
+
+
+def _start_worker() -> None:
+    def leave_with_parent() -> None:
+        # Orphans of a killed build would otherwise wait for ever, holding the folder's lock.
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+@contextmanager
+def block_source(workers: int) -> Iterator[Blocks]:
+    """A function from tasks to their blocks, in order."""
+    if workers == 1:
+        yield lambda tasks: map(_draw_block, tasks)
+        return
+
+    def blocks(tasks: Iterable[Task]) -> Iterator[pa.RecordBatch]:
+        pending: deque[Future[pa.RecordBatch]] = deque()
+        for task in tasks:
+            pending.append(pool.submit(_draw_block, task))
+            if len(pending) > 8 * workers:  # enough to keep them busy while a row group is written
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    pa.array([0])  # pyarrow imports pandas on first use: once here, not again in each forked worker
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    try:
+        yield blocks
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def draw_splits(constraint: str, config: LogicConfig, blocks: Blocks) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """The rows of train, validation and test, with their tallies and whether training has the formula."""
+    trained: set[str] = set()
+    unseen = set(_all_symbols(config.symbols))
+    for batch, formulas in _draw_split(constraint, config, "train", None, set(), blocks):
+        trained.update(formulas)
+        if unseen:
+            tokens = pc.unique(pc.split_pattern(batch["formula"], " ").flatten())
+            unseen.difference_update(tokens.to_pylist())
+        yield "train", batch
+
+    seen = [name for name in _all_symbols(config.symbols) if name not in unseen] if unseen else None
+    if constraint == "informativity" and seen and 1 << len(seen) < config.targets + config.alternatives:
+        raise LogicError("informativity: training has too few symbols for validation. Raise train_size.")
+    for batch, _ in _draw_split(constraint, config, "validation", seen, trained, blocks):
+        yield "validation", batch
+    for batch, formulas in _draw_split(constraint, config, "test", None, set(), blocks):
+        yield "test", batch.append_column("in_train", pa.array([formula in trained for formula in formulas]))
+
+
+def _draw_split(
+    constraint: str,
+    config: LogicConfig,
+    split: str,
+    symbols: list[str] | None,
+    barred: set[str],
+    blocks: Blocks,
+) -> Iterator[tuple[pa.RecordBatch, list[str]]]:
+    size = missing = missing_before = getattr(config, f"{split}_size")
+    said: set[str] = set()
+    drawn = 0
+    while missing:
+        # Never more blocks than are sure to be needed.
+        numbers = range(drawn, drawn + -(-missing // BLOCK))
+        for batch in blocks((constraint, config, split, number, symbols) for number in numbers):
+            formulas = batch["formula"].to_pylist()
+            if barred or constraint == "informativity":
+                keep = []
+                for at, formula in enumerate(formulas):
+                    if formula not in said and formula not in barred:
+                        keep.append(at)
+                        if constraint == "informativity":
+                            said.add(formula)
+                batch, formulas = batch.take(pa.array(keep, pa.int32())), [formulas[at] for at in keep]
+            batch, formulas = batch[:missing], formulas[:missing]
+            missing, drawn = missing - len(batch), drawn + 1
+            yield batch, formulas
+            if drawn % _PATIENCE == 0:
+                gained, missing_before = missing_before - missing, missing
+                if gained < BLOCK and 20 * gained < missing:
+                    raise LogicError(
+                        f"{constraint}: new sentences ran out after {size - missing:,} of the {size:,} for "
+                        f"{split} ({gained} in the last {_PATIENCE * BLOCK:,} draws). Lower {split}_size, "
+                        "or allow more sentences, for example with more symbols."
+                    )
