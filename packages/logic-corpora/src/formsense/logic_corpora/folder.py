@@ -36,7 +36,7 @@ def read_manifest(path: Path) -> Manifest:
     version = manifest.get("format_version") if isinstance(manifest, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise LogicError(
-            f"{path} has format_version {version}, and this {PACKAGE} reads up to {FORMAT_VERSION}. Upgrade it."
+            f"{path} has format_version {version}; this code reads up to {FORMAT_VERSION}. Upgrade {PACKAGE}."
         )
     if version != FORMAT_VERSION or manifest.get("package") != PACKAGE:
         maker = manifest.get("package") if version else None

@@ -2,12 +2,15 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+
+from .errors import LogicError
 
 SPLITS = ("train", "validation", "test")
 # Drawn with each row for the statistics, and not stored.
@@ -29,6 +32,20 @@ def schema(constraint: str) -> pa.Schema:
         worlds = pa.list_(pa.list_(pa.bool_()))
         fields += [("variables", pa.list_(pa.string())), ("targets", worlds), ("alternatives", worlds)]
     return pa.schema(fields)
+
+
+def read_split(corpus: Path, files: list[str]) -> Iterator[pa.RecordBatch]:
+    """A split's rows in batches, from the subfolder of its corpus."""
+    expected = schema(corpus.name)
+    for path in (corpus / file for file in files):
+        try:
+            with pq.ParquetFile(path) as file:
+                if file.schema_arrow.names != expected.names:
+                    raise LogicError(f"{path} must have the columns {', '.join(expected.names)}.")
+                for batch in file.iter_batches(_ROW_GROUP):
+                    yield from pa.Table.from_batches([batch]).cast(expected).to_batches()
+        except (OSError, pa.ArrowException):
+            raise LogicError(f"{path} is missing or damaged. Build that corpus again.") from None
 
 
 class RowHash:

@@ -1,0 +1,159 @@
+"""The `formsense-logic` command."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import CONSTRAINTS, LogicConfig, LogicError, Statistics, build, publish, score, stats, verify
+from .card import MEASURES
+from .config import make_config, read_config
+from .errors import SOLVER_SECONDS
+from .folder import FORMAT_VERSION
+
+app = typer.Typer(
+    help="Build, check and publish propositional-logic corpora, and score samples against them.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A dataset folder.")]
+
+
+def _setting(key: str, meaning: str) -> Any:
+    return typer.Option(help=f"{meaning}  [default: {LogicConfig.model_fields[key].default}]")
+
+
+@app.command("build")
+def build_command(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset folder to write.")],
+    constraints: Annotated[
+        list[str] | None, typer.Argument(help=f"Any of {', '.join(CONSTRAINTS)}.  [default: all]")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings. Flags override it.")] = None,
+    train_size: Annotated[int | None, _setting("train_size", "Training sentences.")] = None,
+    validation_size: Annotated[int | None, _setting("validation_size", "Validation sentences.")] = None,
+    test_size: Annotated[int | None, _setting("test_size", "Test sentences.")] = None,
+    symbols: Annotated[int | None, _setting("symbols", "Symbols in the vocabulary.")] = None,
+    synonyms: Annotated[int | None, _setting("synonyms", "Tokens for each operator.")] = None,
+    gamma: Annotated[float | None, _setting("gamma", "A node at depth d branches with chance γ^d.")] = None,
+    max_depth: Annotated[
+        int | None, _setting("max_depth", "The depth at which all nodes are symbols.")
+    ] = None,
+    poisson_lambda: Annotated[float | None, _setting("poisson_lambda", "Pools hold 1 + Poisson(λ).")] = None,
+    redraws: Annotated[int | None, _setting("redraws", "Retries for an unsatisfiable shape.")] = None,
+    targets: Annotated[int | None, _setting("targets", "Worlds where a sentence must be true.")] = None,
+    alternatives: Annotated[int | None, _setting("alternatives", "Worlds where it must be false.")] = None,
+    max_variables: Annotated[int | None, _setting("max_variables", "Most variables in a world.")] = None,
+    seed: Annotated[int | None, _setting("seed", "Decides every random choice.")] = None,
+    workers: Annotated[int, typer.Option(help="Processes. They do not change the rows.")] = 1,
+    as_json: Json = False,
+) -> None:
+    """Build corpora, by default all four at the paper's size."""
+    settings = read_config(config).model_dump() if config else {}
+    flags = {key: context.params[key] for key in LogicConfig.model_fields if context.params[key] is not None}
+    names = [name.lower() for name in constraints or CONSTRAINTS]
+    build(out, names, make_config(settings | flags, "Command line"), workers=workers, progress=True)
+    _show_statistics({name: found for name, found in stats(out).items() if name in names}, as_json)
+
+
+@app.command("stats")
+def stats_command(
+    path: Annotated[Path, typer.Argument(help="A dataset folder, a text file, or a folder of .txt files.")],
+    as_json: Json = False,
+) -> None:
+    """Show means per sentence, beside the paper's."""
+    _show_statistics(stats(path), as_json)
+
+
+@app.command("verify")
+def verify_command(
+    path: Folder,
+    timeout: Annotated[float, typer.Option(help="Solver seconds for one row.")] = SOLVER_SECONDS,
+    as_json: Json = False,
+) -> None:
+    """Recheck every row with PySAT and Z3. Exits with 1 if any is wrong."""
+    result = verify(path, timeout=timeout, progress=True)
+    failed = {problem.corpus for problem in result.problems}
+    lines = [
+        f"{n}: {'FAILED' if n in failed else 'ok'}, {rows:,} rows checked" for n, rows in result.rows.items()
+    ]
+    _show(asdict(result), [*map(str, result.problems), *lines], as_json)
+    if not result.ok:
+        raise typer.Exit(1)
+
+
+@app.command("score")
+def score_command(
+    file: Annotated[Path, typer.Argument(help="A text file with one sentence on each line.")],
+    grounded: Annotated[
+        bool | None, typer.Option(help="Whether to expect assignments.  [default: if any line has one]")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Count the sentences that fit the strict grammar, are satisfiable, and are true as grounded."""
+    result = score(file, grounded=grounded)
+    counts = {
+        "well-formed": result.well_formed,
+        "satisfiable": result.satisfiable,
+        "fully assigned": result.assigned,
+        "true as assigned": result.true,
+    }
+    rows = [[label, f"{n:,}", f"{n / result.total:.1%}"] for label, n in counts.items() if n is not None]
+    lines = _table([["sentences", f"{result.total:,}", ""], *rows])
+    if result.malformed:
+        numbers = ", ".join(map(str, result.malformed[:10])) + ", ..." * (len(result.malformed) > 10)
+        lines.append(f"Lines that do not fit the grammar, as in ( sym1 &2 ~1 ( sym2 ) ): {numbers}")
+    _show(asdict(result), lines, as_json)
+
+
+@app.command("publish")
+def publish_command(
+    path: Folder,
+    repo_id: Annotated[str, typer.Argument(metavar="USER/REPO", help="The dataset's name on the Hub.")],
+    private: Annotated[bool, typer.Option("--private", help="Create the repository as private.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the files, and send nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Upload a dataset folder to the Hugging Face Hub in one commit."""
+    result = publish(path, repo_id, private=private, dry_run=dry_run)
+    lines = [f"Would upload to {repo_id}:" if dry_run else f"Published {result.url} at {result.revision}:"]
+    lines += [f"  {file}" for file in result.files] + [f"  removed {file}" for file in result.removed]
+    _show(asdict(result), lines, as_json)
+
+
+def _show_statistics(found: Mapping[str, Statistics], as_json: bool) -> None:
+    def cells(values: Mapping[str, Any]) -> list[str]:
+        digits = dict.fromkeys(MEASURES, 2) | {"satisfiable": 3, "test_overlap": 3}
+        return ["" if values.get(key) is None else f"{values[key]:.{n}f}" for key, n in digits.items()]
+
+    rows = [["", "sentences", *(key.replace("_", " ") for key in MEASURES)]]
+    for name, statistics in found.items():
+        rows.append([name, f"{statistics.sentences:,}", *cells(asdict(statistics))])
+        if statistics.paper:
+            rows.append(["  paper, Table 5", "", *cells(statistics.paper)])
+    _show({"corpora": {name: asdict(each) for name, each in found.items()}}, _table(rows), as_json)
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in rows]
+
+
+def _show(result: dict[str, Any], lines: list[str], as_json: bool) -> None:
+    print(json.dumps({"format_version": FORMAT_VERSION, **result}, indent=2) if as_json else "\n".join(lines))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="formsense-logic")
+    except LogicError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

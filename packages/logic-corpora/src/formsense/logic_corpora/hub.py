@@ -1,0 +1,117 @@
+"""Publishes a dataset folder to the Hugging Face Hub."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from . import card
+from .config import CONSTRAINTS
+from .errors import LogicError
+from .folder import DATA_FILE, find_corpora
+from .storage import SPLITS, RowHash, read_split
+
+
+@dataclass(frozen=True)
+class Publication:
+    """`files` are the dataset's paths in the repository. A dry run has no `revision` and no `removed`."""
+
+    repo_id: str
+    files: tuple[str, ...]
+    removed: tuple[str, ...] = ()
+    revision: str | None = None
+    url: str | None = None
+
+
+def publish(
+    path: str | os.PathLike[str],
+    repo_id: str,
+    *,
+    private: bool = False,
+    dry_run: bool = False,
+    token: str | None = None,
+) -> Publication:
+    """Make the Hub dataset USER/REPO hold exactly the folder's corpora, in one commit.
+
+    Other files in the folder stay here, and other files in the repository stay there, but for its README.md.
+    A dry run checks the folder and contacts nobody.
+    """
+    from huggingface_hub import get_token
+    from huggingface_hub.utils import validate_repo_id
+
+    try:
+        validate_repo_id(repo_id)
+        user, _ = repo_id.split("/")
+    except (ValueError, AttributeError):
+        raise LogicError(f"Name the repository as USER/REPO, not {repo_id!r}.") from None
+    root, manifests = find_corpora(Path(path))
+    if (Path(path) / "corpus.json").exists():
+        raise LogicError(f"{path} is one corpus of a dataset folder. Publish the folder above it.")
+
+    uploads: dict[str, bytes | Path] = {}
+    for name, manifest in manifests.items():
+        hashed = RowHash()
+        for split in SPLITS:
+            for batch in read_split(root / name, manifest["files"][split]):
+                hashed.update(split, batch)
+            uploads |= {f"{name}/{file}": root / name / file for file in manifest["files"][split]}
+        if hashed.hexdigest() != manifest["content_hash"]:
+            raise LogicError(f"{root / name} has changed since it was built. Run `formsense-logic verify`.")
+        uploads[f"{name}/corpus.json"] = root / name / "corpus.json"
+    # Rendered anew, because the card on disk still lists any corpus whose subfolder was deleted.
+    uploads["README.md"] = card.render(root, manifests).encode()
+
+    plan = Publication(repo_id, tuple(sorted(uploads)))
+    if dry_run:
+        return plan
+    token = (token or get_token() or "").strip()
+    if not re.fullmatch("[!-~]+", token):
+        raise LogicError("There is no usable Hugging Face token. Run `hf auth login`, or set HF_TOKEN.")
+    try:
+        return _commit(plan, uploads, private, token)
+    except LogicError:
+        raise
+    except Exception as error:  # the client's errors share no base class, and their text may quote the token
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403):
+            reason = f"The Hub refused ({status}). The token must be valid and have write access to {user}"
+        elif status:
+            reason = f"The Hub answered with status {status}. Try again later"
+        elif type(error).__module__.startswith("http") or isinstance(error, ConnectionError | TimeoutError):
+            reason = "The connection to the Hub failed. Check the network and run the command again"
+        else:
+            reason = f"{type(error).__name__}: {str(error).replace(token, '***').rstrip('.')}"
+    raise LogicError(f"Could not publish {repo_id}. {reason}.")
+
+
+def _commit(plan: Publication, uploads: dict[str, bytes | Path], private: bool, token: str) -> Publication:
+    from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+
+    api = HfApi(token=token)
+    url = api.create_repo(plan.repo_id, repo_type="dataset", private=private, exist_ok=True)
+    before = api.dataset_info(plan.repo_id)
+    if private and not before.private:  # `create_repo` leaves an existing repository's visibility alone
+        raise LogicError(
+            f"{plan.repo_id} exists and is public. Make it private on the Hub, or drop --private."
+        )
+    stale = []
+    for remote in sorted(file.rfilename for file in before.siblings or []):
+        name, _, file = remote.partition("/")
+        if file == "corpus.json" and name not in CONSTRAINTS:
+            raise LogicError(
+                f"{plan.repo_id} holds {name!r}, which is no logic corpus. Use another repository."
+            )
+        if (
+            name in CONSTRAINTS
+            and remote not in uploads
+            and (file == "corpus.json" or DATA_FILE.fullmatch(file))
+        ):
+            stale.append(remote)
+    commit = api.create_commit(
+        plan.repo_id,
+        [*(CommitOperationAdd(*upload) for upload in uploads.items()), *map(CommitOperationDelete, stale)],
+        commit_message="Publish logic corpora",
+        repo_type="dataset",
+        parent_commit=before.sha,
+    )
+    return replace(plan, removed=tuple(stale), revision=commit.oid, url=str(url))
