@@ -58,7 +58,9 @@ def make_config(settings: Mapping[str, Any], source: str) -> LogicConfig:
 
 
 def read_config(path: Path) -> LogicConfig:
+    text = read_text(path)
     try:
-        return make_config(tomllib.loads(read_text(path)), str(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        settings = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise LogicError(f"{path} is not TOML: {error}. Write one setting a line, as gamma = 0.8") from None
+    return make_config(settings, str(path))

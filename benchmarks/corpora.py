@@ -1,0 +1,93 @@
+"""Times `build` for the logic corpora: each constraint on one and two workers, then ten times the size.
+
+Every build runs in a fresh process, so no cache is warm. The time is wall-clock and covers the whole call,
+with writing and the start of the workers. Imports come before it, and are reported as `import_seconds`.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+CONSTRAINTS = ("syntactic", "truthfulness", "informativity", "grounding")
+# Settings, workers, and the least acceptable speed relative to the first case.
+CASES: dict[str, tuple[dict[str, int], int, float | None]] = {
+    "paper size": ({}, 1, None),
+    "two workers": ({}, 2, 1.7),
+    "1M sentences": ({"train_size": 1_000_000}, 1, 0.9),  # linear, but for a tenth allowed for timing noise
+    "50k symbols": ({"symbols": 50_000}, 1, 0.1),  # ten times the symbols may take ten times as long
+}
+SENTENCES_PER_SECOND, MEGABYTES = 20_000, 2_000
+
+
+def measure(repeats: int = 3) -> list[dict[str, Any]]:
+    """A row for each constraint and case: the median of `repeats` builds, or one build of 1M sentences."""
+    rows = []
+    for constraint in CONSTRAINTS:
+        base = 0.0
+        for case, (settings, workers, least) in CASES.items():
+            command = [sys.executable, __file__, json.dumps([constraint, settings, workers])]
+            environment = os.environ | {"OMP_NUM_THREADS": "1"}
+            runs = [
+                json.loads(subprocess.check_output(command, env=environment))
+                for _ in range(1 if "train_size" in settings else repeats)
+            ]
+            run = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
+            speed = run["sentences"] / run["seconds"]
+            base = base or speed
+            fast = speed >= SENTENCES_PER_SECOND if least is None else speed >= least * base
+            rows.append(
+                {"constraint": constraint, "case": case, "workers": workers, **run}
+                | {"sentences_per_second": speed, "ratio": speed / base}
+                | {"met": fast and run["peak_mb"] < MEGABYTES}
+            )
+    return rows
+
+
+def _build_once(constraint: str, settings: dict[str, int], workers: int) -> dict[str, float]:
+    launched = time.perf_counter()
+    import pyarrow
+
+    from formsense.logic_corpora import LogicConfig, build
+
+    pyarrow.array([0])  # makes pyarrow import pandas, which it puts off until first use
+    config = LogicConfig(**settings)
+    with tempfile.TemporaryDirectory() as out:
+        started = time.perf_counter()
+        build(out, constraint, config, workers=workers)
+        seconds = time.perf_counter() - started
+    return {
+        "sentences": config.train_size + config.validation_size + config.test_size,
+        "seconds": seconds,
+        "import_seconds": started - launched,
+        "peak_mb": _peak_bytes(workers) / 1e6,
+    }
+
+
+def _peak_bytes(workers: int) -> int:
+    """An upper bound: this process's peak, plus the largest worker's peak for each worker."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if (status := Path("/proc/self/status")).exists():  # on Linux, ru_maxrss starts from the launcher's
+        own = int(status.read_text().partition("VmHWM:")[2].split()[0])
+    largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss if workers > 1 else 0
+    return (own + workers * largest) * unit
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        print(json.dumps(_build_once(*json.loads(sys.argv[1]))))
+    else:
+        print(
+            f"{'constraint':15}{'case':14}{'seconds':>8}{'sentences/s':>13}{'ratio':>7}{'peak MB':>9}  target"
+        )
+        for row in measure():
+            print(
+                f"{row['constraint']:15}{row['case']:14}{row['seconds']:8.2f}{row['sentences_per_second']:13,.0f}"
+                f"{row['ratio']:7.2f}{row['peak_mb']:9.0f}  {'met' if row['met'] else 'MISSED'}"
+            )
