@@ -28,9 +28,7 @@ def numbers(values: Any, name: str, *, ndim: int, shape: str) -> Floats:
         raise ProbingError(f"{name} must be {shape}, but has shape {array.shape}.")
     if not np.isfinite(array).all():
         where = tuple(int(i) for i in np.argwhere(~np.isfinite(array))[0])
-        raise ProbingError(
-            f"{name}{list(where)} is {array[where]}. Every value must be a finite number, not NaN or infinite."
-        )
+        raise ProbingError(f"{name}{list(where)} is {array[where]}. Every value must be finite, and not NaN.")
     return array
 
 

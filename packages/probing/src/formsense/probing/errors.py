@@ -7,3 +7,10 @@ class ProbingError(ValueError):
 
 class TooFewSeedsWarning(UserWarning):
     """No outcome of this design could be significant, so a large p-value says nothing."""
+
+
+def missing_extra(extra: str, purpose: str) -> ProbingError:
+    return ProbingError(
+        f"{purpose} needs the extra formsense-probing[{extra}]. "
+        f'In a clone of formsense, run: pip install "./packages/probing[{extra}]"'
+    )

@@ -58,7 +58,7 @@ def exemplar_probe(
         raise ProbingError(f"The probe needs at least 2 classes, but every label is {classes[0]!r}.")
     if min(sizes) < 2:
         raise ProbingError(
-            f"Class {classes[sizes.index(1)]!r} has one member. It needs at least 2: an exemplar and one to test."
+            f"Class {classes[sizes.index(1)]!r} has one member. It needs 2: an exemplar and one to test."
         )
 
     generator = np.random.default_rng(rng)

@@ -23,7 +23,7 @@ class Comparison(Result):
 
     `interval` holds the effects that the test does not reject at `level` (alpha / comparisons), so it leaves
     out 0 exactly when `significant`. With too few seeds to reject anything it is (-inf, inf). `t_interval` is
-    Student's (Welch's, if unpaired) at the same level: finite from two seeds on, but it assumes normal scores.
+    Student's (Welch's, if unpaired) at the same level: finite from two seeds on, but assuming normal scores.
     `p_value` is not corrected. `standardized_effect` is Cohen's d (d_z, if paired), and NaN with no spread.
     """
 
@@ -67,7 +67,7 @@ def paired_test(
 ) -> Comparison:
     """Two-sided sign-flip test of the mean difference. `a[i]` and `b[i]` come from the same seed.
 
-    It is exact up to 20 seeds, and further where differences are tied; beyond that it draws `resamples` flips.
+    It is exact up to 20 seeds, and further where differences are tied; beyond that it samples `resamples`.
     `comparisons` is the number of tests that you correct together.
     """
     return compare(a, b, True, checks.corrected_level(alpha, comparisons), resamples, rng)

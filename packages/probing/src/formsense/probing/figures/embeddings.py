@@ -113,11 +113,36 @@ def plot_pca(
             x, y, s=30, c=style.colour(code), marker=style.marker(code), edgecolors="white", lw=0.4
         )
         entries.append((dots, name))
-    for token, (x, y) in zip(() if tokens is None else tokens, points, strict=False):
-        ax.annotate(
-            str(token), (x, y), xytext=(3, 3), textcoords="offset points", fontsize=7, parse_math=False
-        )
     ax.margins(0.12)
     ax.set_aspect("equal", adjustable="datalim")  # distances mean the same along both components
     first, second = (f"PC{i + 1} ({share:.0%} of variance)" for i, share in enumerate(projection.explained))
-    return style.finish(ax, entries, xlabel=first, ylabel=second, title=title, legend=legend)
+    figure = style.finish(ax, entries, xlabel=first, ylabel=second, title=title, legend=legend)
+    if tokens is not None:
+        figure.draw_without_rendering()  # settles the layout, and so where the points are on the page
+        _name_points(ax, points, [str(token) for token in tokens])
+    return figure
+
+
+def _name_points(ax: Axes, points: np.ndarray, names: list[str]) -> None:
+    """Put each name in the nearest place that covers the least, with a line to its point if that is far."""
+    per_point = ax.figure.dpi / 72
+    centres = ax.transData.transform(points) / per_point
+    frame = ax.bbox.get_points() / per_point
+    taken = [np.array([*centre, 3.5, 3.5]) for centre in centres]  # boxes, as centre and half sizes
+    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    ways = np.tile(np.column_stack([np.cos(angles), np.sin(angles)]), (5, 1))
+    reaches = np.repeat([4.0, 12.0, 20.0, 30.0, 42.0], len(angles))[:, None]
+    for name, point, centre in zip(names, points, centres, strict=True):
+        look: Any = {"textcoords": "offset points", "ha": "center", "va": "center", "parse_math": False}
+        text = ax.annotate(name, point, xytext=(0, 0), fontsize=7, in_layout=False, **look)
+        half = text.get_window_extent().size / per_point / 2 + 0.5
+        offsets = ways * reaches + np.clip(1.5 * ways, -1, 1) * half
+        places, boxes = centre + offsets, np.array(taken)
+        overlap = (boxes[:, 2:] + half - np.abs(places[:, None] - boxes[:, :2])).clip(0).prod(axis=2)
+        outside = ((places - half < frame[0]) | (places + half > frame[1])).any(axis=1)
+        best = int(np.argmin(overlap.sum(axis=1) + 1e6 * outside))
+        text.set_position(offsets[best])
+        taken.append(np.concatenate([places[best], half]))
+        if best >= len(angles):
+            line = {"arrowstyle": "-", "lw": 0.4, "color": style.GREY, "shrinkA": 0, "shrinkB": 2}
+            ax.annotate("", point, xytext=ways[best] * reaches[best], arrowprops=line, **look)
