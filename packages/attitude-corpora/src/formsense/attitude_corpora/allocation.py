@@ -29,7 +29,7 @@ def allocate(distribution: str, config: AttitudeConfig | None = None) -> dict[st
     if max(counts) < len(SPLITS):
         raise AttitudeError(
             f"{name}: size {size} leaves no rows for validation and test. "
-            f"Use size {len(SPLITS) * len(CONDITIONS)} or more."
+            f"Use size = {len(SPLITS) * len(CONDITIONS)} or more."
         )
     return {condition.name: count for condition, count in zip(CONDITIONS, counts, strict=True)}
 
@@ -93,7 +93,7 @@ def _explain(shares: Shares, size: int, min_per_condition: int | None) -> str:
     return (
         f"size {size:,} needs more distinct beliefs in one condition than the {BELIEF_COUNT:,} that exist, "
         "and no input may occur twice. "
-        + ("Lower min_per_condition too." if too_large(largest) else f"Use size {largest:,} or less.")
+        + ("Lower min_per_condition too." if too_large(largest) else f"Use size = {largest} or less.")
     )
 
 
@@ -101,10 +101,10 @@ def _too_small(shares: Shares, size: int, least: int, rarest: float) -> str:
     needed, most = ceil(least / rarest - 1e-6), floor(size * rarest + 1e-6)
     remedies = []
     if _feasible(shares, needed, least):
-        kept = "" if minimum_rows(needed, None) <= least else f" with min_per_condition {least:,}"
-        remedies.append(f"size {needed:,}{kept}")
+        kept = "" if minimum_rows(needed, None) <= least else f" with min_per_condition = {least}"
+        remedies.append(f"size = {needed}{kept}")
     if _feasible(shares, size, most):
-        remedies.append(f"min_per_condition {most:,}" + ("" if most else ", which leaves conditions empty"))
+        remedies.append(f"min_per_condition = {most}" + ("" if most else ", which leaves conditions empty"))
     return (
         f"size {size:,} is too small for a minimum of {least:,} per condition: these proportions leave the "
         f"rarest condition at most {most:,} rows. "
@@ -136,7 +136,7 @@ def _nearest(shares: Shares, size: int, least: int) -> str:
     for spare in (0, 1e-5, 1e-4, 1e-3):
         program, counts = new_program({}, size, least + spare * size, BELIEF_COUNT * (1 - spare * 20))
         met = {key: {part: total(WEIGHTS[key][part], counts) for part in shares[key]} for key in shares}
-        changes = []
+        changes: list[pulp.LpAffineExpression] = []
         for key, parts in shares.items():
             for part, share in parts.items():
                 change = program.add_variable(f"change{len(changes)}")

@@ -23,7 +23,7 @@ PAPER_SIZE, PAPER_SIZE_MINIMUM = 160_000, 200
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
 # Table 1 of the paper.
-_PRESETS = {
+_PRESETS: dict[str, dict[str, tuple[float, ...]]] = {
     "verbs": {"equal": (1, 1, 1), "c-light": (58, 21, 21), "c-heavy": (42, 42, 16)},
     "main_values": {"balanced": (1, 1, 1), "t-medium": (2, 1, 1), "t-heavy": (93, 3.5, 3.5)},
 }
@@ -171,12 +171,16 @@ def read_config(path: str | Path) -> AttitudeConfig:
     if len(text) > _LARGEST_FILE:
         raise AttitudeError(f"{path} is too long for a settings file: the limit is 1 MB.")
     try:
-        settings = _plain_keys(tomllib.loads(text).items(), path)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        # Decimals stay as typed until they are checked, or size = 160.000 would pass for 160.
+        document = tomllib.loads(text, parse_float=str)
+    except (ValueError, RecursionError) as error:
         raise AttitudeError(
             f"{path} is not valid TOML: {error}. A setting looks like size = 20000."
         ) from None
+    settings = _plain_keys(document.items(), path)
     if isinstance(tables := settings.get("proportions"), dict):
+        if set(tables) & set(_PARTS):
+            raise AttitudeError(f"{path}: the proportions need a name. Head them [proportions.NAME].")
         for name, table in tables.items():
             tables[name] = _plain_keys(table.items(), path) if isinstance(table, dict) else table
     return checked_config(settings, str(path))

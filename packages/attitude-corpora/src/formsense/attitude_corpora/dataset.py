@@ -61,7 +61,7 @@ def build(
 
 
 def stats(path: str | Path) -> dict[str, dict[str, Any]]:
-    """The statistics recorded for each dataset in a folder, by name. `verify` checks them against the rows."""
+    """The recorded statistics of each dataset in a folder, by name. `verify` checks them against the rows."""
     return {manifest["name"]: manifest["statistics"] for manifest in folder.find_datasets(path)[1]}
 
 

@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 MANIFEST, CARD = "corpus.json", "README.md"
 DATA_FILE = re.compile(r"(train|validation|test)-[0-9a-f]{8,64}-\d{5}\.parquet")
 _LOCK, _STAGING = ".formsense.lock", ".formsense-staging"
+_KEYS = {"content_hash", "vocabulary", "token_classes", "slots"}
 _STATISTICS = {"size", "rows", "smallest", "largest", "band", "verbs", "main_values", "clauses", "conditions"}
 
 
@@ -46,12 +47,20 @@ def read_manifest(path: Path) -> Manifest:
         files = [[DATA_FILE.fullmatch(name) for name in manifest["files"][split]] for split in SPLITS]
         if not all(names and all(names) for names in files):
             raise ValueError("files must name parquet files beside it")
-        if missing := _STATISTICS - set(manifest["statistics"]):
+        if missing := (_KEYS - set(manifest)) | (_STATISTICS - set(manifest["statistics"])):
             raise KeyError(min(missing))
         render_card([manifest])  # reads every other key that is needed later
     except AttitudeError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
         raise AttitudeError(
             f"{path} is damaged, or is not a formsense manifest ({type(error).__name__}: {error}). "
             "Move it away, and build again."

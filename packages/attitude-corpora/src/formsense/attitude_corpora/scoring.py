@@ -15,7 +15,7 @@ _COLUMNS = ("condition", "allowed_verbs", "matching", "matching_clause")
 
 @dataclass(frozen=True)
 class Tally:
-    """Counts over some rows. `errors` has the keys "verb", "clause" and "both"; a row is under one at most."""
+    """Counts over some rows. `errors` has the keys "verb", "clause" and "both"; no row is under two."""
 
     rows: int
     correct: int
@@ -57,7 +57,7 @@ def score(rows: Iterable[Mapping[str, Any]], outputs: Iterable[str]) -> Score:
                 group[key].append(outcomes[-1])
     if seen != len(produced) or not seen:
         raise AttitudeError(
-            f"There are {seen:,} rows and {len(produced):,} outputs. Give at least one row, and one output each."
+            f"There are {seen:,} rows and {len(produced):,} outputs. Give one output per row, 1 or more."
         )
     by_verb, by_condition, by_clause = ({key: _tally(g[key]) for key in sorted(g)} for g in groups)
     whole = _tally(outcomes)
