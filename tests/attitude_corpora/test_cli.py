@@ -106,7 +106,7 @@ def test_settings_as_people_type_them(tmp_path, text):
         (CLEAN.encode() + b"seed = 1", "unknown key 'proportions.mine.seed'"),
         (CLEAN.replace(":3.5:3.5", ":7").encode(), "each of true, false, failure"),
         (CLEAN.replace("3.5", "3,5").encode(), r"main_values.false = '3,5'"),
-        (CLEAN.replace("= 2,", "= nan,").encode(), r"verbs.factive = nan"),
+        (CLEAN.replace("= 2,", "= nan,").encode(), "verbs.factive = 'nan'"),
         (CLEAN.replace("= 2,", "= -2,").encode(), r"verbs.factive = -2"),
         (CLEAN.replace("93:3.5:3.5", "0:0:0").encode(), "above 0"),
         (CLEAN.replace(".mine", "").encode(), r"\[proportions.NAME\]"),

@@ -137,10 +137,11 @@ def test_the_cards_command_rebuilds_the_data(tmp_path, monkeypatch, command, nam
     assert contents(tmp_path / "attitude-data") == contents(tmp_path / "first")
 
 
-def test_a_manifest_saved_on_windows(folder, built):
-    path = folder / NAME / "corpus.json"
-    path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
-    assert stats(folder) == stats(built)
+def test_a_manifest_sorted_and_saved_on_windows(folder, built, command):
+    path = folder / OTHER / "corpus.json"
+    text = json.dumps(json.loads(path.read_text()), indent=1, sort_keys=True)
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert command("stats", folder) == command("stats", built)
 
 
 def test_a_manifest_cannot_name_files_elsewhere(folder):

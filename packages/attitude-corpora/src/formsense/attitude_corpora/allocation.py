@@ -37,11 +37,10 @@ def allocate(distribution: str, config: AttitudeConfig | None = None) -> dict[st
 def split_counts(counts: dict[str, int]) -> dict[str, dict[str, int]]:
     """80/10/10 in each condition, by largest remainder. With 3 rows or more, it is in every split."""
     shared = {name: count for name, count in counts.items() if count >= len(SPLITS)}
-    held = {name: count // 10 for name, count in shared.items()}
-    missing = (sum(shared.values()) + 5) // 10 - sum(held.values())
-    for name in sorted(shared, key=lambda name: -(shared[name] % 10))[:missing]:
+    held = {name: max(1, count // 10) if name in shared else 0 for name, count in counts.items()}
+    missing = max(0, (sum(shared.values()) + 5) // 10 - sum(held.values()))
+    for name in sorted(shared, key=lambda name: 10 * held[name] - shared[name])[:missing]:
         held[name] += 1
-    held = {name: max(1, held[name]) if name in held else 0 for name in counts}
     train = {name: count - 2 * held[name] for name, count in counts.items()}
     return {"train": train, "validation": held, "test": dict(held)}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from .allocation import SPLITS
 from .conditions import CONDITIONS
-from .config import AttitudeConfig
+from .config import PARTS, AttitudeConfig
 
 PACKAGE = "formsense-attitude-corpora"
 MARK = f"<!-- Written by {PACKAGE}. Each build replaces this file. -->"
@@ -96,7 +96,7 @@ def _table(header: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def percentages(statistics: Mapping[str, Any], key: str) -> str:
-    return " : ".join(f"{100 * rows / statistics['size']:.1f}" for rows in statistics[key].values())
+    return " : ".join(f"{100 * statistics[key][part] / statistics['size']:.1f}" for part in PARTS[key])
 
 
 def _summary(manifests: Sequence[Mapping[str, Any]]) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from . import dataset, hub, verification
+from .allocation import SPLITS
 from .card import percentages
 from .conditions import CONDITIONS
 from .config import DISTRIBUTIONS, AttitudeConfig, checked_config, read_config
@@ -113,7 +114,7 @@ def _summary(found: dict[str, dict[str, Any]]) -> str:
         ["dataset", "train", "validation", "test", "smallest", "largest", "f : c : nf (%)", "T : F : P (%)"]
     ]
     for name, figures in found.items():
-        counts = [*figures["rows"].values(), figures["smallest"], figures["largest"]]
+        counts = [*(figures["rows"][split] for split in SPLITS), figures["smallest"], figures["largest"]]
         shares = [percentages(figures, key) for key in ("verbs", "main_values")]
         rows.append([name, *(f"{count:,}" for count in counts), *shares])
     return _aligned(rows, 1)

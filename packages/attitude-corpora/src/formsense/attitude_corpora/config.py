@@ -27,7 +27,7 @@ _PRESETS: dict[str, dict[str, tuple[float, ...]]] = {
     "verbs": {"equal": (1, 1, 1), "c-light": (58, 21, 21), "c-heavy": (42, 42, 16)},
     "main_values": {"balanced": (1, 1, 1), "t-medium": (2, 1, 1), "t-heavy": (93, 3.5, 3.5)},
 }
-_PARTS = {"verbs": [verb.name for verb in VERBS], "main_values": list(MAIN_VALUES)}
+PARTS = {"verbs": [verb.name for verb in VERBS], "main_values": list(MAIN_VALUES)}
 _LARGEST_FILE = 1_000_000
 
 DISTRIBUTIONS = tuple(
@@ -70,7 +70,7 @@ class Proportions(BaseModel):
     @field_validator("verbs", "main_values", mode="before")
     @classmethod
     def _by_name(cls, value: Any, info: ValidationInfo) -> dict[str, Any]:
-        parts, presets = _PARTS[str(info.field_name)], _PRESETS[str(info.field_name)]
+        parts, presets = PARTS[str(info.field_name)], _PRESETS[str(info.field_name)]
         if isinstance(value, str):
             value = presets.get(_folded(value)) or [weight.strip() for weight in value.split(":")]
         if isinstance(value, list | tuple) and len(value) == len(parts):
@@ -179,7 +179,7 @@ def read_config(path: str | Path) -> AttitudeConfig:
         ) from None
     settings = _plain_keys(document.items(), path)
     if isinstance(tables := settings.get("proportions"), dict):
-        if set(tables) & set(_PARTS):
+        if set(tables) & set(PARTS):
             raise AttitudeError(f"{path}: the proportions need a name. Head them [proportions.NAME].")
         for name, table in tables.items():
             tables[name] = _plain_keys(table.items(), path) if isinstance(table, dict) else table

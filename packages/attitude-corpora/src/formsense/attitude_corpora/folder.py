@@ -49,6 +49,11 @@ def read_manifest(path: Path) -> Manifest:
             raise ValueError("files must name parquet files beside it")
         if missing := (_KEYS - set(manifest)) | (_STATISTICS - set(manifest["statistics"])):
             raise KeyError(min(missing))
+        counts = [manifest["statistics"][key] for key in ("smallest", "largest")]
+        counts += [manifest["statistics"]["rows"][split] for split in SPLITS]
+        counts += [rows[split] for rows in manifest["statistics"]["conditions"].values() for split in SPLITS]
+        if not all(isinstance(count, int) and count >= 0 for count in counts):
+            raise ValueError("counts must be whole numbers")
         render_card([manifest])  # reads every other key that is needed later
     except AttitudeError:
         raise

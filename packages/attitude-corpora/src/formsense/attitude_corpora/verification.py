@@ -157,10 +157,6 @@ def _changed_rows(root: Path, manifest: Manifest) -> Iterator[Problem]:
     """Find an edit that left every row valid. The hash has given the verdict; redrawing only says where."""
     config = AttitudeConfig.model_validate(manifest["settings"])
     recorded = manifest["statistics"]["conditions"]
-    if not all(
-        isinstance(n := recorded[c].get(s), int) and 0 <= n <= config.size for c in TABLE for s in SPLITS
-    ):
-        return
     if any(sum(recorded[c].values()) > BELIEF_COUNT for c in TABLE):
         return
     draws = draw({split: {c: recorded[c][split] for c in TABLE} for split in SPLITS}, config.seed)
