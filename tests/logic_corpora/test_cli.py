@@ -42,6 +42,7 @@ def test_stats_shows_the_paper(built, run):
         ("build --out o --config f", b"seed = 1\ngamma = 0,5", "line 2"),
         ("build --out o --config f", b"seed = " + b"[" * 5_000, "f is not TOML"),
         ("build --out o --config f", b"seed = " + b"9" * 5_000, "f is not TOML"),
+        ("build --out o --config f", b"", "f is empty"),
         ("stats o", None, "no corpus at o"),
         ("verify o", None, "no corpus at o"),
         ("publish o user/repo --dry-run", None, "no corpus at o"),
@@ -49,7 +50,7 @@ def test_stats_shows_the_paper(built, run):
         ("score f", "sym1".encode("utf-16"), "not UTF-8"),
         ("score f", b"sym1\n" + b"( " * 600_000, "f, line 2: The formula has 1,199,999 characters"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_mistakes_get_one_message(arguments, content, message, tmp_path, monkeypatch, run):
     monkeypatch.chdir(tmp_path)

@@ -63,4 +63,6 @@ def read_config(path: Path) -> LogicConfig:
         settings = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise LogicError(f"{path} is not TOML: {error}. Write one setting a line, as gamma = 0.8") from None
+    if not text.strip():
+        raise LogicError(f"{path} is empty. Write settings in it, or leave out --config for the defaults.")
     return make_config(settings, str(path))

@@ -30,28 +30,27 @@ class Smallest:
         # For each behaviour that a smallest sentence passes through: (sentences, top item, operands).
         self._ways: dict[int, list[tuple[int, int | str, tuple[int, ...]]]] = {}
         self._counts: dict[int, int] = {}
-        everywhere = (1 << worlds) - 1
-        levels = _levels(columns, goal, everywhere, deadline)
+        self._columns, self._everywhere = columns, (1 << worlds) - 1
+        levels = _levels(columns, goal, self._everywhere, deadline)
+        self.count = self._count(goal, len(levels) - 1, levels)
 
-        def count(behaviour: int, size: int) -> int:
-            if behaviour in self._counts:
-                return self._counts[behaviour]
-            ways = self._ways[behaviour] = [(1, v, ()) for v, c in enumerate(columns) if c == behaviour]
-            if behaviour ^ everywhere in levels[size - 1]:
-                ways.append((count(behaviour ^ everywhere, size - 1), "~", (behaviour ^ everywhere,)))
-            for sign, flip in (("&", 0), ("|", everywhere)):  # OR is AND with every table inverted
-                wanted = behaviour ^ flip
-                fits = [
-                    sorted(b for b in level if (b ^ flip) & wanted == wanted) for level in levels[: size - 1]
-                ]
-                for left in range(1, size - 1):
-                    for a, b in itertools.product(fits[left], fits[size - 1 - left]):
-                        if (a ^ flip) & (b ^ flip) == wanted:
-                            ways.append((count(a, left) * count(b, size - 1 - left), sign, (a, b)))
-            self._counts[behaviour] = sum(way[0] for way in ways)
+    def _count(self, behaviour: int, size: int, levels: list[set[int]]) -> int:
+        if behaviour in self._counts:
             return self._counts[behaviour]
-
-        self.count = count(goal, len(levels) - 1)
+        ways = self._ways[behaviour] = [(1, v, ()) for v, c in enumerate(self._columns) if c == behaviour]
+        if (negation := behaviour ^ self._everywhere) in levels[size - 1]:
+            ways.append((self._count(negation, size - 1, levels), "~", (negation,)))
+        for sign, flip in (("&", 0), ("|", self._everywhere)):  # OR is AND with every table inverted
+            wanted = behaviour ^ flip
+            fits = [sorted(b for b in level if (b ^ flip) & wanted == wanted) for level in levels[: size - 1]]
+            for left in range(1, size - 1):
+                right = size - 1 - left
+                for a, b in itertools.product(fits[left], fits[right]):
+                    if (a ^ flip) & (b ^ flip) == wanted:
+                        count = self._count(a, left, levels) * self._count(b, right, levels)
+                        ways.append((count, sign, (a, b)))
+        self._counts[behaviour] = sum(way[0] for way in ways)
+        return self._counts[behaviour]
 
     def sentence(self, index: int, behaviour: int | None = None) -> tuple[int | str, ...]:
         """One of the sentences in postfix, with each variable as the position of its column."""

@@ -1,5 +1,6 @@
 """Draws the three splits in blocks, each with its own random stream, so workers cannot change the rows."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -50,6 +51,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    gc.disable()  # drawing makes no cycles, and a collection would copy every page that a fork inherited
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
@@ -108,10 +110,10 @@ def _draw_split(
 ) -> Iterator[tuple[pa.RecordBatch, list[str]]]:
     size = missing = missing_before = getattr(config, f"{split}_size")
     said: set[str] = set()
-    drawn = 0
+    drawn, kept = 0, BLOCK
     while missing:
-        # Never more blocks than are sure to be needed.
-        numbers = range(drawn, drawn + -(-missing // BLOCK))
+        # As many blocks as the last one's yield suggests. A wrong guess costs time, and changes no row.
+        numbers = range(drawn, drawn + -(-missing // max(kept, BLOCK // 10)))
         for batch in blocks((constraint, config, split, number, symbols) for number in numbers):
             formulas = batch["formula"].to_pylist()
             if barred or constraint == "informativity":
@@ -123,8 +125,10 @@ def _draw_split(
                             said.add(formula)
                 batch, formulas = batch.take(pa.array(keep, pa.int32())), [formulas[at] for at in keep]
             batch, formulas = batch[:missing], formulas[:missing]
-            missing, drawn = missing - len(batch), drawn + 1
+            missing, drawn, kept = missing - len(batch), drawn + 1, len(batch)
             yield batch, formulas
+            if not missing:
+                return
             if drawn % _PATIENCE == 0:
                 gained, missing_before = missing_before - missing, missing
                 if gained < BLOCK and 20 * gained < missing:

@@ -67,10 +67,12 @@ class RowHash:
             self._feed(f"{path}/items", values.flatten())
         elif pa.types.is_string(values.type):
             self._feed(f"{path}/lengths", pc.binary_length(values))
-            joined = pc.binary_join(pa.ListArray.from_arrays([0, len(values)], values.fill_null("")), "")
+            values = values.drop_null() if values.null_count else values
+            joined = pc.binary_join(pa.ListArray.from_arrays([0, len(values)], values), "")
             self._streams[path].update(joined[0].as_buffer())
         else:
-            self._streams[path].update(values.cast(pa.int32()).fill_null(-1).to_numpy().astype("<i4"))
+            values = values.cast(pa.int32()).fill_null(-1) if values.null_count else values
+            self._streams[path].update(values.to_numpy(zero_copy_only=False).astype("<i4"))
 
     def hexdigest(self) -> str:
         lines = (f"{path} {stream.hexdigest()}\n" for path, stream in sorted(self._streams.items()))
