@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -39,7 +38,7 @@ def read_classes(path: str | Path) -> dict[str, list[str]]:
             raise ProbingError(
                 f"{place}: the {'token' if name else 'class'} is empty. Each entry needs both."
             )
-        name = spellings.setdefault(unicodedata.normalize("NFC", name).casefold(), name)
+        name = spellings.setdefault(files.key(name), name)
         if word in homes:
             raise ProbingError(
                 f"{place}: {word!r} is already in class {homes[word]!r}. List each token once."

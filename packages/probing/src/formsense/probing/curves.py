@@ -86,7 +86,8 @@ def from_table(
     """A tidy table as {group: {run: curve}}, both in order of first appearance."""
     need_columns(table, [run, group, step, value])
     groups: dict[Any, dict[Any, Curve]] = {}
-    for (group_name, run_name), rows in table.groupby([group, run], sort=False, observed=True):
+    for names, rows in table.groupby([group, run], sort=False, observed=True):
+        group_name, run_name = (name.item() if isinstance(name, np.generic) else name for name in names)
         rows = rows.sort_values(step)
         repeated = rows[step][rows[step].duplicated()]
         if len(repeated):

@@ -15,6 +15,7 @@ from .errors import ProbingError
 from .results import Result
 
 MOST_TOKENS = 5_000
+MOST_COMPARISONS = 200_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,10 @@ def exemplar_probe(
     generator = np.random.default_rng(rng)
     bounds = np.cumsum([0, *sizes])
     all_picks = math.prod(sizes) <= max_picks
+    if len(classes) * min(math.prod(sizes), max_picks) * len(units) > MOST_COMPARISONS:
+        raise ProbingError(
+            f"Classes x picks x vectors is over the limit of {MOST_COMPARISONS:,}. Lower max_picks."
+        )
     if all_picks:
         picks = np.indices(sizes).reshape(len(sizes), -1) + bounds[:-1, None]
     else:

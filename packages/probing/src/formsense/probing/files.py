@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,8 +59,9 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def key(name: str) -> str:
-    """A column name, without the differences of case, spacing and hyphens that typing brings."""
-    return re.sub(r"[\s_-]+", "_", name.casefold()).strip("_")
+    """A name or label, without the differences that typing and export bring: case, spacing, 1 as 1.0."""
+    name = re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"(?<=\w)[\s_-]+", "_", name).strip("_.") or name
 
 
 @dataclass(frozen=True)
@@ -112,12 +114,8 @@ def split_rows(path: Path, text: str, delimiter: str, first_line: int = 1) -> li
     number = first_line
     try:
         for cells in reader:
-            if (
-                "\n" in "".join(cells)
-                and first_line + reader.line_num > number + 1
-                and reader.line_num == len(lines)
-            ):
-                raise ProbingError(f"{path}, line {number}: a quotation mark is opened and never closed.")
+            if reader.line_num == len(lines) and first_line + reader.line_num > number + 1:
+                raise ProbingError(f"{path}, line {number}: a quotation runs on to the end of the file.")
             if any(stripped := [cell.strip() for cell in cells]):
                 rows.append((number, stripped))
             number = first_line + reader.line_num

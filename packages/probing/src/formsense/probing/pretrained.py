@@ -78,12 +78,12 @@ def _need_safetensors(name: str) -> None:
             return
         except RemoteEntryNotFoundError:
             continue
-        except Exception as error:  # the Hub client lets its HTTP library's own errors through
+        except Exception as error:  # the Hub client lets its HTTP library's errors through
             if file == WEIGHTS[0] and isinstance(error, FileNotFoundError):  # offline, maybe shards
                 continue
             raise ProbingError(
-                f"{name} is not a file or folder, and no model of that name could be fetched from the Hugging "
-                f"Face Hub: {_first_line(error)}"
+                f"{name} is not a file or folder, and no model of that name could be fetched from the "
+                f"Hugging Face Hub: {_first_line(error)}"
             ) from None
     raise ProbingError(f"{name} has no model.safetensors. Weights in a pickle (.bin, .pt) are never read.")
 

@@ -124,18 +124,18 @@ def plot_pca(
 
 
 def _name_points(ax: Axes, points: np.ndarray, names: list[str]) -> None:
-    """Put each name in the nearest place that covers the least, with a line to its point if that is far."""
+    """Put each name in the nearest place that covers the least, with a line to its point unless beside it."""
     per_point = ax.figure.dpi / 72
     centres = ax.transData.transform(points) / per_point
     frame = ax.bbox.get_points() / per_point
     taken = [np.array([*centre, 3.5, 3.5]) for centre in centres]  # boxes, as centre and half sizes
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
     ways = np.tile(np.column_stack([np.cos(angles), np.sin(angles)]), (5, 1))
-    reaches = np.repeat([4.0, 12.0, 20.0, 30.0, 42.0], len(angles))[:, None]
+    reaches = np.repeat([5.0, 12.0, 20.0, 30.0, 42.0], len(angles))[:, None]
     for name, point, centre in zip(names, points, centres, strict=True):
         look: Any = {"textcoords": "offset points", "ha": "center", "va": "center", "parse_math": False}
         text = ax.annotate(name, point, xytext=(0, 0), fontsize=7, in_layout=False, **look)
-        half = text.get_window_extent().size / per_point / 2 + 0.5
+        half = np.array(text.get_window_extent().size) / per_point / 2 + 0.5
         offsets = ways * reaches + np.clip(1.5 * ways, -1, 1) * half
         places, boxes = centre + offsets, np.array(taken)
         overlap = (boxes[:, 2:] + half - np.abs(places[:, None] - boxes[:, :2])).clip(0).prod(axis=2)
@@ -143,6 +143,6 @@ def _name_points(ax: Axes, points: np.ndarray, names: list[str]) -> None:
         best = int(np.argmin(overlap.sum(axis=1) + 1e6 * outside))
         text.set_position(offsets[best])
         taken.append(np.concatenate([places[best], half]))
-        if best >= len(angles):
+        if best not in (0, len(angles) // 2):  # anywhere but right beside it
             line = {"arrowstyle": "-", "lw": 0.4, "color": style.GREY, "shrinkA": 0, "shrinkB": 2}
             ax.annotate("", point, xytext=ways[best] * reaches[best], arrowprops=line, **look)
