@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from formsense.probing.cli import app
+from formsense.probing.cli import app, main
 
 
 def probe(command):
@@ -108,6 +109,16 @@ def test_a_mistake_gets_one_message_and_exit_code_2(command, message):
     result = probe(command)
     assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert message in result.stderr
+
+
+def test_a_console_that_has_only_ascii(monkeypatch):
+    Path("c.txt").write_text("même: &0 &1\nou: |0 |1", encoding="utf-8")
+    console = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr(sys, "stdout", console)
+    monkeypatch.setattr(sys, "argv", ["formsense-probe", "embeddings", "runs/0", "--classes", "c.txt"])
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    assert rb"m\xeame / ou" in console.buffer.getvalue()
 
 
 def test_help_imports_nothing_heavy():

@@ -1,5 +1,6 @@
 """The command `formsense-probe`."""
 
+import io
 import json
 import re
 import sys
@@ -171,4 +172,6 @@ def _show(result: Result, summary: str, notes: list[str], figure: Path | None, a
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a token such as Ġand, on a console that lacks Ġ
     app(prog_name="formsense-probe")
