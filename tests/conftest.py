@@ -21,3 +21,9 @@ settings.register_profile("formsense", derandomize=True, deadline=None, database
 settings.load_profile("formsense")
 
 pytest_plugins = ["tests.hub_standin"]
+
+
+def pytest_configure(config):
+    # Exact repeats hold on a CPU, so the tests see a GPU only under `-m gpu`.
+    if config.option.markexpr != "gpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""

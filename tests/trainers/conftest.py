@@ -1,4 +1,4 @@
-"""Small corpora written by hand in the dataset folder's format, so that these tests need no corpus package."""
+"""Small corpora written straight in the dataset folder's format, without the corpus packages."""
 
 import json
 import random
@@ -38,7 +38,7 @@ def corpus(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def slot_corpus(tmp_path_factory):
-    """After `same`, copy two letters under `yes`. After `other`, give any other pair under `no` or `never`."""
+    """After `same`, say `yes` and copy two letters. After `other`, `no` or `never` and any other pair."""
     rng = random.Random(0)
 
     def row(same):
@@ -83,4 +83,4 @@ def slot_run(slot_corpus, tmp_path_factory):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
+        pytest.skip("needs a CUDA device, and -m gpu")

@@ -101,10 +101,11 @@ def test_slots_loss_and_gradients_equal_the_plain_computation(slot_corpus, devic
         kind, first, second = (corpus.tokens[i] for i in source[:3])
         hit, miss, answer = (1.0, 0.0, [1.0, 0, 0]) if kind == "same" else (0.1, 0.4, [0, 1.0, 1])
         wanted = [answer] + [[hit if w in (first, second) else miss for w in ws] for ws in ("abc", "xyz")]
-        memory = plain_embedding(model.embedding, source)
+        memory = (8 * model.embedding(source) + model.positions[: len(source)])[None]
         for layer in model.encoder:
             memory = layer(memory)
-        x = plain_embedding(model.decoder_embedding, torch.tensor([9, *data.target[row, :-1]], device=device))
+        previous = torch.tensor([[9, *data.target[row, :-1]]], device=device)
+        x = 8 * model.decoder_embedding(previous) + model.decoder_positions
         for layer in model.decoder:
             x = layer(x, model.encoder_norm(memory), causal_mask(x))
         for head, state, target in zip(model.heads, model.decoder_norm(x)[0], wanted, strict=True):

@@ -1,6 +1,7 @@
 """Training settings. A model name and a recipe give the defaults, and any key can be set over them."""
 
 import difflib
+import math
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -16,14 +17,14 @@ MODELS: dict[str, tuple[Any, ...]] = {
     "small-transformer": ("transformer", 4, 32, 4, None, 2, 0.0, 1e-4, 128),
     "small-transformer-released": ("transformer", 32, 4, 4, None, 2, 0.2, 1e-4, 128),
     "medium-transformer": ("transformer", 32, 128, 4, None, 4, 0.2, 5e-5, 128),
-    "small-slots": ("slots", 64, 128, 1, 1, 4, 0.1, 1e-3, 128),
+    "small-slots": ("slots", 64, 128, 1, 1, 8, 0.1, 1e-3, 128),
     "large-slots": ("slots", 200, 260, 5, 20, 20, 0.3, 1e-4, 240),
 }
 RECIPES = ("paper", "tuned")
 
 # TOML has no null, so `false` switches a setting off.
 _FalseIsOff = BeforeValidator(lambda value: None if value is False else value)
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, strict=True)]  # strict, or `true` would count as 1
 OptionalCount = Annotated[Count | None, _FalseIsOff]
 OptionalBound = Annotated[Annotated[float, Field(gt=0)] | None, _FalseIsOff]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -128,6 +129,11 @@ class TrainConfig(Settings):
     def task(self) -> str:
         return "slots" if self.architecture == "slots" else "language-model"
 
+    def last_step(self, rows: int) -> int | None:
+        """Where training on so many rows ends at the latest; None if only `patience` ends it."""
+        by_epochs = self.max_epochs and self.max_epochs * math.ceil(rows / self.batch_size)
+        return min(filter(None, (self.max_steps, by_epochs)), default=None)
+
 
 def unknown_key(key: str, allowed: Collection[str]) -> str:
     near = difflib.get_close_matches(key.lower(), allowed, n=1)
@@ -144,7 +150,10 @@ def validated(kind: type[S], values: Mapping[str, Any], where: object) -> S:
         return kind.model_validate(dict(values))
     except ValidationError as error:
         fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"]))
+        # Pydantic puts the name of a union's member, such as `constrained-int`, into the path.
+        key = ".".join(
+            name for name in map(str, fault["loc"]) if not name.startswith(("constrained-", "list["))
+        )
         if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
             message = unknown_key(key, kind.model_fields)
         elif fault["type"] == "missing":

@@ -41,6 +41,8 @@ def plain_errors(repository: str) -> Iterator[None]:
             f"The Hub refused the request for {repository} (HTTP {status}). {advice}"
         ) from None
     except Exception as error:
+        if isinstance(error.__cause__, errors.HfHubHTTPError):  # how the client reports a rejected card
+            raise TrainerError(f"The Hub rejected what was sent for {repository}.") from None
         # Which HTTP library the client uses depends on its release, so its errors are known by name.
         lost = {"TransportError", "ConnectionError", "LocalEntryNotFoundError"}
         if not lost & {kind.__name__ for kind in type(error).__mro__}:

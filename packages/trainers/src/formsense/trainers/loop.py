@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from accelerate.tracking import get_available_trackers
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -68,14 +69,16 @@ def train_model(
     return runs.read_finished(out)[1]
 
 
-def start_accelerator(tracker: str | None = None, out: Path | None = None) -> Accelerator:
-    from accelerate.tracking import get_available_trackers
-
+def check_tracker(tracker: str | None) -> None:
     if tracker and tracker not in map(str, get_available_trackers()):
         raise TrainerError(
             f"The tracker {tracker!r} is not installed, or Accelerate does not know it. For TensorBoard: "
             "pip install tensorboard"
         )
+
+
+def start_accelerator(tracker: str | None = None, out: Path | None = None) -> Accelerator:
+    check_tracker(tracker)
     accelerator = Accelerator(cpu=not torch.cuda.is_available(), log_with=tracker, project_dir=out)
     if accelerator.num_processes != int(os.environ.get("WORLD_SIZE", accelerator.num_processes)):
         raise TrainerError(
@@ -83,12 +86,6 @@ def start_accelerator(tracker: str | None = None, out: Path | None = None) -> Ac
             "CPU processes, set ACCELERATE_USE_CPU=1."
         )
     return accelerator
-
-
-def last_step(config: TrainConfig, rows: int) -> int | None:
-    """Where training ends at the latest; None if only `patience` ends it."""
-    by_epochs = config.max_epochs and config.max_epochs * math.ceil(rows / config.batch_size)
-    return min(filter(None, (config.max_steps, by_epochs)), default=None)
 
 
 def _train(
@@ -99,7 +96,7 @@ def _train(
     initial = model.embedding.weight.detach().numpy().copy()
     update = Updater(model, train, config, accelerator)
     state = restore_checkpoint(out, model, update.optimizer)
-    per_epoch, last = math.ceil(len(train) / config.batch_size), last_step(config, len(train))
+    per_epoch, last = math.ceil(len(train) / config.batch_size), config.last_step(len(train))
     validation_rows = task.choose_rows(corpus.splits["validation"], config.eval_rows)
     if main:
         verb = f"Resuming at step {state.step}" if state.step else "Training"

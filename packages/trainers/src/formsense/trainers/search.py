@@ -19,7 +19,7 @@ from .config import TrainConfig, validated
 from .errors import Busy, Diverged, TrainerError
 from .files import fingerprint, locked, read_json, write_json, write_table
 from .search_space import default_space, distributions
-from .workers import LocalPool, Pool, WorkerDied
+from .workers import Pool, WorkerDied, open_pool
 
 _MOST_REPEATS = 40  # draws of settings already tried, in a row, before the space counts as used up
 
@@ -137,8 +137,8 @@ class Search:
             self.study.tell(trial, state=TrialState.FAIL)
         return False
 
-    def _claim(self, held: ExitStack) -> FrozenTrial | None:
-        """A trial for this worker, with its lock in `held`. None once every trial has ended."""
+    def _claim(self, held: ExitStack, linger: bool) -> FrozenTrial | None:
+        """A trial for this worker, with its lock in `held`. None if there is no more to do."""
         while True:
             with locked(self.out):
                 counted = self._counted()
@@ -153,7 +153,7 @@ class Search:
                     if self._draw():
                         continue
                     self.trials = len(counted)
-                if not running:
+                if not (running and linger):
                     return None
             self.pool.pause()
 
@@ -172,11 +172,11 @@ class Search:
                 raise
             return str(error) or "Out of memory."
 
-    def work(self, report: Callable[[str], None] = lambda _: None) -> None:
-        """Run trials until all have ended. Call it from one thread for each worker."""
+    def work(self, report: Callable[[str], None] = lambda _: None, *, linger: bool = True) -> None:
+        """Run trials, from one thread for each worker. With `linger`, wait for the others' trials too."""
         while True:
             with ExitStack() as held:
-                trial = self._claim(held)
+                trial = self._claim(held, linger)
                 if trial is None:
                     return
                 folder = self.out / "trials" / str(trial.number)
@@ -232,9 +232,9 @@ def run_search(
 
     `training` fixes settings, and `space` gives each searched one a list of choices or a range.
     """
-    if trials < 1 or (workers is not None and workers < 1):
-        raise TrainerError("trials and workers must be at least 1.")
-    with LocalPool(workers) as pool:
+    if trials < 1:
+        raise TrainerError("trials must be at least 1.")
+    with open_pool(workers) as pool:
         search = Search(pool, corpus, subset, Path(out), training or {}, space, trials, storage)
         list(pool.each(search.work, [report] * pool.size))
         result = search.conclude()

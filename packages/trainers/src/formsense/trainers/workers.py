@@ -1,5 +1,6 @@
 """Worker processes, on this machine or on Ray, behind one blocking `call`."""
 
+import logging
 import os
 import queue
 import signal
@@ -91,7 +92,7 @@ class Pool:
 class LocalPool(Pool):
     """Each worker has an executor to itself, so that one's death does not take the others' runs with it."""
 
-    def __init__(self, workers: int | None = None, gpu_share: float = 0.25) -> None:
+    def __init__(self, workers: int | None, gpu_share: float) -> None:
         import loky
 
         self.gpus = worker_gpus(workers, loky.cpu_count(), _visible_gpus(), gpu_share)
@@ -143,7 +144,7 @@ class LocalPool(Pool):
 class RayPool(Pool):
     """Ray places the work and retries it. Every node needs the packages, and the folder at the same path."""
 
-    def __init__(self, address: str, workers: int | None = None, gpu_share: float = 0.25) -> None:
+    def __init__(self, address: str, workers: int | None, gpu_share: float) -> None:
         try:
             import ray
         except ImportError:
@@ -151,14 +152,14 @@ class RayPool(Pool):
                 '--ray needs Ray: pip install "./packages/trainers[ray]" in a clone.'
             ) from None
         try:
-            ray.init(address, logging_level="ERROR", log_to_driver=False)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, RuntimeError, ValueError) as error:
             raise TrainerError(f"No Ray cluster answers at {address}: {error}") from None
         resources = ray.cluster_resources()
         gpus = [str(i) for i in range(int(resources.get("GPU", 0)))]
         self.size = max(1, len(worker_gpus(workers, int(resources.get("CPU", 0)), gpus, gpu_share)))
         self.stopping = threading.Event()
-        self.options = {
+        self.options: dict[str, Any] = {
             "num_cpus": 1,
             "num_gpus": gpu_share if gpus else 0,
             "max_retries": _TRIES - 1,
@@ -185,3 +186,9 @@ class RayPool(Pool):
         import ray
 
         ray.shutdown()  # Ray ends a driver's tasks with it
+
+
+def open_pool(workers: int | None, gpu_share: float = 0.25, ray: str | None = None) -> Pool:
+    if (workers is not None and workers < 1) or not 0 < gpu_share <= 1:
+        raise TrainerError("workers must be at least 1, and gpu_share above 0 and at most 1.")
+    return RayPool(ray, workers, gpu_share) if ray else LocalPool(workers, gpu_share)

@@ -36,4 +36,5 @@ def build_model(config: TrainConfig, vocab_size: int, slots: Sequence[Mapping[st
         }
         if config.architecture == "transformer":
             return TransformerLM(TransformerConfig(**shape))
-        return SlotsModel(SlotsConfig(decoder_layers=config.decoder_layers, slots=list(slots), **shape))
+        shape |= {"decoder_layers": config.decoder_layers, "slots": list(slots)}
+        return SlotsModel(SlotsConfig(**shape))

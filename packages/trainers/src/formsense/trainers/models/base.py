@@ -66,12 +66,12 @@ class CausalLM(BaseModel, GenerationMixin):
         """The last layer's vector for one more token a row. Cached tensors have the rows first."""
         raise NotImplementedError
 
-    def prepare_inputs_for_generation(  # type: ignore[override]
+    def prepare_inputs_for_generation(
         self, input_ids: Tensor, attention_mask: Tensor | None = None, **_: Any
     ) -> dict[str, Any]:
         return {"input_ids": input_ids, "attention_mask": attention_mask, "logits_to_keep": 1}
 
-    def generate(self, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def generate(self, *args: Any, **kwargs: Any) -> Any:
         # With a cache, `generate` feeds the model only the last token, and ours are not of its kind.
         return super().generate(*args, **kwargs | {"use_cache": False})
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
+from ..errors import TrainerError
 from ..rows import slot_offsets
 from ..vocabulary import PAD
 from . import layers
@@ -22,7 +23,13 @@ Memory = tuple[list[tuple[Tensor, ...]], Tensor | None]
 class SlotsConfig(TransformerConfig):
     model_type = "formsense-slots"
     decoder_layers: int = 1
+    max_position_embeddings: int = 128
     slots: list[dict[str, Any]] = field(default_factory=list)
+
+
+def _position_table(length: int, width: int) -> nn.Parameter:
+    """Learned positions. With sinusoids a small model takes several times as long to learn to copy."""
+    return nn.Parameter(0.5 * torch.randn(length, width))
 
 
 class SlotsModel(BaseModel):
@@ -36,21 +43,31 @@ class SlotsModel(BaseModel):
         self.words = [word for slot in config.slots for word in slot["words"]]
         width = config.hidden_size
         self.embedding = layers.embedding_table(config.vocab_size, width)
+        self.positions = _position_table(config.max_position_embeddings, width)
         self.encoder = stack(nn.TransformerEncoderLayer, config.num_hidden_layers, config)
         self.encoder_norm = nn.LayerNorm(width)
         self.decoder_embedding = layers.embedding_table(len(self.words) + 1, width)  # the last starts a row
+        self.decoder_positions = _position_table(len(config.slots), width)
         self.decoder = stack(nn.TransformerDecoderLayer, config.decoder_layers, config)
         self.decoder_norm = nn.LayerNorm(width)
         self.heads = nn.ModuleList(nn.Linear(width, stop - start) for start, stop in pairwise(self.offsets))
         self.post_init()
 
-    def _embed(self, table: nn.Embedding, tokens: Tensor, start: int = 0) -> Tensor:
-        stop = start + tokens.shape[1]
-        return layers.embed(table, tokens, torch.arange(start, stop, device=tokens.device), stop, self.rate)
+    def embed_source(self, tokens: Tensor) -> Tensor:
+        if tokens.shape[1] > len(self.positions):
+            raise TrainerError(
+                f"A source has {tokens.shape[1]} tokens, and the limit is {len(self.positions)}."
+            )
+        x = self.embedding(tokens) * self.config.hidden_size**0.5 + self.positions[: tokens.shape[1]]
+        return layers.dropout(x, self.rate)
+
+    def embed_output(self, words: Tensor, start: int = 0) -> Tensor:
+        x = self.decoder_embedding(words) * self.config.hidden_size**0.5
+        return layers.dropout(x + self.decoder_positions[start : start + words.shape[1]], self.rate)
 
     def encode(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Memory:
         visible = None if attention_mask is None else attention_mask.bool()[:, None, None]
-        x = self._embed(self.embedding, input_ids)
+        x = self.embed_source(input_ids)
         for layer in self.encoder:
             q, k, v = layers.split_heads(layer.self_attn, layers.project(layer.self_attn, x))
             x = layers.finish_layer(layer, x, layers.attend(q, k, v, self.rate, visible=visible), self.rate)
@@ -77,7 +94,7 @@ class SlotsModel(BaseModel):
     def forced_logits(self, memory: Memory, target: Tensor) -> Tensor:
         """Every word's logit, rows x words, each slot having seen the target's earlier slots."""
         previous = F.pad(target[:, :-1], (1, 0), value=len(self.words))
-        x = self._decode(self._embed(self.decoder_embedding, previous), memory)
+        x = self._decode(self.embed_output(previous), memory)
         return torch.cat([head(state) for head, state in zip(self.heads, x.unbind(1), strict=True)], dim=1)
 
     def greedy(self, memory: Memory) -> Tensor:
@@ -86,7 +103,7 @@ class SlotsModel(BaseModel):
         chosen = [torch.full((len(keys), 1), len(self.words), device=keys.device)]
         caches: list[layers.Cache] = [[] for _ in self.decoder]
         for k, head in enumerate(self.heads):
-            x = self._decode(self._embed(self.decoder_embedding, chosen[-1], k), memory, caches)
+            x = self._decode(self.embed_output(chosen[-1], k), memory, caches)
             chosen.append(head(x).argmax(-1) + self.offsets[k])
         return torch.cat(chosen[1:], dim=1)
 

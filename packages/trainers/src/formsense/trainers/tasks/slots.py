@@ -20,7 +20,6 @@ class SlotBatch(NamedTuple):
     mask: Tensor | None  # None where nothing is padded
     target: Tensor
     soft_targets: Tensor
-    weights: Tensor  # of each word in the loss
 
 
 def _per_slot(words: np.ndarray, offsets: list[int]) -> np.ndarray:
@@ -33,22 +32,18 @@ def prepare(model: Any, data: SlotRows, rows: np.ndarray, config: TrainConfig) -
     is_open = np.repeat(_per_slot(accepted, model.offsets) == 0, sizes, axis=1)
     open_targets = np.where(data.forbidden[rows], config.forbidden_target, config.open_target)
     soft = np.where(is_open, open_targets, accepted).astype(np.float32)
-    # Each head's loss is the mean over its words, so that a slot with many words counts no more.
-    weights = np.repeat(1 / sizes / len(sizes), sizes).astype(np.float32)
     source = data.source.padded(rows)
 
     def tensor(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(model.device, non_blocking=True)
 
     mask = tensor(source != PAD) if (source == PAD).any() else None
-    return SlotBatch(tensor(source), mask, tensor(data.target[rows]), tensor(soft), tensor(weights))
+    return SlotBatch(tensor(source), mask, tensor(data.target[rows]), tensor(soft))
 
 
 def _row_losses(model: Any, memory: Any, batch: SlotBatch) -> Tensor:
     logits = model.forced_logits(memory, batch.target).float()
-    return F.binary_cross_entropy_with_logits(
-        logits, batch.soft_targets, batch.weights, reduction="none"
-    ).sum(1)
+    return F.binary_cross_entropy_with_logits(logits, batch.soft_targets, reduction="none").mean(1)
 
 
 def summed_loss(model: Any, batch: SlotBatch) -> Tensor:

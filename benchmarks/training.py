@@ -1,0 +1,146 @@
+"""Training and decoding rates. Each function runs in a process of its own, so that its peak memory is its own."""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import baselines
+import numpy as np
+import torch
+
+from formsense.trainers import TrainConfig, train_model
+from formsense.trainers.batching import epoch_batches
+from formsense.trainers.corpus import load_corpus
+from formsense.trainers.files import locked
+from formsense.trainers.generation import sample_ids
+from formsense.trainers.loop import start_accelerator
+from formsense.trainers.models import build_model
+from formsense.trainers.runs import open_run
+from formsense.trainers.update import Updater
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def clock() -> float:
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def peak_gigabytes() -> float:
+    return (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    )
+
+
+def best_rate(work: Callable[[], float], repeats: int = 3) -> float:
+    """The most units a second over some repeats, where `work` returns the units that it did."""
+    rates = []
+    for _ in range(repeats):
+        start = clock()
+        rates.append(work() / (clock() - start))
+    return max(rates)
+
+
+def matmul_peak() -> float:
+    """Floating-point operations a second in a large float32 product."""
+    size = 8192 if DEVICE == "cuda" else 1024
+    matrix = torch.randn(size, size, device=DEVICE)
+    return best_rate(lambda: 2 * size * (matrix @ matrix).numel(), 30)
+
+
+def useful_operations(model: Any, lengths: np.ndarray) -> float:
+    """Matrix-product operations for a real token, forward and backward."""
+    weights = sum(
+        p.numel() for name, p in model.named_parameters() if p.ndim == 2 and "embedding" not in name
+    )
+    if not hasattr(model.config, "num_attention_heads"):
+        return 6 * weights
+    seen = ((lengths + 1) * (lengths + 2) / 2).sum() / (lengths + 1).sum()
+    return 6 * (weights + 2 * seen * model.config.hidden_size * model.config.num_hidden_layers)
+
+
+def training_rate(corpus: Path, name: str, method: str, together: int = 1) -> dict[str, float]:
+    """Real tokens a second: forward, backward and update, under the paper's recipe and dropout.
+
+    With `together`, that many processes warm up and then start the timed part at once.
+    """
+    config, loaded = TrainConfig(model=name, recipe="paper"), load_corpus(corpus, "syntactic")
+    data, vocabulary = loaded.splits["train"], len(loaded.tokens)
+    model = build_model(config, vocabulary)
+    if method == "Trainer":
+        rate = baselines.trainer_rate(config, vocabulary, data, clock)
+    else:
+        batches = epoch_batches(data.lengths, config.batch_size, config.batching, 0, 0)[:-1]
+        if method == "baseline":
+            step = baselines.padded_step(config, vocabulary, data, DEVICE)
+        else:
+            update = Updater(model, data, config, start_accelerator())
+
+            def step(rows: np.ndarray) -> int:
+                update(rows, 0, config.learning_rate)
+                return update.task.units(data, rows)
+
+        if DEVICE == "cuda":
+            warm, timed = batches, batches  # every shape is compiled before the clock starts
+        else:
+            warm, timed = (
+                (batches[:1], batches[1:5]) if method == "baseline" else (batches[:20], batches[20:220])
+            )
+        for rows in warm:
+            step(rows)
+        if together > 1:
+            _meet(corpus / f"meeting-{name}", together)
+        rate = best_rate(lambda: sum(map(step, timed)), 1)
+    return {
+        "rate": rate,
+        "gigabytes": peak_gigabytes(),
+        "operations": rate * useful_operations(model, data.lengths),
+        "epoch_tokens": float(data.lengths.sum() + len(data)),
+    }
+
+
+def _meet(folder: Path, count: int) -> None:
+    with locked(folder):
+        (folder / f"{len(list(folder.glob('*.here')))}.here").touch()
+    deadline = time.monotonic() + 1200
+    while len(list(folder.glob("*.here"))) < count:
+        if time.monotonic() > deadline:
+            raise TimeoutError("Another benchmark process never got ready.")
+        time.sleep(0.01)
+
+
+def whole_run(corpus: Path, out: Path) -> dict[str, float]:
+    """Time and memory of `train_model` from reading the corpus to the saved run, over 40 updates."""
+    start = clock()
+    train_model(corpus, out, TrainConfig(recipe="paper", max_steps=40), subset="syntactic")
+    return {"seconds": clock() - start, "gigabytes": peak_gigabytes()}
+
+
+def sampling_rates(corpus: Path, out: Path, name: str) -> tuple[float, float]:
+    """Tokens a second with our cache and without, from a model trained until its sentences end."""
+    train_model(corpus, out, TrainConfig(model=name, max_steps=400, learning_rate=0.01), subset="syntactic")
+    model = open_run(out).model
+
+    def cached() -> int:
+        return sum(
+            len(ids) + 1 for ids in sample_ids(model, 1000, 500, torch.Generator(DEVICE).manual_seed(0))
+        )
+
+    torch.manual_seed(0)
+    return best_rate(cached), best_rate(lambda: baselines.sample_recomputing(model, 1000, 500))
+
+
+@torch.inference_mode()
+def decoding_rates(corpus: Path, name: str, rows: int) -> tuple[float, float]:
+    """Attitude rows a second with our cache and without. Decoding costs the same whatever the weights."""
+    loaded = load_corpus(corpus)
+    model = build_model(TrainConfig(model=name), len(loaded.tokens), loaded.slots).to(DEVICE).eval()
+    chunks = torch.from_numpy(loaded.splits["test"].source.padded(np.arange(rows))).to(DEVICE).split(512)
+    return (
+        best_rate(lambda: sum(len(model.greedy(model.encode(chunk))) for chunk in chunks)),
+        best_rate(lambda: sum(len(baselines.decode_recomputing(model, chunk)) for chunk in chunks)),
+    )

@@ -1,0 +1,1 @@
+"""The attitude study: is a contrafactive harder to learn than a factive?"""

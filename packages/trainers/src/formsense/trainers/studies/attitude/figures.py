@@ -1,0 +1,38 @@
+"""The attitude study's figures, from its measurements."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from formsense.probing import plot_curves
+
+from ..page import legend_below, panels
+from ..tables import cells
+from .compare import curves
+
+
+def by_group(
+    measurements: pd.DataFrame, names: dict[Any, str], groups: Sequence[str], metric: str, ylabel: str
+) -> Figure:
+    """A panel for each dataset, with a line for each group."""
+    found = list(cells(measurements[measurements["metric"] == metric]))
+    figure, axes = panels(len(found), 3, (6.4, 2.9) if len(found) == 1 else (3.3, 2.3), sharey=True)
+    for ax, (cell, rows) in zip(axes, found, strict=True):
+        lines = {group.partition("=")[2]: runs for group in groups if (runs := curves(rows, group, metric))}
+        plot_curves(lines, ylabel=ylabel, title=names[cell].replace(", ", "\n", 1), show_runs=True, ax=ax)
+        ax.set_ylim(-0.02, 1.02)
+    return legend_below(figure)
+
+
+def by_condition(rows: pd.DataFrame) -> Figure:
+    groups = [group for group in rows["group"].unique() if group.startswith("condition=")]
+    figure, axes = panels(len(groups), 7, (1.4, 1.25), sharex=True, sharey=True)
+    for ax, group in zip(axes, groups, strict=True):
+        title = group.partition("=")[2]
+        plot_curves({title: curves(rows, group)}, xlabel="", ylabel="", title=title, legend=False, ax=ax)
+        ax.set_ylim(-0.04, 1.04)
+    figure.supxlabel("Training step", fontsize=9)
+    figure.supylabel("Correct", fontsize=9)
+    return figure

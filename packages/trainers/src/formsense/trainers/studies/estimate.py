@@ -1,0 +1,90 @@
+"""`--dry-run`: how long each run would train, from a short measurement on a small corpus."""
+
+import math
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from ..config import TrainConfig
+from ..files import fingerprint
+from ..workers import Pool
+from .kinds import part
+from .plan import Job
+
+ASSUMED_EPOCHS = 100  # where only early stopping ends a run
+_TIMED_SECONDS = 0.5
+
+
+def _middle(choices: Any) -> Any:
+    if isinstance(choices, list):
+        return choices[len(choices) // 2]
+    low, high, step = choices["low"], choices["high"], choices.get("step")
+    if choices.get("log"):
+        return type(low)(math.sqrt(low * high))
+    return low + (high - low) // step // 2 * step if step else type(low)((low + high) / 2)
+
+
+def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainConfig) -> tuple[float, float]:
+    """The time to train on a row, and to evaluate one. Runs in a worker."""
+    import numpy as np
+
+    from ..corpus import load_corpus
+    from ..loop import start_accelerator
+    from ..models import build_model
+    from ..update import Updater
+
+    design = part(kind, "design")
+    with tempfile.TemporaryDirectory() as folder:
+        design.build(folder, [name], design.CorpusSettings(**corpus))
+        loaded = load_corpus(Path(folder), name)
+    data, model = loaded.splits["train"], build_model(config, len(loaded.tokens), loaded.slots)
+    update, rng = Updater(model, data, config, start_accelerator()), np.random.default_rng(0)
+    size = min(config.batch_size, 128, len(data))
+    chosen = update.task.choose_rows(data, size)
+
+    def train() -> None:
+        update(rng.choice(len(data), size, replace=False), 0, config.learning_rate).item()
+
+    def each(work: Any, rows: int) -> float:
+        for _ in range(30 if update.compiled else 1):
+            work()
+        start, count = time.perf_counter(), 0
+        while (elapsed := time.perf_counter() - start) < _TIMED_SECONDS:
+            work()
+            count += rows
+        return elapsed / count
+
+    return each(train, size), each(
+        lambda: update.task.measure(model.eval(), data, chosen, config), len(chosen)
+    )
+
+
+def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
+    """Each job's training time on one worker. A search counts as its trials, all of middling size."""
+    configs, keys, samples = [], [], {}
+    for job in jobs:
+        searched = (
+            {key: _middle(choices) for key, choices in job.search["space"].items()} if job.search else {}
+        )
+        configs.append(TrainConfig.model_validate(job.training | searched | {"seed": 0}))
+        small = part(job.kind, "design").small_corpus(job.corpus, job.corpus_settings)
+        keys.append(fingerprint(small, configs[-1].model_dump()))
+        samples[keys[-1]] = (job.kind, *small, configs[-1])
+    rates = dict(pool.each(lambda key: (key, pool.call(seconds_per_row, *samples[key])), samples))
+
+    seconds, searches = [], set()
+    for job, config, key in zip(jobs, configs, keys, strict=True):
+        train_rows, validation_rows = part(job.kind, "design").split_sizes(job.corpus_settings)
+        per_epoch = math.ceil(train_rows / config.batch_size)
+        steps = config.last_step(train_rows) or ASSUMED_EPOCHS * per_epoch
+        evaluated = (1 + steps // (config.eval_every or per_epoch)) * min(
+            config.eval_rows or math.inf, validation_rows
+        )
+        runs = 1
+        if job.search and (job.corpus_folder, key) not in searches:
+            searches.add((job.corpus_folder, key))
+            runs += job.search["trials"]
+        trained = steps * train_rows / per_epoch
+        seconds.append(runs * (trained * rates[key][0] + (evaluated + 2 * validation_rows) * rates[key][1]))
+    return seconds

@@ -1,0 +1,1 @@
+"""The logic study: does a language model tell AND from OR?"""

@@ -1,0 +1,50 @@
+"""What a logic study's file may say."""
+
+from typing import Any
+
+from formsense.logic_corpora import CONSTRAINTS, LogicConfig, build
+
+from ...config import Count, OptionalCount, Settings, TrainConfig
+from ...errors import TrainerError
+
+__all__ = ["build"]
+
+TASK = "language-model"
+DEFAULT_MODEL = "medium-transformer"
+CONTROL = "syntactic"
+CorpusSettings = LogicConfig
+
+
+class MeasureSettings(Settings):
+    samples: Count = 1000
+    max_tokens: Count = 500
+    permutations: Count = 999
+    probe_items: OptionalCount = 1000  # for each linear probe
+
+
+def default_names(corpus: dict[str, Any]) -> list[str]:
+    return list(CONSTRAINTS)
+
+
+def corpus_name(name: str, corpus: LogicConfig) -> str:
+    if name.lower() not in CONSTRAINTS:
+        raise TrainerError(f"corpus.names: {name!r} is not one of {', '.join(CONSTRAINTS)}.")
+    return name.lower()
+
+
+def check(
+    name: str, corpus: LogicConfig, training: TrainConfig, measure: MeasureSettings, search: Any
+) -> None:
+    if corpus.synonyms < 2:
+        raise TrainerError("corpus.synonyms must be at least 2: the probe compares synonyms with each other.")
+
+
+def split_sizes(settings: dict[str, Any]) -> tuple[int, int]:
+    corpus = LogicConfig(**settings)
+    return corpus.train_size, corpus.validation_size
+
+
+def small_corpus(name: str, settings: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A corpus that is quick to build, on which a step costs the same."""
+    size = min(2000, split_sizes(settings)[0])
+    return name, settings | {"train_size": size, "validation_size": 1, "test_size": 1, "seed": 0}

@@ -1,0 +1,124 @@
+"""What Traylor, Feiman and Pavlick report, and whether a study's results bear it out."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from ..page import listed, p_text
+from ..tables import ALPHA, Tables
+from .compare import AGAINST_CONTROL, AGAINST_TRUTHFULNESS
+
+CORPORA = ("syntactic", "truthfulness", "informativity", "grounding")
+# Table 2: perplexity, % well formed and % satisfiable, for the corpora in the order above.
+_TABLE_2 = {
+    "small-lstm": ((21.2, 87.7, 87.7), (17.6, 88.7, 88.6), (21.5, 99.6, 99.5), (21.2, 87.5, 87.5)),
+    "medium-lstm": ((17.6, 90.2, 90.1), (17.5, 89.6, 89.5), (20.9, 99.9, 99.8), (8.3, 89.3, 86.8)),
+    "small-transformer": ((11.8, 86.9, 84.6), (12.4, 87.2, 85.4), (21.7, 98.4, 98.2), (10.3, 86.2, 83.1)),
+    "medium-transformer": ((11.4, 91.3, 90.6), (9.9, 92.0, 91.3), (18.1, 99.5, 99.5), (9.1, 91.7, 89.8)),
+}
+LANGUAGE_MODELLING = {
+    (corpus, model): scores
+    for model, row in _TABLE_2.items()
+    for corpus, scores in zip(CORPORA, row, strict=True)
+}
+
+Ruling = tuple[str, str]  # the verdict, and the evidence
+_UNTESTED = "Not tested"
+
+
+def _by_means(agrees: Any) -> str:
+    return "Agrees, in the means" if agrees else "Disagrees, in the means"
+
+
+def _accuracy(tables: Tables, probe: str) -> pd.DataFrame:
+    rows = tables.measurements
+    return rows[(rows["group"] == probe) & (rows["metric"] == "accuracy")]
+
+
+def _not_is_separated(tables: Tables) -> Ruling:
+    both = pd.concat([_accuracy(tables, "and-not"), _accuracy(tables, "or-not")])
+    apart = both.groupby(["corpus", "model", "variant", "seed"])["value"].min() >= 0.9
+    evidence = f"In {apart.sum()} of {len(apart)} runs NOT scores at least 0.9 against both AND and OR."
+    return "Agrees" if apart.mean() >= 0.8 else "Disagrees", evidence
+
+
+def _ranking(tables: Tables) -> Ruling:
+    means = _accuracy(tables, "three-way").groupby("corpus")["value"].mean().sort_values(ascending=False)
+    if len(means) < len(CORPORA):
+        return _UNTESTED, "It needs all four corpora."
+    evidence = (
+        "Three-way accuracy: " + ", ".join(f"{corpus} {mean:.2f}" for corpus, mean in means.items()) + "."
+    )
+    return _by_means(means["grounding"] == means.max() > means.min() == means["syntactic"]), evidence
+
+
+def _only_one_is_perfect(tables: Tables) -> Ruling:
+    means = _accuracy(tables, "and-or").groupby(["model", "corpus", "variant"])["value"].mean()
+    perfect = dict.fromkeys(f"{model} on {corpus}" for model, corpus, _ in means.index[means >= 0.99])
+    evidence = f"Mean accuracy reaches 0.99 for {listed(perfect or ['no model'])}."
+    if set(perfect) - {"small-transformer on grounding"}:
+        return _by_means(False), evidence
+    if ("small-transformer", "grounding") not in means.index.droplevel(2):
+        return _UNTESTED, f"{evidence} The small Transformer was not trained on grounding."
+    return _by_means(perfect), evidence
+
+
+def _tested(tables: Tables, question: str, corpus: str, gain_disagrees: str) -> Ruling:
+    """Rule by paired tests. A significant gain is against the paper in models named like `gain_disagrees`."""
+    rows = tables.comparisons
+    rows = rows[(rows["question"] == question) & (rows["corpus"] == corpus)]
+    if rows.empty:
+        return _UNTESTED, "It needs both corpora."
+    evidence = "; ".join(
+        f"{row.model} {row.variant}".strip() + f" {row.effect:+.2f} (corrected p = {p_text(row.p_adjusted)})"
+        for row in rows.head(4).itertuples()
+    )
+    found = rows[rows["p_adjusted"] <= ALPHA]
+    against = (found["effect"] > 0) == found["model"].str.contains(gain_disagrees)
+    verdict = "Undecided" if found.empty else "Disagrees" if against.any() else "Agrees, where a test rejects"
+    return verdict, f"{question}: {evidence}" + ("; more under the tests." if len(rows) > 4 else ".")
+
+
+def _sweep(tables: Tables, key: str) -> pd.Series:
+    """Mean three-way accuracy at each value of a swept setting."""
+    rows = _accuracy(tables, "three-way")
+    values = rows["variant"].map(lambda text: (m := re.search(rf"\b{key}=(\d+)", text)) and int(m[1]))
+    return rows.groupby(values)["value"].mean()
+
+
+def _describe(key: str, means: pd.Series) -> str:
+    return f"Three-way accuracy by {key}: " + ", ".join(f"{m:.2f} at {v:.0f}" for v, m in means.items()) + "."
+
+
+def _synonyms_hurt(tables: Tables) -> Ruling:
+    means = _sweep(tables, "synonyms")
+    if len(means) < 2:
+        return _UNTESTED, "It needs the paper-synonyms preset."
+    return _by_means(means.iloc[-1] < means.iloc[0]), _describe("synonyms", means)
+
+
+def _size_matters_little(tables: Tables) -> Ruling:
+    sweeps = {key: means for key in ("train_size", "symbols") if len(means := _sweep(tables, key)) > 1}
+    if not sweeps:
+        return _UNTESTED, "It needs the paper-size preset."
+    evidence = " ".join(_describe(key, means) for key, means in sweeps.items())
+    within = all(means.max() - means.min() <= 0.1 for means in sweeps.values())
+    return _by_means(within), f"{evidence} A range within 0.1 counts as little."
+
+
+def rulings(tables: Tables) -> list[list[str]]:
+    findings = {
+        "NOT is separated in nearly all cases": _not_is_separated(tables),
+        "Grounding is best and syntactic worst": _ranking(tables),
+        "Only the small Transformer, on grounding, parts AND from OR fully": _only_one_is_perfect(tables),
+        "Truthfulness helps Transformers but not LSTMs": _tested(
+            tables, AGAINST_CONTROL, "truthfulness", "lstm"
+        ),
+        "Informativity is no better than truthfulness": _tested(
+            tables, AGAINST_TRUTHFULNESS, "informativity", ""
+        ),
+        "More synonyms lower the score": _synonyms_hurt(tables),
+        "The numbers of sentences and symbols matter little": _size_matters_little(tables),
+    }
+    return [[finding, *ruling] for finding, ruling in findings.items()]

@@ -1,0 +1,78 @@
+"""Writes the tables, and from them the figures and one self-contained page."""
+
+import base64
+import re
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from formsense.probing import save_figure
+
+from ..files import fingerprint, locked, write_atomic
+from .folder import read_plans
+from .kinds import KINDS, part
+from .page import missing_block
+from .tables import read_tables, write_tables
+
+
+def write_report(out: str | Path) -> dict[str, str]:
+    """Bring a study folder's tables, figures and report.html up to date. Returns each study's answer.
+
+    A folder that has only study.json and the three tables is enough.
+    """
+    folder = Path(out)
+    read_plans(folder)  # before the lock, which would create a mistyped folder
+    with locked(folder):
+        plans = read_plans(folder)
+        if (folder / "results").exists() or not (folder / "comparisons.csv").exists():
+            write_tables(folder, plans)
+        tables, sections = read_tables(folder), []
+        for plan in plans:
+            own, name = tables.of(plan.settings.name), plan.settings.name
+            module = part(plan.settings.study, "section")
+            blocks, answer = list(missing_block(own)), "No run has finished, so there is no answer yet."
+            if len(own.measurements):
+                answer = module.answer(plan, own) + (" Some runs are missing." if blocks else "")
+                blocks += module.blocks(plan, own)
+            prefix = name if name in KINDS else f"{_slug(name)}-{fingerprint(name)[:4]}"
+            images = [
+                b.figure and _save(b.figure, folder / "figures" / f"{prefix}-{_slug(b.title)}")
+                for b in blocks
+            ]
+            section: dict[str, Any] = {
+                "name": name,
+                "question": module.QUESTION,
+                "source": module.SOURCE,
+                "answer": answer,
+            }
+            sections.append(section | {"blocks": list(zip(blocks, images, strict=True))})
+        environment = Environment(
+            loader=PackageLoader(str(__package__), "."), autoescape=True, undefined=StrictUndefined
+        )
+        page = environment.get_template("report.html.jinja").render(
+            sections=sections, version=version("formsense-trainers")
+        )
+        write_atomic(folder / "report.html", page)
+    return {section["name"]: section["answer"] for section in sections}
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:120]
+
+
+def _save(figure: Any, stem: Path) -> dict[str, Any]:
+    """Save a figure as PDF and SVG, and return what the page needs to hold it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for suffix in (".pdf", ".svg"):
+            save_figure(figure, Path(scratch, f"figure{suffix}"))
+            figure.set_layout_engine("none")  # laid out once is enough
+            content = Path(scratch, f"figure{suffix}").read_bytes()
+            write_atomic(stem.with_suffix(suffix), content)
+    return {
+        "svg": base64.b64encode(content).decode(),
+        "name": stem.name,
+        "width": round(figure.get_figwidth() * 105),
+    }

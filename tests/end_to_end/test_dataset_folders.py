@@ -1,0 +1,88 @@
+"""The contract that both corpus packages keep, and that the trainer and `load_dataset` rely on."""
+
+import json
+import re
+
+import pytest
+from datasets import load_dataset
+from huggingface_hub import DatasetCard
+
+from formsense import attitude_corpora, logic_corpora
+from formsense.trainers import TrainerError
+from formsense.trainers.corpus import load_corpus
+
+KEYS = {
+    *("format_version", "name", "task", "package", "package_version", "settings", "seed"),
+    *("content_hash", "files", "rows", "vocabulary", "token_classes", "statistics"),
+}
+SPLITS = ["train", "validation", "test"]
+
+
+def build_logic(folder, names, seed):
+    sizes = {"train_size": 300, "validation_size": 20, "test_size": 20}
+    logic_corpora.build(folder, names, logic_corpora.LogicConfig(symbols=30, seed=seed, **sizes))
+
+
+def build_attitude(folder, names, seed):
+    attitude_corpora.build(folder, names, attitude_corpora.AttitudeConfig(size=600, seed=seed))
+
+
+@pytest.fixture(params=["logic", "attitude"])
+def package(request):
+    if request.param == "logic":
+        return build_logic, ["grounding", "informativity"], "text", build_attitude, "equal_balanced"
+    return build_attitude, ["c-light_t-medium", "equal_balanced"], "source", build_logic, "syntactic"
+
+
+def test_the_folder_has_one_format(package, tmp_path):
+    build, names, column, *_ = package
+    build(tmp_path, names, 3)
+    card = DatasetCard.load(tmp_path / "README.md").data
+    assert sorted(config["config_name"] for config in card.configs) == names
+    assert card.license == "apache-2.0"
+    for name in names:
+        about, loaded = (
+            json.loads((tmp_path / name / "corpus.json").read_text()),
+            load_dataset(str(tmp_path), name),
+        )
+        assert set(about) == KEYS | ({"slots"} if about["task"] == "slots" else set())
+        assert (about["format_version"], about["name"], about["seed"]) == (1, name, 3)
+        assert list(loaded) == SPLITS
+        assert {token for tokens in about["token_classes"].values() for token in tokens} <= set(
+            about["vocabulary"]
+        )
+        corpus = load_corpus(tmp_path, name)
+        for split in SPLITS:
+            (file,) = about["files"][split]
+            assert re.fullmatch(f"{split}-{about['content_hash'][:8]}[0-9a-f]*-00000.parquet", file)
+            assert len(loaded[split]) == about["rows"][split] == len(corpus.splits[split])
+            read = corpus.splits[split].source if column == "source" else corpus.splits[split]
+            assert [corpus.tokens[i] for i in read.ids] == " ".join(loaded[split][column]).split()
+
+
+def test_a_rebuild_gives_the_new_rows_and_spares_everything_else(package, tmp_path):
+    build, names, column, build_other, other = package
+    (tmp_path / "notes.txt").write_text("mine")
+
+    def rows():
+        return [list(load_dataset(str(tmp_path), name, split="train")[column]) for name in names]
+
+    build(tmp_path, names, 0)
+    before = rows()
+    build(tmp_path, names[:1], 1)
+    with pytest.raises(ValueError, match=re.escape(str(tmp_path))):
+        build_other(tmp_path, [other], 0)
+    assert [old == new for old, new in zip(before, rows(), strict=True)] == [False, True]
+    assert len(list((tmp_path / names[0]).glob("*.parquet"))) == 3
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_the_trainer_names_a_newer_or_damaged_corpus(package, tmp_path):
+    build, names, *_ = package
+    build(tmp_path, names, 0)
+    next((tmp_path / names[0]).glob("test-*")).write_bytes(b"PAR1")
+    with pytest.raises(TrainerError, match="damaged"):
+        load_corpus(tmp_path, names[0])
+    (tmp_path / names[1] / "corpus.json").write_text('{"format_version": 7}')
+    with pytest.raises(TrainerError, match="format_version 7"):
+        load_corpus(tmp_path, names[1])

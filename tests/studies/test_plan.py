@@ -1,0 +1,101 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from formsense.trainers import TrainConfig, TrainerError
+from formsense.trainers.studies.cli import app
+from formsense.trainers.studies.plan import make_plans, parse_override, preset_names
+from formsense.trainers.studies.runner import shard_of
+
+RUNS = {
+    "logic": {
+        "quick": 12,
+        "laptop": 64,
+        "paper": 80,
+        "paper-size": 180,
+        "paper-synonyms": 60,
+        "paper-shape": 9,
+    },
+    "attitude": {"quick": 8, "laptop": 108, "paper": 9},
+}
+
+
+def jobs(study, preset=None, **overrides):
+    return make_plans([study], preset, {key.replace("__", "."): value for key, value in overrides.items()})[
+        0
+    ].jobs
+
+
+@pytest.mark.parametrize("kind", RUNS)
+def test_presets_have_their_designs_and_can_be_copied(kind, tmp_path):
+    assert {name: len(jobs(kind, name)) for name in preset_names(kind)} == RUNS[kind]
+    (tmp_path / "copy.toml").write_text(CliRunner().invoke(app, ["preset", kind, "paper"]).stdout)
+    assert jobs(tmp_path / "copy.toml") == jobs(kind, "paper")
+
+
+def test_only_the_paper_shares_a_corpus_across_seeds():
+    assert len({job.corpus_folder for job in jobs("logic", "paper")}) == 4
+    assert len({job.corpus_folder for job in jobs("logic", "laptop")}) == 4 * 8
+    assert {TrainConfig(**job.training).patience for job in jobs("logic", "paper")} == {15}
+
+
+def test_each_name_changes_with_what_it_depends_on(study_file):
+    def changed(**overrides):
+        old, new = jobs(study_file)[0], jobs(study_file, **overrides)[0]
+        return [getattr(old, name) != getattr(new, name) for name in ("corpus_folder", "run", "result")]
+
+    assert changed(seeds=5, name="other", corpus__gamma=0.85, training__learning_rate=3e-3) == [False] * 3
+    assert changed(measure__samples=31) == [False, False, True]
+    assert changed(training__weight_decay=0) == [False, True, True]
+    assert changed(corpus__gamma=0.8) == [True] * 3
+
+
+def test_any_list_is_swept(study_file):
+    swept = jobs(study_file, corpus__gamma=[0.7, 0.8], training__recipe=["paper", "tuned"])
+    assert len(swept) == 16
+    assert swept[-1].variant == "gamma=0.8, recipe=tuned"
+
+
+def test_shards_share_out_every_run_once():
+    every = jobs("logic", "paper")
+    parts = [shard_of(every, (i, 3)) for i in (1, 2, 3)]
+    assert sorted(job.run for part in parts for job in part) == sorted(job.run for job in every)
+    with pytest.raises(TrainerError, match="count from 1"):
+        shard_of(every, (0, 3))
+
+
+@pytest.mark.parametrize(
+    ("study", "setting", "message"),
+    [
+        ("logic", "corpus.gamma=1.5", "gamma = 1.5"),
+        ("logic", "corpus.gama=0.5", "did you mean 'gamma'"),
+        ("logic", "seedz=3", "did you mean 'seeds'"),
+        ("logic", "seeds=[1, 1]", "two replicates"),
+        ("logic", "seeds=0", "seeds"),
+        ("logic", "seeds=true", "seeds"),
+        ("logic", "seeds=99999", "limit is 100,000"),
+        ("logic", "corpus.names=[]", "empty list"),
+        ("logic", "corpus.names=semantic", "not one of syntactic"),
+        ("logic", "corpus.synonyms=1", "at least 2"),
+        ("logic", "training.seed=3", "comes from `seeds`"),
+        ("logic", "training.model=small-slots", "does not fit"),
+        ("attitude", "training.dropout=0", "dropout_passes = false"),
+        ("attitude", "corpus.size=20", "21"),
+        ("missing.toml", "seeds=1", "not a file"),
+    ],
+)
+def test_mistakes_are_found_before_any_work(study, setting, message):
+    with pytest.raises(TrainerError, match=message):
+        make_plans([study], None, dict([parse_override(setting)]))
+
+
+def test_dry_run_lists_the_runs_and_writes_nothing(study_file, tmp_path):
+    flags = ["--set", "training.max_steps=[10, 10000]", "--set", "corpus.names=syntactic", "--workers", "1"]
+    printed = CliRunner().invoke(
+        app, ["run", str(study_file), "--out", str(tmp_path / "s"), "--dry-run", "--json", *flags]
+    )
+    estimate = json.loads(printed.stdout)
+    assert [run["variant"] for run in estimate["runs"]] == ["max_steps=10"] * 2 + ["max_steps=10000"] * 2
+    assert estimate["seconds"] == pytest.approx(sum(run["seconds"] for run in estimate["runs"]))
+    assert not (tmp_path / "s").exists()

@@ -1,0 +1,131 @@
+"""The report's answers, on measurements made up so that the right answer is known."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from formsense.logic_corpora import parse, satisfiable
+from formsense.trainers.files import read_table, write_json
+from formsense.trainers.studies import write_report
+from formsense.trainers.studies.attitude import section as attitude
+from formsense.trainers.studies.folder import add_plans, result_path
+from formsense.trainers.studies.logic import paper
+from formsense.trainers.studies.logic import section as logic
+from formsense.trainers.studies.logic.measure import satisfiability_items
+from formsense.trainers.studies.page import differences_block
+from formsense.trainers.studies.plan import make_plans
+from formsense.trainers.studies.tables import read_tables, write_tables
+
+
+def made_up(out, kind, rows_of, **overrides):
+    (plan,) = make_plans([kind], None, overrides)
+    add_plans(out, [plan])
+    for job in plan.jobs:
+        if rows := rows_of(job):
+            write_json(result_path(out, job), {"run": {}, "measurements": [[*row, ""] for row in rows]})
+    write_tables(out, [plan])
+    return plan, read_tables(out)
+
+
+def separated_on(*corpora):
+    def rows_of(job):
+        accuracy, p = (1.0, 0.008) if job.corpus in corpora else (0.5, 0.5)
+        probes = "and-or", "three-way", "and-not", "or-not"
+        return [(None, "and-or", "p_value", p), *((None, probe, "accuracy", accuracy) for probe in probes)]
+
+    return rows_of
+
+
+@pytest.mark.parametrize(
+    ("corpora", "shared", "opening"),
+    [
+        (["informativity"], False, "Yes on informativity (1.00), but not detectably on"),
+        ([], False, "Not detectably"),
+        (["syntactic", "grounding"], False, "The control failed"),
+        (["grounding"], True, "AND versus OR scores as follows: grounding (1.00)"),
+    ],
+)
+def test_logic_answer(corpora, shared, opening, tmp_path):
+    assert logic.answer(*made_up(tmp_path, "logic", separated_on(*corpora), shared_corpus=shared)).startswith(
+        opening
+    )
+
+
+def test_tests_are_over_seeds_and_missing_ones_still_count_in_the_correction(tmp_path):
+    rows_of = separated_on("grounding")
+    _, tables = made_up(
+        tmp_path, "logic", lambda job: job.corpus in ("syntactic", "grounding") and rows_of(job)
+    )
+    fisher, paired = tables.comparisons.query("corpus == 'grounding'").itertuples()
+    x = -3 * np.log(0.008)  # the tail of chi-square with 6 degrees of freedom, by hand
+    assert fisher.p_adjusted == pytest.approx(4 * np.exp(-x) * (1 + x + x**2 / 2))
+    assert (paired.seeds, paired.effect, paired.p_value, paired.p_adjusted) == (3, 0.5, 0.25, 0.75)
+    assert paired.note.startswith("Too few seeds")
+
+
+def test_rulings_on_the_papers_findings(tmp_path):
+    _, tables = made_up(tmp_path, "logic", separated_on("informativity", "grounding"), seeds=8)
+    verdicts = [verdict.split(",")[0] for _, verdict, _ in paper.rulings(tables)]
+    assert verdicts == [
+        "Disagrees",
+        "Agrees",
+        "Disagrees",
+        "Undecided",
+        "Disagrees",
+        "Not tested",
+        "Not tested",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("delay", "seeds", "opening"),
+    [
+        (200, 8, "Yes, it took longer on equal_balanced (+200 steps"),
+        (-200, 8, "No, it was learned sooner"),
+        (0, 8, "No, the two took equally long"),
+        (200, 5, "There are too few seeds"),
+        (None, 8, "Training was too short"),
+    ],
+)
+def test_attitude_answer(delay, seeds, opening, tmp_path):
+    def rows_of(job):
+        learned = 400 + 20 * job.seed if delay is not None else 5000
+        return [
+            (step, f"verb={verb}", "correct", min(1.0, step / at))
+            for verb, at in (("factive", learned), ("contrafactive", learned + (delay or 0)))
+            for step in range(0, 1000, 20)
+        ]
+
+    assert attitude.answer(*made_up(tmp_path, "attitude", rows_of, seeds=seeds)).startswith(opening)
+
+
+def test_differences_from_the_paper_are_computed():
+    quick, same = (differences_block(make_plans(["logic"], name, {})[0], "") for name in ("quick", "paper"))
+    assert ["recipe", "tuned", "paper"] in quick.rows
+    assert ["layers", "2", "4"] in quick.rows
+    assert same.rows == []
+
+
+def test_the_report_needs_only_the_tables_and_keeps_text_as_text(unbroken, tmp_path):
+    for name in ("study.json", "runs.csv", "measurements.csv", "comparisons.csv"):
+        shutil.copy(unbroken / name, tmp_path)
+    assert list(write_report(tmp_path)) == ["=1+1 <b>&1"]
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert page == (unbroken / "report.html").read_text("utf-8")
+    assert "=1+1 &lt;b&gt;&amp;1" in page and "<b>" not in page
+    assert page.count("<img ") == page.count('src="data:') == len(list(tmp_path.glob("figures/*.pdf"))) == 5
+    assert (tmp_path / "runs.csv").read_text().splitlines()[1].startswith("'=1+1")
+    assert all(
+        row["averaged_over"] for row in read_table(tmp_path / "measurements.csv") if row["metric"][:2] != "pc"
+    )
+
+
+def test_the_satisfiability_set_is_balanced_within_each_size(study_file, unbroken):
+    job = make_plans([study_file], None, {})[0].jobs[0]
+    sentences, _, arguments = satisfiability_items(job, unbroken / "corpora" / job.corpus_folder, 60)
+    formulas = list(map(parse, sentences))
+    assert list(map(satisfiable, formulas)) == arguments["labels"]
+    assert len(set(formulas)) == len(formulas) > 40
+    sizes = [sorted(f.size for f in formulas if satisfiable(f) == label) for label in (True, False)]
+    assert sizes[0] == sizes[1]

@@ -1,0 +1,172 @@
+"""Real worker processes, real signals."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from formsense.trainers.files import locked, read_table
+from formsense.trainers.studies import run_study
+from formsense.trainers.studies.folder import status
+
+
+def measurements(folder):
+    return (folder / "measurements.csv").read_bytes()
+
+
+def written(folder, pattern):
+    return {path: path.stat().st_mtime_ns for path in folder.glob(pattern)}
+
+
+def gone(processes):
+    def running(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(running, processes))
+
+
+def finish(process):
+    out, err = process.communicate(timeout=600)
+    assert process.returncode == 0, err
+    return out
+
+
+def test_killed_and_restarted_it_ends_as_an_unbroken_study(study_file, unbroken, tmp_path, start, wait_for):
+    command = "run", study_file, "--out", tmp_path, "--workers", 2
+    moments = [
+        ("runs/*/run.json", signal.SIGKILL),
+        ("runs/*/checkpoint", signal.SIGKILL),
+        ("results/*", signal.SIGINT),
+    ]
+    for pattern, how in moments:
+        process = start(*command)
+        wait_for(lambda pattern=pattern, process=process: any(tmp_path.glob(pattern)) and process.children())
+        workers = process.children(recursive=True)
+        process.send_signal(how)
+        assert "Traceback" not in process.communicate(timeout=120)[1]
+        assert process.returncode != 0
+        wait_for(lambda workers=workers: gone(workers))
+    finish(start(*command))
+    assert measurements(tmp_path) == measurements(unbroken)
+
+
+@pytest.mark.parametrize(
+    "shards", [("1/2", "2/2"), ("1/1", "1/1")], ids=["two shards", "the same command twice"]
+)
+def test_two_commands_share_a_folder(shards, study_file, unbroken, tmp_path, start):
+    for process in [
+        start("run", study_file, "--out", tmp_path, "--workers", 1, "--shard", part) for part in shards
+    ]:
+        finish(process)
+    assert measurements(tmp_path) == measurements(unbroken)
+
+
+def test_more_seeds_and_a_failing_run(study_file, unbroken, tmp_path, start):
+    out = shutil.copytree(unbroken, tmp_path / "study")
+    before = written(out, "runs/*/*.*") | written(out, "corpora/*/*/*")
+    changes = "--seeds", 3, "--set", "training.learning_rate=[1e30, 3e-3]", "--set", "corpus.names=syntactic"
+    process = start("run", study_file, "--out", out, "--workers", 1, *changes)
+    assert "3 run(s) failed" in process.communicate(timeout=600)[1]
+    assert process.returncode == 1
+    assert before.items() <= (written(out, "runs/*/*.*") | written(out, "corpora/*/*/*")).items()
+    runs = status(out)
+    assert [run["status"] for run in runs] == ["failed"] * 3 + ["done"] * 3
+    assert "The loss became" in runs[0]["error"]
+    assert runs[0]["run"] in (out / "report.html").read_text("utf-8")
+    with locked(out / "runs" / runs[0]["run"], ".worker.lock"):
+        assert status(out)[0]["status"] == "running"
+
+
+def test_the_attitude_paper_preset_with_small_numbers(tmp_path):
+    fixed = {"embedding": 16, "layers": 1, "decoder_layers": 1, "batch_size": 32, "max_steps": 40}
+    overrides = {f"training.{key}": value for key, value in fixed.items()}
+    overrides |= {
+        "corpus.names": "equal_balanced",
+        "corpus.size": 2400,
+        "search.trials": 3,
+        "measure.dropout_passes": 2,
+    }
+    result = run_study("attitude", tmp_path, preset="paper", overrides=overrides, workers=1)
+    assert result.failed == {}
+    (trials,) = map(read_table, tmp_path.glob("searches/*/trials.csv"))
+    (record,) = (json.loads(path.read_text()) for path in tmp_path.glob("runs/*/run.json"))
+    best = max(trials, key=lambda trial: float(trial["validation_correct"]))
+    assert (len(trials), record["settings"]["learning_rate"]) == (3, float(best["learning_rate"]))
+
+    # The trainer's general rule and the corpus package's own one agree on the test split.
+    (metrics,) = map(read_table, tmp_path.glob("runs/*/metrics.csv"))
+    trainer = {
+        row["group"]: row["value"] for row in metrics if (row["split"], row["metric"]) == ("test", "correct")
+    }
+    own = [row for row in read_table(tmp_path / "measurements.csv") if row["metric"] == "test_correct"]
+    assert [float(row["value"]) for row in own] == pytest.approx(
+        [float(trainer[row["group"]]) for row in own]
+    )
+    assert len(own) == 4
+
+
+def test_a_two_worker_search_survives_a_kill(unbroken, tmp_path, start, wait_for):
+    (tmp_path / "s.toml").write_text("[training]\nlayers = 1\nmax_steps = 20\nbatch_size = 8")
+    corpus, out = next(unbroken.glob("corpora/syntactic-*")), tmp_path / "search"
+    command = (
+        "search",
+        "--corpus",
+        corpus,
+        "--out",
+        out,
+        "--config",
+        tmp_path / "s.toml",
+        "--trials",
+        6,
+        "--workers",
+        2,
+    )
+    process = start(*command)
+    wait_for(lambda: (out / "trials/2/run.json").exists())
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    result = json.loads(finish(start(*command, "--json")))
+    trials = read_table(out / "trials.csv")
+    assert [(trial["trial"], trial["state"]) for trial in trials] == [(str(i), "complete") for i in range(6)]
+    assert len({trial["learning_rate"] for trial in trials}) == 6
+    assert result["retrained"]["test"]["rows"] == 100
+
+
+# Two nodes of one CPU each, on loopback. It prints the address, and stops when its input closes.
+# The head's API server is left out: even with usage statistics off, it probes cloud metadata addresses.
+CLUSTER = """
+import sys
+from unittest.mock import patch
+from ray.cluster_utils import Cluster
+patch("ray._private.node.Node.start_api_server").start()
+node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
+cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+cluster.add_node(**node)
+print(cluster.address, flush=True)
+sys.stdin.read()
+cluster.shutdown()
+"""
+
+
+def test_ray_with_a_worker_killed(study_file, unbroken, tmp_path, start, wait_for, hub):
+    # Ray binds to loopback alone, and a request to any other host would end at the stand-in.
+    environment = hub.env | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with psutil.Popen([sys.executable, "-c", CLUSTER], env=environment, **pipes) as cluster:
+        process = start(
+            "run", study_file, "--out", tmp_path, "--ray", cluster.stdout.readline().strip(), env=environment
+        )
+        wait_for(lambda: any(tmp_path.glob("runs/*/run.json")))
+        busy = [child for child in cluster.children(recursive=True) if "do_job" in " ".join(child.cmdline())]
+        busy[0].kill()
+        finish(process)
+    assert measurements(tmp_path) == measurements(unbroken)
+    assert hub.requests == []

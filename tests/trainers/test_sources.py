@@ -1,0 +1,112 @@
+"""Users' own files and settings."""
+
+import json
+
+import datasets
+import pytest
+from typer.testing import CliRunner
+
+from formsense.trainers import TrainConfig, TrainerError, train_model
+from formsense.trainers.corpus import load_corpus
+from formsense.trainers.files import read_table, write_table
+from formsense.trainers.train import app
+
+LINES = ["( a &2 b )", "NA", "x , y", "007", "~ ( é )"]
+QUOTED = [f'"{line}"' for line in LINES]
+FILES = {
+    "plain.txt": "\n".join(LINES),
+    "windows.TXT": "\ufeff" + "  \r\n\r\n".join(LINES) + "\r\n",
+    "one-column.csv": "text\n" + "\n".join(QUOTED),
+    "comma.csv": "id,text\n" + "".join(f"{i},{line}\n" for i, line in enumerate(QUOTED)),
+    "excel.csv": "\ufeffMy corpus;\r\n;\r\nID;Text \r\n" + "".join(f"1;{line}\r\n;\r\n" for line in LINES),
+    "tabs.tsv": "text\tlabel\n" + "".join(f"{line}\t1\n" for line in LINES),
+    "lines.jsonl": "\n\n".join(json.dumps({"id": 1, "Text": line}) for line in LINES),
+}
+
+
+def sentences(corpus, split):
+    rows = corpus.splits[split]
+    spans = zip(rows.starts, rows.lengths, strict=True)
+    return [" ".join(corpus.tokens[i] for i in rows.ids[start : start + n]) for start, n in spans]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_form_of_a_file_gives_the_same_sentences(name, tmp_path):
+    (tmp_path / name).write_bytes(FILES[name].encode())
+    assert sentences(load_corpus(tmp_path / name, validation=tmp_path / name), "train") == LINES
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "sentence\na b\n", "--text-column"),
+        ("a.csv", "text\na\nb , c\n", "line 3: 2 cells under a header of 1"),
+        ("a.csv", 'text\n"a\nb\n', "double quotes"),
+        ("a.csv", "text,Text\na,b\n", "2 columns are named"),
+        ("a.jsonl", '{"text": "a"}\n{"text": "b\n', "line 2"),
+        ("a.jsonl", '{"text": 3}\n', "expected text"),
+        ("a.txt", "a b\nc <eos>\n", "<eos> is reserved"),
+        ("a.txt", "\n\n", "0 sentences"),
+        ("a.txt", "a\n" + "b " * 9000, "limit is 8,192"),
+        ("a.txt", "a b\nc".encode("utf-16"), "not UTF-8"),
+    ],
+    ids=range(10),
+)
+def test_bad_files_get_a_message(name, content, message, tmp_path):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(TrainerError, match=message):
+        load_corpus(tmp_path / name)
+
+
+def test_the_original_studys_files_with_unknown_tokens_and_empty_lines(tmp_path, caplog):
+    (tmp_path / "train.txt").write_text("( Symbol_3 &2 ~ ( Symbol_9 ) ) \n\nSymbol_3\n")
+    (tmp_path / "validate.txt").write_text("~ ( Symbol_77 )\n")
+    assert sentences(load_corpus(tmp_path), "validation") == ["~ ( <unk> )"]
+    train_model(tmp_path, tmp_path / "run", TrainConfig(max_steps=1))
+    assert "Symbol_77" in caplog.text
+    assert "skipped 1 empty line" in caplog.text
+
+
+@pytest.mark.parametrize("form", ["saved", "parquet", "shards"])
+def test_datasets_sources_with_a_held_out_split(form, tmp_path):
+    lines = [f"w{i} x" for i in range(100)]
+    rows = datasets.Dataset.from_dict({"sentence": lines})
+    source = tmp_path / "rows.parquet" if form == "parquet" else tmp_path
+    if form == "saved":
+        rows.save_to_disk(source)
+    else:
+        rows.to_parquet(source if form == "parquet" else tmp_path / "data/train-00000-of-00001.parquet")
+    corpus = load_corpus(source, text_column="sentence")
+    assert sentences(corpus, "validation") == ["<unk> x"] * 5
+    assert set(sentences(corpus, "train")) < set(lines)
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "message"),
+    [
+        ("learning_rte = 0.1", [], "did you mean 'learning_rate'"),
+        ("dropout = 1.5", [], "dropout = 1.5"),
+        ("learning_rate = nan", [], "learning_rate"),
+        ("layers = true", [], "layers"),
+        ("heads = 5", [], "must divide"),
+        ("max_epochs = false", [], "never end"),
+        ("layers: 2", [], "not valid TOML"),
+        ("", ["--model", "huge"], "small-lstm, medium-lstm"),
+        ("", ["--subset", "nope"], "one of brackets"),
+        ("", ["--corpus", "/no/such/corpus"], "no corpus at /no/such/corpus"),
+    ],
+)
+def test_a_mistake_is_one_message_and_writes_nothing(settings, flags, message, corpus, tmp_path):
+    (tmp_path / "s.toml").write_text(settings)
+    common = ["--corpus", corpus, "--out", tmp_path / "run", "--config", tmp_path / "s.toml"]
+    result = CliRunner().invoke(app, list(map(str, common + flags)))
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert message in result.stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_text_in_a_table_is_not_a_spreadsheet_formula(tmp_path):
+    cells = ["=1+1", "@a", "-x", "'quoted", "<b>&1"]
+    write_table(tmp_path / "t.csv", ["name", "value"], [[cell, -1.5] for cell in cells])
+    assert (tmp_path / "t.csv").read_text().splitlines()[1:4] == ["'=1+1,-1.5", "'@a,-1.5", "'-x,-1.5"]
+    assert [row["name"] for row in read_table(tmp_path / "t.csv")] == cells
