@@ -65,11 +65,11 @@ def _build_once(constraint: str, settings: dict[str, int], workers: int) -> dict
         "sentences": config.train_size + config.validation_size + config.test_size,
         "seconds": seconds,
         "import_seconds": started - launched,
-        "peak_mb": _peak_bytes(workers) / 1e6,
+        "peak_mb": peak_bytes(workers) / 1e6,
     }
 
 
-def _peak_bytes(workers: int) -> int:
+def peak_bytes(workers: int = 1) -> int:
     """An upper bound: this process's peak, plus the largest worker's peak for each worker."""
     unit = 1 if sys.platform == "darwin" else 1024
     own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -80,14 +80,4 @@ def _peak_bytes(workers: int) -> int:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        print(json.dumps(_build_once(*json.loads(sys.argv[1]))))
-    else:
-        print(
-            f"{'constraint':15}{'case':14}{'seconds':>8}{'sentences/s':>13}{'ratio':>7}{'peak MB':>9}  target"
-        )
-        for row in measure():
-            print(
-                f"{row['constraint']:15}{row['case']:14}{row['seconds']:8.2f}{row['sentences_per_second']:13,.0f}"
-                f"{row['ratio']:7.2f}{row['peak_mb']:9.0f}  {'met' if row['met'] else 'MISSED'}"
-            )
+    print(json.dumps(_build_once(*json.loads(sys.argv[1]))))

@@ -1,13 +1,12 @@
-"""Training and decoding rates. Each function runs in a process of its own, so that its peak memory is its own."""
+"""Training and decoding rates. Each function gets a fresh process, so its peak memory is its own."""
 
-import resource
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import baselines
+import corpora
 import numpy as np
 import torch
 
@@ -28,12 +27,6 @@ def clock() -> float:
     if DEVICE == "cuda":
         torch.cuda.synchronize()
     return time.perf_counter()
-
-
-def peak_gigabytes() -> float:
-    return (
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    )
 
 
 def best_rate(work: Callable[[], float], repeats: int = 3) -> float:
@@ -97,9 +90,8 @@ def training_rate(corpus: Path, name: str, method: str, together: int = 1) -> di
         rate = best_rate(lambda: sum(map(step, timed)), 1)
     return {
         "rate": rate,
-        "gigabytes": peak_gigabytes(),
+        "gigabytes": corpora.peak_bytes() / 1e9,
         "operations": rate * useful_operations(model, data.lengths),
-        "epoch_tokens": float(data.lengths.sum() + len(data)),
     }
 
 
@@ -117,7 +109,7 @@ def whole_run(corpus: Path, out: Path) -> dict[str, float]:
     """Time and memory of `train_model` from reading the corpus to the saved run, over 40 updates."""
     start = clock()
     train_model(corpus, out, TrainConfig(recipe="paper", max_steps=40), subset="syntactic")
-    return {"seconds": clock() - start, "gigabytes": peak_gigabytes()}
+    return {"seconds": clock() - start, "gigabytes": corpora.peak_bytes() / 1e9}
 
 
 def sampling_rates(corpus: Path, out: Path, name: str) -> tuple[float, float]:

@@ -81,7 +81,7 @@ def test_shards_share_out_every_run_once():
         ("logic", "training.seed=3", "comes from `seeds`"),
         ("logic", "training.model=small-slots", "does not fit"),
         ("attitude", "training.dropout=0", "dropout_passes = false"),
-        ("attitude", "corpus.size=20", "21"),
+        ("attitude", "corpus.size=20", "too small"),
         ("missing.toml", "seeds=1", "not a file"),
     ],
 )
@@ -96,6 +96,6 @@ def test_dry_run_lists_the_runs_and_writes_nothing(study_file, tmp_path):
         app, ["run", str(study_file), "--out", str(tmp_path / "s"), "--dry-run", "--json", *flags]
     )
     estimate = json.loads(printed.stdout)
-    assert [run["variant"] for run in estimate["runs"]] == ["max_steps=10"] * 2 + ["max_steps=10000"] * 2
+    assert [run["variant"] for run in estimate["runs"]] == ["max_steps=10", "max_steps=10000"] * 2
     assert estimate["seconds"] == pytest.approx(sum(run["seconds"] for run in estimate["runs"]))
     assert not (tmp_path / "s").exists()

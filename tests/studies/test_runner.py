@@ -158,7 +158,11 @@ cluster.shutdown()
 
 def test_ray_with_a_worker_killed(study_file, unbroken, tmp_path, start, wait_for, hub):
     # Ray binds to loopback alone, and a request to any other host would end at the stand-in.
-    environment = hub.env | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    environment = hub.env | {
+        "HOME": str(tmp_path),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+    }
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with psutil.Popen([sys.executable, "-c", CLUSTER], env=environment, **pipes) as cluster:
         process = start(

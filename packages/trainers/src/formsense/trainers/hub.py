@@ -13,7 +13,8 @@ from .runs import RUN_FILES, read_finished
 _PAPERS = {
     "language-model": 'Traylor, Feiman and Pavlick (2021), "AND does not mean OR: Using Formal Languages to '
     "Study Language Models' Representations\"",
-    "slots": '"Transformers Learning Contrafactives: Investigation of a Negative Language Universal" (anonymous)',
+    "slots": '"Transformers Learning Contrafactives: Investigation of a Negative Language Universal" '
+    "(anonymous)",
 }
 
 
@@ -71,7 +72,7 @@ def download_subset(repository: str, revision: str, name: str) -> Path:
 
 
 def publish_run(run: str | Path, repository: str, *, private: bool = False) -> str:
-    """Upload a finished run and its model card in one commit, without checkpoints. Returns the commit's URL."""
+    """Upload a finished run and its model card in one commit, and return the commit's URL."""
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
     folder = Path(run)

@@ -48,13 +48,13 @@ def _open_storage(out: Path, url: str | None) -> Any:
         return optuna.storages.RDBStorage(url, engine_kwargs={"pool_pre_ping": True})
     except ImportError:
         raise TrainerError(
-            "The database's driver is missing. For postgresql+psycopg:// URLs: pip install 'psycopg[binary]'. "
-            "For mysql+pymysql:// URLs: pip install pymysql."
+            "The database's driver is missing. For postgresql+psycopg:// URLs: pip install "
+            "'psycopg[binary]'. For mysql+pymysql:// URLs: pip install pymysql."
         ) from None
     except (SQLAlchemyError, ValueError) as error:
         raise TrainerError(
-            f"The database could not be opened ({type(error).__name__}). Check the server, and that the URL has "
-            "the form postgresql+psycopg://USER:PASSWORD@HOST/NAME."
+            f"The database could not be opened ({type(error).__name__}). Check the server, and that the URL "
+            "has the form postgresql+psycopg://USER:PASSWORD@HOST/NAME."
         ) from None
 
 
@@ -188,9 +188,8 @@ class Search:
                     else:
                         self.study.tell(trial.number, outcome)
                 shutil.rmtree(folder, ignore_errors=True)  # the paper's 540 trials would fill a disk
-                report(
-                    f"trial {trial.number}: {outcome if isinstance(outcome, str) else f'{self.metric} {outcome:.5f}'}"
-                )
+                told = outcome if isinstance(outcome, str) else f"{self.metric} {outcome:.5f}"
+                report(f"trial {trial.number}: {told}")
 
     def conclude(self) -> dict[str, Any]:
         """Write trials.csv and name the winner. Of equal scores, the earliest wins."""

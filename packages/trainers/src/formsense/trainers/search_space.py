@@ -1,5 +1,6 @@
 """Search spaces: the attitude paper's, one for language models, and those that users write."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,15 @@ def default_space(base: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in (PAPER_SPACE if slots else LANGUAGE_MODEL_SPACE).items()
         if key not in base
     }
+
+
+def middle(choices: Any) -> Any:
+    if isinstance(choices, list):
+        return choices[len(choices) // 2]
+    low, high, step = choices["low"], choices["high"], choices.get("step")
+    if choices.get("log"):
+        return type(low)(math.sqrt(low * high))
+    return low + (high - low) // step // 2 * step if step else type(low)((low + high) / 2)
 
 
 def distributions(space: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:

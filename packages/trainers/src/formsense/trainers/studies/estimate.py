@@ -10,19 +10,10 @@ from ..config import TrainConfig
 from ..files import fingerprint
 from ..workers import Pool
 from .kinds import part
-from .plan import Job
+from .plan import Job, typical_config
 
 ASSUMED_EPOCHS = 100  # where only early stopping ends a run
 _TIMED_SECONDS = 0.5
-
-
-def _middle(choices: Any) -> Any:
-    if isinstance(choices, list):
-        return choices[len(choices) // 2]
-    low, high, step = choices["low"], choices["high"], choices.get("step")
-    if choices.get("log"):
-        return type(low)(math.sqrt(low * high))
-    return low + (high - low) // step // 2 * step if step else type(low)((low + high) / 2)
 
 
 def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainConfig) -> tuple[float, float]:
@@ -64,10 +55,7 @@ def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
     """Each job's training time on one worker. A search counts as its trials, all of middling size."""
     configs, keys, samples = [], [], {}
     for job in jobs:
-        searched = (
-            {key: _middle(choices) for key, choices in job.search["space"].items()} if job.search else {}
-        )
-        configs.append(TrainConfig.model_validate(job.training | searched | {"seed": 0}))
+        configs.append(typical_config(job.training | {"seed": 0}, job.search))
         small = part(job.kind, "design").small_corpus(job.corpus, job.corpus_settings)
         keys.append(fingerprint(small, configs[-1].model_dump()))
         samples[keys[-1]] = (job.kind, *small, configs[-1])

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..config import TrainConfig
 from .kinds import part
-from .plan import Plan, make_plans
+from .plan import Plan, make_plans, typical_config
 from .tables import CELL, Tables
+
+DIFFERENCES = "How this differs from the paper"
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,9 @@ class Block:
     folded: bool = False
 
 
-def listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str], conjunction: str = "and") -> str:
     *most, last = items
-    return f"{', '.join(most)} and {last}" if most else last
+    return f"{', '.join(most)} {conjunction} {last}" if most else last
 
 
 def counted(count: int, noun: str) -> str:
@@ -130,7 +131,9 @@ def _settings_in_use(plan: Plan) -> dict[str, list[Any]]:
     """Every value that each setting takes in some run."""
     design, values = part(plan.settings.study, "design"), dict[str, list[Any]]()
     for job in {(job.corpus, job.model, job.variant): job for job in plan.jobs}.values():
-        training = TrainConfig(**job.training).model_dump(exclude={"architecture", "gpu_bf16", "gpu_compile"})
+        training = typical_config(job.training, job.search).model_dump(
+            exclude={"architecture", "gpu_bf16", "gpu_compile"}
+        )
         settings = {
             "corpora": job.corpus,
             "seeds": len({each.seed for each in plan.jobs}),
@@ -164,10 +167,8 @@ def differences_block(plan: Plan, always: str) -> Block:
         paper = same_models | {"model": paper["model"]}
     rows = [[key, shown(ours[key]), shown(paper[key])] for key in ours if ours[key] != paper[key]]
     lead = (
-        f"This is not the paper's setup: {counted(len(rows), 'setting')} differ, so the results need not match."
+        f"This departs from the paper’s setup in {counted(len(rows), 'setting')}, so results need not match."
         if rows
-        else "Every setting is the paper's."
+        else "Every setting is the paper’s."
     )
-    return Block(
-        "How this differs from the paper", f"{lead} {always}", columns=("Setting", "Here", "Paper"), rows=rows
-    )
+    return Block(DIFFERENCES, f"{lead} {always}", columns=("Setting", "Here", "Paper"), rows=rows)

@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, Field
 from ..config import Count, Settings, TrainConfig, validated
 from ..errors import TrainerError
 from ..files import fingerprint, read_toml
+from ..search_space import default_space, distributions, middle
 from .kinds import KINDS, part
 
 MAX_RUNS = 100_000
@@ -62,6 +63,12 @@ class Job:
 class Plan:
     settings: StudySettings
     jobs: list[Job]
+
+
+def typical_config(training: dict[str, Any], search: Any, where: str = "training") -> TrainConfig:
+    """A run's settings. Those that a search has yet to decide stand at the middle of their range."""
+    searched = {key: middle(choices) for key, choices in search["space"].items()} if search else {}
+    return validated(TrainConfig, training | searched, where)
 
 
 def preset_names(kind: str) -> list[str]:
@@ -161,17 +168,15 @@ def _job(
     name = str(corpus.pop("names"))
     corpus_config = validated(design.CorpusSettings, corpus, f"{where}, [corpus]")
     name = design.corpus_name(name, corpus_config)
-    training = validated(TrainConfig, tables["training"] | {"seed": seed}, f"{where}, [training]")
     measure = validated(design.MeasureSettings, tables["measure"], f"{where}, [measure]")
-    if training.task != design.TASK:
-        raise TrainerError(f"{where}: {training.model} does not fit the {settings.study} study.")
     search = None
     if settings.search:
-        from ..search_space import default_space, distributions
-
         space = settings.search.space or default_space(tables["training"])
         distributions(space, tables["training"])
         search = {"trials": settings.search.trials, "space": space}
+    training = typical_config(tables["training"] | {"seed": seed}, search, f"{where}, [training]")
+    if training.task != design.TASK:
+        raise TrainerError(f"{where}: {training.model} does not fit the {settings.study} study.")
     design.check(name, corpus_config, training, measure, search)
 
     # Defaults stay out of the hashes, so that a setting added in a later release renames nothing.

@@ -14,7 +14,7 @@ from formsense.probing import save_figure
 from ..files import fingerprint, locked, write_atomic
 from .folder import read_plans
 from .kinds import KINDS, part
-from .page import missing_block
+from .page import DIFFERENCES, missing_block
 from .tables import read_tables, write_tables
 
 
@@ -48,6 +48,7 @@ def write_report(out: str | Path) -> dict[str, str]:
                 "source": module.SOURCE,
                 "answer": answer,
             }
+            section["departures"] = sum(len(block.rows) for block in blocks if block.title == DIFFERENCES)
             sections.append(section | {"blocks": list(zip(blocks, images, strict=True))})
         environment = Environment(
             loader=PackageLoader(str(__package__), "."), autoescape=True, undefined=StrictUndefined

@@ -49,7 +49,7 @@ def read_tables(out: Path) -> Tables:
 
 
 def write_tables(out: Path, plans: list[Plan]) -> None:
-    """Rows follow the plan's order and hold no times, so the measurements do not depend on how runs were run."""
+    """Measurements follow the plan's order and hold no times, so it does not show who ran them, or when."""
     runs, measurements = [], []
     for job in (job for plan in plans for job in plan.jobs):
         keys, (state, error) = [getattr(job, key) for key in _KEYS], state_of(out, job)

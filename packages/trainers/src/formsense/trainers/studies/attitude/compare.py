@@ -37,8 +37,10 @@ def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
         if censored:
             note += f" {censored} of {2 * len(a)} curves {CENSORED}."
         results: list[tuple[str, str, Any, str]] = [(STEPS, "paired sign-flip", steps, note)]
-        # Curves cut off at the same step look alike whatever would have followed.
-        if not censored and (margin := settings[cell]["margin"] * np.mean([*steps.a, *steps.b])):
+        # Curves cut off at one step look alike whatever would have followed, and so do any that differ by
+        # less than the gap between two evaluations.
+        margin = settings[cell]["margin"] * np.mean([*steps.a, *steps.b])
+        if not censored and margin >= np.diff(a[0].steps).max():
             equal = equivalence_test(steps.a, steps.b, margin=float(margin), comparisons=size)
             results.append(
                 (EQUIVALENCE, "two one-sided sign-flip", equal, f"The margin is {margin:.0f} steps.")

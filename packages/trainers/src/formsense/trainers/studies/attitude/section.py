@@ -25,17 +25,23 @@ QUESTION = "Is a contrafactive harder to learn than a factive?"
 SOURCE = "“Transformers Learning Contrafactives: Investigation of a Negative Language Universal” (anonymous)"
 
 
-def _verdict(tests: dict[str, Any]) -> str:
-    steps = tests[STEPS]
+def _verdict(tests: dict[str, Any]) -> tuple[str, str]:
+    """What the tests of one dataset show, and the figures behind it."""
+    steps, equal = tests[STEPS], tests.get(EQUIVALENCE)
+    effect = f"{steps.effect:+.0f} steps"
     if steps.p_adjusted <= ALPHA:
-        return "Yes, it took longer" if steps.effect > 0 else "No, it was learned sooner"
-    if EQUIVALENCE in tests and tests[EQUIVALENCE].p_adjusted <= ALPHA:
-        return "No, the two took equally long, within the margin,"
+        verdict = "Yes, it took longer" if steps.effect > 0 else "No, it was learned sooner"
+        return verdict, f"{effect}, corrected p = {p_text(steps.p_adjusted)}"
+    if equal and equal.p_adjusted <= ALPHA:
+        return "No, the two took equally long", f"{effect}, equivalence p = {p_text(equal.p_adjusted)}"
     if CENSORED in steps.note:
-        return "Training was too short to tell, as not every run reached the criterion,"
+        return "Training was too short to tell", "not every run reached the criterion"
     if steps.note.startswith("Too few seeds"):
-        return "There are too few seeds to tell"
-    return "No difference was detected, nor was one ruled out,"
+        return "There are too few seeds to tell", effect
+    return (
+        "A difference was neither found nor ruled out",
+        f"{effect}, interval {steps.low:.0f} to {steps.high:.0f}",
+    )
 
 
 def answer(plan: Plan, tables: Tables) -> str:
@@ -43,8 +49,8 @@ def answer(plan: Plan, tables: Tables) -> str:
     for cell, rows in tables.comparisons.groupby(CELL, sort=False):
         tests = {row.question: row for row in rows.itertuples()}
         steps = tests[STEPS]
-        detail = f"{steps.effect:+.0f} steps, corrected p = {p_text(steps.p_adjusted)}"
-        verdicts[_verdict(tests)].append((names[cell], detail))
+        verdict, detail = _verdict(tests)
+        verdicts[verdict].append((names[cell], detail))
         if CLUSTER in tests and tests[CLUSTER].p_adjusted <= ALPHA < steps.p_adjusted:
             differing.append(names[cell])
     if not verdicts:
@@ -53,9 +59,13 @@ def answer(plan: Plan, tables: Tables) -> str:
         f"{verdict} on {listed(f'{name} ({detail})' if len(found) <= 3 else name for name, detail in found)}."
         for verdict, found in verdicts.items()
     ]
-    criteria = listed(dict.fromkeys(f"{100 * job.measure['criterion']:g}%" for job in plan.jobs))
+    criteria, margins = (
+        listed(dict.fromkeys(f"{100 * job.measure[key]:g}%" for job in plan.jobs))
+        for key in ("criterion", "margin")
+    )
     sentences.append(
-        f"The measure is its extra steps to {criteria} correct, over {seeds_phrase(tables.runs)}."
+        f"The measure is the contrafactive’s extra steps to {criteria} correct, over "
+        f"{seeds_phrase(tables.runs)}; a gap within {margins} counts as none."
     )
     if differing:
         sentences.append(f"Along the way the two verbs’ curves do differ on {listed(differing)}.")
@@ -67,21 +77,23 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
     lines = f"Bold lines are means over {seeds}, and faint ones single seeds."
     yield Block(
         "Learning curves by verb",
-        "The share of validation rows decoded correctly, with no sight of the target. A row counts toward every "
-        f"verb that it allows. {lines}",
+        "The share of validation rows decoded correctly, with no sight of the target. A row counts toward "
+        f"every verb that it allows. {lines}",
         figures.by_group(rows, names, [f"verb={verb}" for verb in VERBS], "correct", "Correct"),
     )
     yield Block(
         "Matching and non-matching clauses",
-        f"One clause matches the belief, and any other is non-matching, which a guess nearly always is. {lines}",
+        "One clause matches the belief, and any other is non-matching, which a guess nearly always is. "
+        f"{lines}",
         figures.by_group(rows, names, ["clause=matching", "clause=non-matching"], "correct", "Correct"),
     )
     for cell, own in cells(rows):
         yield Block(
             f"Conditions of {names[cell]}",
-            "The letters give the belief’s relation to the world (compatible, incompatible, unknown), then the "
-            "value that the ascription must have (true, false, presupposition failure), then that of its clause "
-            f"(true, false, unknown). Means over {seeds}, with 95% intervals where there are several.",
+            "The letters give the belief’s relation to the world (compatible, incompatible, unknown), then "
+            "the value that the ascription must have (true, false, presupposition failure), then that of "
+            f"its clause (true, false, unknown). Means over {seeds}, with 95% intervals where there are "
+            "several.",
             figures.by_condition(own),
             folded=len(names) > 1,
         )
@@ -94,14 +106,15 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
     yield tests_block(
         plan,
         tables,
-        "Each question is corrected over the datasets by Holm’s method, and its intervals hold together at 95% "
-        "(90% for equivalence). Equivalence is tested only where every curve reaches the criterion.",
+        "Each question is corrected over the datasets by Holm’s method, and its intervals hold together at "
+        "95% (90% for equivalence). Steps are known only to the nearest evaluation, so equivalence is "
+        "tested only where the margin is at least that coarse, and every curve reaches the criterion.",
     )
     yield from _tables(plan, tables)
     yield differences_block(
         plan,
-        "With any settings, every condition has a minimum number of rows, positions are learned, and the model "
-        "that is scored is the one with the lowest validation loss.",
+        "With any settings, every condition has a minimum number of rows, positions are learned, and the "
+        "model that is scored is the one with the lowest validation loss.",
     )
 
 
@@ -140,9 +153,9 @@ def _tables(plan: Plan, tables: Tables) -> Iterator[Block]:
     yield Block(
         "Advantage beside the paper",
         "The percentage of checkpoints at which one verb is ahead of another, ties left out (f factive, c "
-        f"contrafactive, nf non-factive): mean and range over {seeds}. The last column counts the runs in which "
-        "the paper’s test finds f and c to differ. That test treats checkpoints as independent and rejects too "
-        "often; it is here to replicate the paper, and no conclusion rests on it.",
+        f"contrafactive, nf non-factive): mean and range over {seeds}. The last column counts the runs in "
+        "which the paper’s test finds f and c to differ. That test treats checkpoints as independent and "
+        "rejects too often; it is here to replicate the paper, and no conclusion rests on it.",
         columns=("Runs", "f > c", "Paper", "nf > c", "Paper", "f > nf", "Paper", "Paper’s test rejects in"),
         rows=advantages,
     )
@@ -165,7 +178,8 @@ def _tables(plan: Plan, tables: Tables) -> Iterator[Block]:
         )
     yield Block(
         "Test scores and error types",
-        f"Percentages of the test rows that allow each verb, without dropout: means over {seeds}, with the range.",
+        f"Percentages of the test rows that allow each verb, without dropout: means over {seeds}, with the "
+        "range.",
         columns=("Runs", "Verb", "Correct", "Wrong verb", "Wrong clause", "Both wrong"),
         rows=errors,
     )

@@ -25,11 +25,11 @@ SOURCE = (
     "Models’ Representations”"
 )
 _LAYER_TEXTS = {
-    "operator": "A linear probe reads AND or OR from the state at the operator, for synonyms and sentences that "
-    "it was not trained on.",
-    "satisfiable": "A linear probe reads from the state at a sentence’s last token whether the sentence can be "
-    "true. The sentences are fresh draws from the grammar, in pairs of equal size. Surface cues other than "
-    "size remain, so judge the trained model against the untrained one.",
+    "operator": "A linear probe reads AND or OR from the state at the operator, for synonyms and sentences "
+    "that it was not trained on.",
+    "satisfiable": "A linear probe reads from the state at a sentence’s last token whether the sentence can "
+    "be true. The sentences are fresh draws from the grammar, in pairs of equal size. Surface cues other "
+    "than size remain, so judge the trained model against the untrained one.",
 }
 
 
@@ -40,7 +40,7 @@ def answer(plan: Plan, tables: Tables) -> str:
         .groupby(CELL, sort=False)["value"]
         .mean()
     )
-    basis = f"mean probe accuracy over {seeds_phrase(tables.runs)}, where chance is 0.50"
+    basis = f"The figures are mean probe accuracy over {seeds_phrase(tables.runs)}, and chance is 0.50."
 
     def described(corpus: str, detail: str = "") -> str:
         low, high = f"{means[corpus].min():.2f}", f"{means[corpus].max():.2f}"
@@ -52,8 +52,8 @@ def answer(plan: Plan, tables: Tables) -> str:
     tests = tables.comparisons[tables.comparisons["question"] == ABOVE_CHANCE]
     if tests.empty:
         return (
-            f"AND versus OR scores as follows: {listed(map(described, corpora))}; these are the {basis}. "
-            "All seeds share one corpus, so the tests below speak of that corpus alone."
+            f"AND versus OR scores as follows: {listed(map(described, corpora))}. {basis} All seeds share "
+            "one sample of each corpus, so the tests below speak of that sample alone."
         )
     hits = tests[(tests["p_adjusted"] <= ALPHA) & (tests["effect"] > 0)]["corpus"].value_counts()
     if CONTROL in hits:
@@ -71,19 +71,21 @@ def answer(plan: Plan, tables: Tables) -> str:
     ]
     others = [described(corpus) for corpus in corpora if corpus not in hits]
     if not found:
-        return f"Not detectably: the embeddings did not separate AND from OR on {listed(others)}; these are the {basis}."
-    rest = f", but not detectably on {listed(others)}" if others else ""
-    return f"Yes on {listed(found)}{rest}; these are the {basis}."
+        return f"Not detectably, on {listed(others, 'or')}. {basis}"
+    rest = f", but not detectably on {listed(others, 'or')}" if others else ""
+    return f"Yes on {listed(found)}{rest}. {basis}"
 
 
 def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
     rows, names, seeds = tables.measurements, cell_names(plan), seeds_phrase(tables.runs)
     yield Block(
         "Exemplar probe",
-        "Each operator has several synonyms. The probe picks one of each as an exemplar and sorts the others by "
-        "the cosine of their input embeddings. A point is one seed, averaged over the picks, and a cross is the "
-        "same model before training. Setting NOT apart already scores 2/3 among three classes, so AND versus OR "
-        f"is the real test. Nothing distinguishes the two in {CONTROL}, which is the negative control.",
+        "Each operator has several synonyms. The probe picks one of each as an exemplar and sorts the "
+        "others by the cosine of their input embeddings. A point is one seed, averaged over the picks, and "
+        "a cross is the same model before training. Setting NOT apart already scores 2/3 among three "
+        f"classes, so AND versus OR is the real test. Nothing distinguishes the two in {CONTROL}, which is "
+        "the negative control. A high score shows two classes, and not that the model knows which of them "
+        "is conjunction.",
         figures.probe_boxes(rows),
     )
     if (rows["metric"] == "pc1").any():
@@ -94,8 +96,8 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
     for task, title in LAYER_TASKS.items():
         if len(own := rows[rows["group"].str.startswith(f"{task}/")]):
             text = (
-                f"{_LAYER_TEXTS[task]} Layer 0 is the input. The control task has arbitrary labels. Lines are "
-                f"means over {seeds}, and each point is one seed over all probe folds."
+                f"{_LAYER_TEXTS[task]} Layer 0 is the input. The control task has arbitrary labels. Lines "
+                f"are means over {seeds}, and each point is one seed over all probe folds."
             )
             yield Block(f"{title} by layer", text, figures.layer_probes(own, names))
     text = f"Validation perplexity: the mean over {seeds}, and their range."
@@ -103,7 +105,8 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
 
     yield Block(
         "The paper’s findings",
-        "A ruling “in the means” has no test behind it, and none speaks for settings other than those used here.",
+        "A ruling “in the means” has no test behind it, and none speaks for settings other than those used "
+        "here.",
         columns=("Finding", "Here", "Evidence"),
         rows=paper.rulings(tables),
     )
@@ -111,14 +114,14 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
     yield tests_block(
         plan,
         tables,
-        "The p-values are corrected by Holm’s method: those against chance over the whole study, and the others "
-        "over the corpora of one model. Intervals hold together at 95%. The opening answer rests on the test "
-        "against chance, which is made only where each seed draws its own corpus.",
+        "The p-values are corrected by Holm’s method: those against chance over the whole study, and the "
+        "others over the corpora of one model. Intervals hold together at 95%. The opening answer rests on "
+        "the test against chance, which is made only where each seed draws its own corpus.",
     )
     yield differences_block(
         plan,
-        "With any settings, a start token is added so that the first word is predicted too, perplexity is over "
-        "all tokens and not an average of batches, and no sentence is truncated.",
+        "With any settings, a start token is added so that the first word is predicted too, perplexity is "
+        "over all tokens and not an average of batches, and no sentence is truncated.",
     )
 
 
@@ -158,15 +161,17 @@ def _tables(plan: Plan, tables: Tables) -> Iterator[Block]:
 
     yield Block(
         "Probe scores",
-        f"Means and ranges over {seeds}. The last column counts runs whose own label-permutation p is at most 0.05.",
+        f"Means and ranges over {seeds}. The last column counts runs whose own label-permutation p is at "
+        "most 0.05.",
         columns=("Runs", "AND versus OR", "Untrained", "Three-way", "Untrained", "AND and OR apart in"),
         rows=probes,
     )
     if any(job.measure["probe_items"] for job in plan.jobs):
         yield Block(
             "Linear probes at the last layer",
-            "Means over the seeds that had enough items to probe. Description length is the cost of sending the "
-            "labels by online coding, and compression is how many times shorter that is than guessing.",
+            "Means over the seeds that had enough items to probe. Description length is the cost of "
+            "sending the labels by online coding, and compression is how many times shorter that is than "
+            "guessing.",
             columns=("Runs", "Probe", "Seeds", "Accuracy", "Untrained", "Compression", "Untrained", "Bits"),
             rows=layers,
             folded=True,
@@ -174,16 +179,19 @@ def _tables(plan: Plan, tables: Tables) -> Iterator[Block]:
     yield Block(
         "Language modelling beside the paper",
         f"Means over {seeds}. Perplexity is on the test split, and is comparable only at the paper’s 5,000 "
-        "symbols. %Syn and %Sem are the shares of finished samples that are well formed, and satisfiable too; "
-        "%True is how often a grounded sample’s values make it true. Samples that hit the length cap are "
-        "counted apart. The authors’ code stopped samples at 30 tokens, which may have lowered their shares.",
+        "symbols. %Syn and %Sem are the shares of finished samples that are well formed, and satisfiable "
+        "too; %True is how often a grounded sample’s values make it true. Samples that hit the length cap "
+        "are counted apart. Test sentences can recur in training, and informativity’s are shorter than its "
+        "training ones. The authors’ code stopped samples at 30 tokens, which may have lowered their "
+        "shares.",
         columns=("Runs", "Perplexity", "Paper", "%Syn", "Paper", "%Sem", "Paper", "%True", "%Capped"),
         rows=modelling,
     )
     yield Block(
         "Corpora beside the paper",
         "Means per training sentence. The paper’s stated γ of 0.85 gives shorter sentences than its table "
-        "shows; about 0.88 comes close. The last column is the share of test formulas that also occur in training.",
+        "shows; about 0.88 comes close. The last column is the share of test formulas that also occur in "
+        "training.",
         columns=(
             "Corpus",
             "Tokens",

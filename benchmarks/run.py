@@ -1,0 +1,163 @@
+"""`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
+
+Name parts to run only those: training, decoding, scaling, corpora. Leave the machine otherwise idle.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported, here and in the measuring processes
+
+import corpora
+import loky
+import training
+
+from formsense import attitude_corpora, logic_corpora
+from formsense.trainers.studies.estimate import ASSUMED_EPOCHS
+
+TARGETS = {
+    ("medium-transformer", "baseline"): 40,
+    ("medium-transformer", "Trainer"): 2,
+    ("medium-lstm", "baseline"): 25,
+}
+PAPER_MODELS = ("small-lstm", "medium-lstm", "small-transformer", "medium-transformer")
+RUNS_TO_A_GPU = 8
+
+
+def fresh(function: Any, *arguments: Any) -> Any:
+    with loky.ProcessPoolExecutor(1) as process:
+        return process.submit(function, *arguments).result()
+
+
+def line(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    line(*names)
+    print("|---" * len(names) + "|")
+
+
+def verdict(value: float, target: float | None) -> str:
+    return "" if target is None else f"{target}×: {'met' if value >= target else 'MISSED'}"
+
+
+def bench_training(scratch: Path) -> None:
+    peak = fresh(training.matmul_peak)
+    print(f"\nFloat32 matrix-multiply peak on {training.DEVICE}: {peak / 1e9:,.0f} GFLOP/s")
+    header("Model", "Method", "Tokens/s", "formsense is faster by", "Target", "Peak memory", "Share of peak")
+    for model in ("medium-transformer", "medium-lstm"):
+        methods = "formsense", "Trainer", "baseline"
+        results = {
+            method: fresh(training.training_rate, scratch / "logic", model, method) for method in methods
+        }
+        for method, result in results.items():
+            ratio = results["formsense"]["rate"] / result["rate"]
+            target = TARGETS.get((model, method)) if training.DEVICE == "cpu" else None
+            memory, share = f"{result['gigabytes']:.2f} GB", f"{result['operations'] / peak:.1%}"
+            line(
+                model,
+                method,
+                f"{result['rate']:,.0f}",
+                f"{ratio:.1f}×",
+                verdict(ratio, target),
+                memory,
+                share,
+            )
+    if training.DEVICE == "cuda":
+        project_paper(scratch)
+    else:
+        print("\nNo GPU here, so the projection for the paper's 80 runs is left out.")
+
+
+def project_paper(scratch: Path) -> None:
+    """GPU-hours for 20 runs of each model, from the summed rate of runs that share the device."""
+    together, hours = min(RUNS_TO_A_GPU, loky.cpu_count()), 0.0
+    tokens = sum(s.sentences * (s.tokens + 1) for s in logic_corpora.stats(scratch / "logic").values())
+    header("Model", f"Tokens/s, {together} runs at once", f"Hours for 20 runs of {ASSUMED_EPOCHS} epochs")
+    for model in PAPER_MODELS:
+        with loky.ProcessPoolExecutor(together) as processes:
+            arguments = training.training_rate, scratch / "logic", model, "formsense", together
+            rate = sum(
+                run.result()["rate"] for run in [processes.submit(*arguments) for _ in range(together)]
+            )
+        hours += (own := 5 * ASSUMED_EPOCHS * tokens / rate / 3600)
+        line(model, f"{rate:,.0f}", f"{own:.2f}")
+    line("all 80 runs", "", f"{hours:.2f}; target 1: {'met' if hours <= 1 else 'MISSED'}")
+
+
+def bench_decoding(scratch: Path) -> None:
+    attitude_corpora.build(
+        scratch / "attitude", "equal_balanced", attitude_corpora.AttitudeConfig(size=50_000)
+    )
+    header("Decoding", "With a cache", "Recomputing", "Faster by", "Target")
+    cases = [
+        *(
+            (f"Sampling, {m}, tokens/s", training.sampling_rates, scratch / "logic", scratch / m, m)
+            for m in PAPER_MODELS[1::2]
+        ),
+        (
+            "Attitudes, small-slots, rows/s",
+            training.decoding_rates,
+            scratch / "attitude",
+            "small-slots",
+            4096,
+        ),
+        ("Attitudes, large-slots, rows/s", training.decoding_rates, scratch / "attitude", "large-slots", 256),
+    ]
+    for name, *call in cases:
+        ours, plain = fresh(*call)
+        line(name, f"{ours:,.0f}", f"{plain:,.0f}", f"{ours / plain:.1f}×", verdict(ours / plain, 3))
+
+
+def bench_scaling(scratch: Path) -> None:
+    header(
+        "Training on", "Seconds for a run of 40 updates", "Relative", "Peak memory", "At most 10×, under 2 GB"
+    )
+    cases, base = (
+        {"paper size": {}, "1M sentences": {"train_size": 10**6}, "50k symbols": {"symbols": 50_000}},
+        0.0,
+    )
+    for name, settings in cases.items():
+        logic_corpora.build(scratch / name, "syntactic", logic_corpora.LogicConfig(**settings), workers=2)
+        result = fresh(training.whole_run, scratch / name, scratch / f"run on {name}")
+        base = base or result["seconds"]
+        met = "met" if result["seconds"] <= 10 * base and result["gigabytes"] < 2 else "MISSED"
+        line(
+            name,
+            f"{result['seconds']:.1f}",
+            f"{result['seconds'] / base:.1f}×",
+            f"{result['gigabytes']:.2f} GB",
+            met,
+        )
+
+
+def bench_corpora(scratch: Path) -> None:
+    header("Corpus", "Case", "Sentences/s", "Relative", "Peak memory", "Target")
+    for row in corpora.measure():
+        figures = (
+            f"{row['sentences_per_second']:,.0f}",
+            f"{row['ratio']:.2f}×",
+            f"{row['peak_mb'] / 1000:.2f} GB",
+        )
+        line(row["constraint"], row["case"], *figures, "met" if row["met"] else "MISSED")
+
+
+PARTS = {
+    "training": bench_training,
+    "decoding": bench_decoding,
+    "scaling": bench_scaling,
+    "corpora": bench_corpora,
+}
+
+if __name__ == "__main__":
+    if set(sys.argv[1:]) - set(PARTS):
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as folder:
+        logic_corpora.build(Path(folder, "logic"), workers=2)
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part](Path(folder))
