@@ -99,3 +99,8 @@ def test_dry_run_lists_the_runs_and_writes_nothing(study_file, tmp_path):
     assert [run["variant"] for run in estimate["runs"]] == ["max_steps=10", "max_steps=10000"] * 2
     assert estimate["seconds"] == pytest.approx(sum(run["seconds"] for run in estimate["runs"]))
     assert not (tmp_path / "s").exists()
+
+
+def test_a_space_whose_middle_is_impossible_is_allowed():
+    space = {"embedding": {"low": 8, "high": 64}}  # 8 heads do not divide 36
+    assert len(jobs("attitude", search={"space": space})) == 8

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from formsense.logic_corpora import parse, satisfiable
-from formsense.trainers.files import read_table, write_json
+from formsense.trainers.files import read_json, read_table, write_json
 from formsense.trainers.studies import write_report
 from formsense.trainers.studies.attitude import section as attitude
 from formsense.trainers.studies.folder import add_plans, result_path
@@ -15,7 +15,7 @@ from formsense.trainers.studies.logic import section as logic
 from formsense.trainers.studies.logic.measure import satisfiability_items
 from formsense.trainers.studies.page import differences_block
 from formsense.trainers.studies.plan import make_plans
-from formsense.trainers.studies.tables import read_tables, write_tables
+from formsense.trainers.studies.tables import read_json, read_tables, write_tables
 
 
 def made_up(out, kind, rows_of, **overrides):
@@ -84,6 +84,7 @@ def test_rulings_on_the_papers_findings(tmp_path):
         (200, 8, "Yes, it took longer on equal_balanced (+200 steps"),
         (-200, 8, "No, it was learned sooner"),
         (0, 8, "No, the two took equally long"),
+        (20, 8, "There is a gap, but too small to count"),
         (200, 5, "There are too few seeds"),
         (None, 8, "Training was too short"),
     ],
@@ -100,11 +101,36 @@ def test_attitude_answer(delay, seeds, opening, tmp_path):
     assert attitude.answer(*made_up(tmp_path, "attitude", rows_of, seeds=seeds)).startswith(opening)
 
 
+def test_one_seed_of_many_corpora_and_models_cannot_tell(tmp_path):
+    settings = {"seeds": 1, "training.model": ["medium-lstm", "medium-transformer"]}
+    plan, tables = made_up(tmp_path, "logic", separated_on("grounding"), **settings)
+    assert logic.answer(plan, tables).startswith("There are too few seeds to tell on grounding (1.00)")
+
+
+def test_an_lstm_that_gets_worse_does_not_bear_out_a_gain_for_transformers(tmp_path):
+    def rows_of(job):
+        return separated_on("syntactic" if job.model == "medium-lstm" else "")(job)
+
+    settings = {"seeds": 8, "training.model": ["medium-lstm", "medium-transformer"]}
+    assert paper.rulings(made_up(tmp_path, "logic", rows_of, **settings)[1])[3][1] == "Undecided"
+
+
+def test_coarse_evaluation_and_uneven_shares_are_named(tmp_path):
+    def rows_of(job):
+        shares = {"verb=factive": 0.58, "verb=contrafactive": 0.21}
+        points = [(step, verb, "correct", float(step > 0)) for verb in shares for step in (0, 350, 700)]
+        return points + [(None, verb, "share", share) for verb, share in shares.items()]
+
+    answer = attitude.answer(*made_up(tmp_path, "attitude", rows_of))
+    assert answer.startswith("No gap was found, with evaluations too far apart")
+    assert "not equally frequent" in answer
+
+
 def test_differences_from_the_paper_are_computed():
     quick, same = (differences_block(make_plans(["logic"], name, {})[0], "") for name in ("quick", "paper"))
     assert ["recipe", "tuned", "paper"] in quick.rows
     assert ["layers", "2", "4"] in quick.rows
-    assert same.rows == []
+    assert same.rows == differences_block(make_plans(["logic"], "paper-size", {})[0], "").rows == []
 
 
 def test_the_report_needs_only_the_tables_and_keeps_text_as_text(unbroken, tmp_path):
@@ -129,3 +155,17 @@ def test_the_satisfiability_set_is_balanced_within_each_size(study_file, unbroke
     assert len(set(formulas)) == len(formulas) > 40
     sizes = [sorted(f.size for f in formulas if satisfiable(f) == label) for label in (True, False)]
     assert sizes[0] == sizes[1]
+
+
+def test_old_figures_go_and_runs_that_learned_nothing_are_named(study_file, unbroken, tmp_path):
+    out = shutil.copytree(unbroken, tmp_path / "study")
+    (out / "figures/mine.pdf").touch()
+    (plan,) = make_plans([study_file], None, {"corpus.names": "grounding", "seeds": 1})
+    add_plans(out, [plan])
+    result = read_json(result_path(out, plan.jobs[0]))
+    result["run"]["best_step"] = 0
+    result["measurements"] = [row for row in result["measurements"] if "/" not in row[1]]
+    write_json(result_path(out, plan.jobs[0]), result)
+    assert write_report(out)[plan.settings.name].endswith("Some runs learned nothing.")
+    assert not any(out.glob("figures/*by-layer*"))
+    assert (out / "figures/mine.pdf").exists()

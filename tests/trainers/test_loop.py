@@ -228,3 +228,15 @@ def test_unrelated_processes_are_noticed(corpus, run, tmp_path, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")  # `run` has already set Accelerate up as one process
     with pytest.raises(TrainerError, match="ACCELERATE_USE_CPU"):
         train_model(corpus, tmp_path)
+
+
+def test_the_launcher_cannot_change_the_precision(corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp16")
+    with pytest.raises(TrainerError, match="--mixed_precision no"):
+        train_model(corpus, tmp_path)
+
+
+def test_a_finite_loss_with_an_infinite_perplexity_has_diverged(corpus, tmp_path, monkeypatch):
+    interrupt_at(monkeypatch, 0, lambda updater: updater.model.output.bias.data[0].fill_(1000))
+    with pytest.raises(TrainerError, match="perplexity became inf"):
+        train_model(corpus, tmp_path, TrainConfig(max_steps=1, **SMALL))

@@ -101,3 +101,11 @@ def test_a_bad_database_url_does_not_show_its_password(corpus, tmp_path):
     with pytest.raises(TrainerError, match="database") as caught:
         run_search(corpus, tmp_path, storage="nosuchkind://me:hunter2@127.0.0.1/x")
     assert "hunter2" not in str(caught.value)
+
+
+def test_two_folders_on_one_database_are_two_searches(corpus, tmp_path):
+    options = {"training": FIXED, "space": SPACE, "storage": f"sqlite:///{tmp_path}/trials.db"}
+    for name in "ab":
+        told = []
+        run_search(corpus, tmp_path / name, trials=1, report=told.append, **options)
+        assert len(told) == 1

@@ -90,10 +90,11 @@ def test_datasets_sources_with_a_held_out_split(form, tmp_path):
         ("layers = true", [], "layers"),
         ("heads = 5", [], "must divide"),
         ("max_epochs = false", [], "never end"),
+        ("", [], "holds no settings"),
         ("layers: 2", [], "not valid TOML"),
-        ("", ["--model", "huge"], "small-lstm, medium-lstm"),
-        ("", ["--subset", "nope"], "one of brackets"),
-        ("", ["--corpus", "/no/such/corpus"], "no corpus at /no/such/corpus"),
+        ("seed = 1", ["--model", "huge"], "small-lstm, medium-lstm"),
+        ("seed = 1", ["--subset", "nope"], "one of brackets"),
+        ("seed = 1", ["--corpus", "/no/such/corpus"], "no corpus at /no/such/corpus"),
     ],
 )
 def test_a_mistake_is_one_message_and_writes_nothing(settings, flags, message, corpus, tmp_path):

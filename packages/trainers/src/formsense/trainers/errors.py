@@ -1,5 +1,6 @@
 """The package's errors, and how a command reports them."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ class Busy(TrainerError):
 @contextmanager
 def exit_on_mistake() -> Iterator[None]:
     """End a command with one message and exit code 2 in place of a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that has only ASCII
     try:
         yield
     except (TrainerError, OSError) as error:

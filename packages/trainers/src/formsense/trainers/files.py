@@ -72,11 +72,14 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        settings = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise TrainerError(f"{path} is not valid TOML: {error}.") from None
     except RecursionError:
         raise TrainerError(f"{path} is nested too deeply to be a settings file.") from None
+    if not settings:
+        raise TrainerError(f"{path} holds no settings.")
+    return settings
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -26,6 +26,7 @@ from .tasks import TASKS
 from .update import Updater, learning_rate
 
 log = logging.getLogger(__package__)
+_ACCUMULATION = "ACCELERATE_GRADIENT_ACCUMULATION_STEPS"
 _CHECK_EVERY = 20  # steps between looks at the loss; on a GPU each look waits for the device
 
 
@@ -79,6 +80,14 @@ def check_tracker(tracker: str | None) -> None:
 
 def start_accelerator(tracker: str | None = None, out: Path | None = None) -> Accelerator:
     check_tracker(tracker)
+    # Precision and accumulation belong to a run's settings, so they may not come from the launcher.
+    launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no"), os.environ.get(_ACCUMULATION, "1")
+    if launched != ("no", "1"):
+        raise TrainerError(
+            "Accelerate is set to use mixed precision or gradient accumulation. Launch with "
+            "--mixed_precision no --gradient_accumulation_steps 1; the settings for these are gpu_bf16 and "
+            "batch_size."
+        )
     accelerator = Accelerator(cpu=not torch.cuda.is_available(), log_with=tracker, project_dir=out)
     if accelerator.num_processes != int(os.environ.get("WORLD_SIZE", accelerator.num_processes)):
         raise TrainerError(
@@ -111,7 +120,9 @@ def _train(
             model.eval(), corpus.splits["validation"], validation_rows, config, accelerator
         )
         model.train()
-        loss = _finite(metrics[0][2], state, config)
+        for _, name, value in metrics:
+            _finite(value, state, config, name)
+        loss = metrics[0][2]
         record("validation", metrics)
         if loss < state.best_loss:
             state.best_step, state.best_loss = state.step, loss
@@ -167,10 +178,10 @@ def _train(
         )
 
 
-def _finite(loss: float, state: State, config: TrainConfig) -> float:
-    if not math.isfinite(loss):
+def _finite(value: float, state: State, config: TrainConfig, name: str = "loss") -> float:
+    if not math.isfinite(value):
         raise Diverged(
-            f"The loss became {loss} by step {state.step}, so training stopped; nothing saved was changed. "
-            f"Try a learning_rate below {config.learning_rate:g}."
+            f"The {name} became {value} by step {state.step}, so training stopped; nothing saved was "
+            f"changed. Try a learning_rate below {config.learning_rate:g}."
         )
-    return loss
+    return value

@@ -5,6 +5,7 @@ the next worker carries on with it from its checkpoint.
 """
 
 import shutil
+import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,7 +18,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from .config import TrainConfig, validated
 from .errors import Busy, Diverged, TrainerError
-from .files import fingerprint, locked, read_json, write_json, write_table
+from .files import locked, read_json, write_json, write_table
 from .search_space import default_space, distributions
 from .workers import Pool, WorkerDied, open_pool
 
@@ -74,7 +75,9 @@ def train_when_free(corpus: str | Path, out: Path, config: TrainConfig, subset: 
 
 def _is_trial_failure(error: Exception) -> bool:
     """Whether the settings are at fault. Anything else, such as a full disk, stops the search instead."""
-    out_of_memory = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
+    out_of_memory = any(
+        words in str(error) for words in ("out of memory", "can't allocate memory", "ALLOC_FAILED")
+    )
     return out_of_memory or isinstance(error, Diverged | WorkerDied | MemoryError)
 
 
@@ -101,17 +104,20 @@ class Search:
         about = {"corpus": corpus_hash, "training": self.base, "space": space, "database": bool(storage)}
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         with locked(out):
+            # A name of this folder's own, since the locks here are all that says which trials are alive.
+            name = f"formsense-{uuid.uuid4().hex}"
             if (out / "search.json").exists():
                 earlier = read_json(out / "search.json")
+                name = earlier["name"]
                 if changed := [key for key, value in about.items() if earlier[key] != value]:
                     raise TrainerError(
                         f"{out} holds a search with another {changed[0]}. Choose another folder."
                     )
             self.storage = _open_storage(out, storage)
-            write_json(out / "search.json", about)
+            write_json(out / "search.json", {"name": name, **about})
             self.study = optuna.create_study(
                 storage=self.storage,
-                study_name=f"formsense-{fingerprint(about)}",
+                study_name=name,
                 direction="maximize" if task == "slots" else "minimize",
                 load_if_exists=True,
             )
@@ -160,7 +166,8 @@ class Search:
     def _attempt(self, trial: FrozenTrial, folder: Path) -> float | str:
         """The trial's validation score, or why it has none."""
         try:
-            config = validated(TrainConfig, self.base | trial.params, "Settings")
+            # Nobody reads a trial's curves, so it is evaluated only once an epoch.
+            config = validated(TrainConfig, {"eval_every": None} | self.base | trial.params, "Settings")
         except TrainerError as error:
             return str(error)
         try:
@@ -204,7 +211,10 @@ class Search:
             write_table(self.out / "trials.csv", columns, rows)
         complete: list[Any] = [trial for trial in trials if trial.state == TrialState.COMPLETE]
         if not complete:
-            raise TrainerError(f"Every trial failed. {self.out / 'trials.csv'} says why.")
+            raise TrainerError(
+                f"Every trial failed: see {self.out / 'trials.csv'}. Ask for more trials, or "
+                "delete that folder."
+            )
         best = (max if self.metric == "correct" else min)(complete, key=lambda trial: trial.value)
         return {
             "trials": len(trials),

@@ -49,6 +49,10 @@ def default_space(base: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def lowest(choices: Any) -> Any:
+    return choices[0] if isinstance(choices, list) else choices["low"]
+
+
 def middle(choices: Any) -> Any:
     if isinstance(choices, list):
         return choices[len(choices) // 2]
@@ -65,21 +69,19 @@ def distributions(space: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str
     if not space:
         raise TrainerError("The search space is empty.")
     result: dict[str, Any] = {}
-    corner = dict(base)
     for key, values in space.items():
         if key in base or key == "seed":
             raise TrainerError(
                 f"space.{key}: this setting is fixed for the search, and cannot be searched too."
             )
         if isinstance(values, list) and values:
-            result[key], corner[key] = CategoricalDistribution(values), values[0]
+            result[key] = CategoricalDistribution(values)
             continue
         if not isinstance(values, dict):
             raise TrainerError(
                 f"space.{key}: give a list of choices, or a range such as {{ low = 1, high = 4 }}."
             )
         span: Any = validated(_Range, values, f"space.{key}")
-        corner[key] = span.low
         whole = key in TrainConfig.model_fields and "float" not in str(
             TrainConfig.model_fields[key].annotation
         )
@@ -92,5 +94,5 @@ def distributions(space: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str
                 result[key] = FloatDistribution(span.low, span.high, span.log, span.step)
         except ValueError as error:
             raise TrainerError(f"space.{key}: {error}") from None
-    validated(TrainConfig, corner, "space")
+    validated(TrainConfig, {**base, **{key: lowest(values) for key, values in space.items()}}, "space")
     return result

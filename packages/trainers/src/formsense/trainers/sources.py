@@ -74,7 +74,7 @@ def _read_file(path: Path, column: str) -> list[str]:
         return _read_dataset("parquet", None, column, None, data_files=str(path))["train"]
     text = read_text(path)
     if "\0" in text:
-        raise TrainerError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        raise TrainerError(f"{path} holds NUL characters, so it is not UTF-8 text. Save it as UTF-8.")
     if suffix in _TABLES:
         return _read_table(text, path, column)
     lines = text.removesuffix("\n").split("\n")

@@ -19,6 +19,8 @@ _TRIES = 3
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1"
 ) | {"TOKENIZERS_PARALLELISM": "false", "HF_DATASETS_DISABLE_PROGRESS_BARS": "1"}
+# Importing torch alone would pass for a memory leak, and get a worker restarted.
+_KEEP_WORKERS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 class WorkerDied(TrainerError):
@@ -114,7 +116,7 @@ class LocalPool(Pool):
                     max_workers=1,
                     initializer=_start_worker,
                     initargs=(os.getpid(),),
-                    env=_ONE_THREAD | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}),
+                    env=_ONE_THREAD | _KEEP_WORKERS | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}),
                 )
             return self.executors[index].submit(function, *arguments)
 

@@ -33,9 +33,7 @@ Storage = Annotated[
 @app.command()
 def run(
     studies: Annotated[list[str], Argument(help="logic, attitude or FILE.toml. Several share one report.")],
-    out: Annotated[
-        Path | None, Option(help="The study folder. Default: out/ and the studies' names.")
-    ] = None,
+    out: Annotated[Path | None, Option(help="The study folder. Default: out/STUDY-PRESET.")] = None,
     preset: Annotated[
         str | None, Option(help="quick (the default), laptop, paper, or a sweep's name.")
     ] = None,
@@ -59,7 +57,7 @@ def run(
     if not (parts := re.fullmatch(r"(\d+)/(\d+)", shard)):
         raise TrainerError(f"--shard {shard}: write I/N, as in 1/4.")
     portion = int(parts[1]), int(parts[2])
-    out = out or Path("out", "-".join(Path(study).stem for study in studies))
+    out = out or Path("out", "-".join([*(Path(study).stem for study in studies), *filter(None, [preset])]))
     if dry_run:
         _dry_run(plan.make_plans(studies, preset, overrides), out, portion, workers, gpu_share, ray, as_json)
         return

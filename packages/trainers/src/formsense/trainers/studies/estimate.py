@@ -66,13 +66,11 @@ def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
         train_rows, validation_rows = part(job.kind, "design").split_sizes(job.corpus_settings)
         per_epoch = math.ceil(train_rows / config.batch_size)
         steps = config.last_step(train_rows) or ASSUMED_EPOCHS * per_epoch
-        evaluated = (1 + steps // (config.eval_every or per_epoch)) * min(
-            config.eval_rows or math.inf, validation_rows
-        )
-        runs = 1
+        training, scoring = rates[key]
+        fixed = steps * train_rows / per_epoch * training + 2 * validation_rows * scoring
+        evaluation = min(config.eval_rows or math.inf, validation_rows) * scoring
+        seconds.append(fixed + (1 + steps // (config.eval_every or per_epoch)) * evaluation)
         if job.search and (job.corpus_folder, key) not in searches:
             searches.add((job.corpus_folder, key))
-            runs += job.search["trials"]
-        trained = steps * train_rows / per_epoch
-        seconds.append(runs * (trained * rates[key][0] + (evaluated + 2 * validation_rows) * rates[key][1]))
+            seconds[-1] += job.search["trials"] * (fixed + (1 + steps // per_epoch) * evaluation)
     return seconds

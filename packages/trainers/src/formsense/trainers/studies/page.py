@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .kinds import part
-from .plan import Plan, make_plans, typical_config
+from .plan import Plan, make_plans, preset_names, typical_config
 from .tables import CELL, Tables
 
 DIFFERENCES = "How this differs from the paper"
@@ -117,13 +117,26 @@ def tests_block(plan: Plan, tables: Tables, text: str) -> Block:
     return Block("Tests across seeds", f"Only seeds are replicates. {text}", columns=columns, rows=rows)
 
 
-def missing_block(tables: Tables) -> Iterator[Block]:
+def warning_blocks(tables: Tables) -> Iterator[Block]:
     missing = tables.runs[tables.runs["status"] != "done"]
     if len(missing):
         text = f"{len(missing)} of {len(tables.runs)} runs are not done, and nothing here includes them."
         rows = missing[["run", "status", "error"]].to_numpy().tolist()
         yield Block(
-            "Missing runs", text, columns=("Run", "Status", "Error"), rows=rows, folded=len(rows) > 12
+            "Some runs are missing",
+            text,
+            columns=("Run", "Status", "Error"),
+            rows=rows,
+            folded=len(rows) > 12,
+        )
+    untrained = tables.runs[tables.runs["best_step"] == 0]
+    if len(untrained):
+        text = (
+            "Training never lowered their validation loss, so what is measured here is their initial model."
+        )
+        rows = untrained[["run", "variant"]].to_numpy().tolist()
+        yield Block(
+            "Some runs learned nothing", text, columns=("Run", "Variant"), rows=rows, folded=len(rows) > 12
         )
 
 
@@ -151,21 +164,26 @@ def _settings_in_use(plan: Plan) -> dict[str, list[Any]]:
 
 
 def differences_block(plan: Plan, always: str) -> Block:
-    """The settings in which this study departs from the `paper` preset."""
+    """The settings in which this study departs from the nearest of the paper's own designs."""
 
     def shown(values: list[Any]) -> str:
         words = {"None": "not set", "True": "yes", "False": "no", "{}": "not set"}
         texts = (f"{value:.3g}" if isinstance(value, float) else str(value) for value in values)
         return ", ".join(words.get(text, text) for text in texts)
 
-    ours, paper = _settings_in_use(plan), _settings_in_use(make_plans([plan.settings.study], "paper", {})[0])
-    # A model's own shape is no departure, so compare with the paper's models that are in use here.
-    if models := [model for model in ours["model"] if model in paper["model"]]:
-        same_models = _settings_in_use(
-            make_plans([plan.settings.study], "paper", {"training.model": models})[0]
-        )
-        paper = same_models | {"model": paper["model"]}
-    rows = [[key, shown(ours[key]), shown(paper[key])] for key in ours if ours[key] != paper[key]]
+    def against(preset: str) -> list[list[str]]:
+        paper = _settings_in_use(make_plans([kind], preset, {})[0])
+        # A model's own shape is no departure, so compare with the paper's models that are in use here.
+        if models := [model for model in ours["model"] if model in paper["model"]]:
+            paper = _settings_in_use(make_plans([kind], preset, {"training.model": models})[0]) | {
+                "model": paper["model"]
+            }
+        return [[key, shown(ours[key]), shown(paper[key])] for key in ours if ours[key] != paper[key]]
+
+    kind, ours = plan.settings.study, _settings_in_use(plan)
+    # A study that sweeps nothing is held against the main experiment, however few models it has.
+    sweeps = [name for name in preset_names(kind) if name.startswith("paper-") and plan.jobs[0].variant]
+    rows = min(map(against, ["paper", *sweeps]), key=len)
     lead = (
         f"This departs from the paper’s setup in {counted(len(rows), 'setting')}, so results need not match."
         if rows

@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field
 from ..config import Count, Settings, TrainConfig, validated
 from ..errors import TrainerError
 from ..files import fingerprint, read_toml
-from ..search_space import default_space, distributions, middle
+from ..search_space import default_space, distributions, lowest, middle
 from .kinds import KINDS, part
 
 MAX_RUNS = 100_000
@@ -67,8 +67,11 @@ class Plan:
 
 def typical_config(training: dict[str, Any], search: Any, where: str = "training") -> TrainConfig:
     """A run's settings. Those that a search has yet to decide stand at the middle of their range."""
-    searched = {key: middle(choices) for key, choices in search["space"].items()} if search else {}
-    return validated(TrainConfig, training | searched, where)
+    space = search["space"] if search else {}
+    try:
+        return validated(TrainConfig, training | {key: middle(space[key]) for key in space}, where)
+    except TrainerError:  # such as a width that the heads do not divide
+        return validated(TrainConfig, training | {key: lowest(space[key]) for key in space}, where)
 
 
 def preset_names(kind: str) -> list[str]:

@@ -11,10 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from formsense.probing import save_figure
 
-from ..files import fingerprint, locked, write_atomic
+from ..files import fingerprint, locked, read_json, write_atomic, write_json
 from .folder import read_plans
 from .kinds import KINDS, part
-from .page import DIFFERENCES, missing_block
+from .page import DIFFERENCES, warning_blocks
 from .tables import read_tables, write_tables
 
 
@@ -29,13 +29,14 @@ def write_report(out: str | Path) -> dict[str, str]:
         plans = read_plans(folder)
         if (folder / "results").exists() or not (folder / "comparisons.csv").exists():
             write_tables(folder, plans)
-        tables, sections = read_tables(folder), []
+        tables = read_tables(folder)
+        sections: list[dict[str, Any]] = []
         for plan in plans:
             own, name = tables.of(plan.settings.name), plan.settings.name
             module = part(plan.settings.study, "section")
-            blocks, answer = list(missing_block(own)), "No run has finished, so there is no answer yet."
+            blocks, answer = list(warning_blocks(own)), "No run has finished, so there is no answer yet."
             if len(own.measurements):
-                answer = module.answer(plan, own) + (" Some runs are missing." if blocks else "")
+                answer = module.answer(plan, own) + "".join(f" {block.title}." for block in blocks)
                 blocks += module.blocks(plan, own)
             prefix = name if name in KINDS else f"{_slug(name)}-{fingerprint(name)[:4]}"
             images = [
@@ -57,7 +58,19 @@ def write_report(out: str | Path) -> dict[str, str]:
             sections=sections, version=version("formsense-trainers")
         )
         write_atomic(folder / "report.html", page)
+        drawn = [image["name"] for section in sections for _, image in section["blocks"] if image]
+        _drop_stale_figures(folder / "figures", drawn)
     return {section["name"]: section["answer"] for section in sections}
+
+
+def _drop_stale_figures(folder: Path, drawn: list[str]) -> None:
+    """Only those that an earlier report drew: the user may keep others here."""
+    index = folder / "figures.json"
+    stale = set(read_json(index)["figures"] if index.exists() else ()) - set(drawn)
+    for path in folder.glob("*"):
+        if path.stem in stale and path.suffix in (".pdf", ".svg"):
+            path.unlink()
+    write_json(index, {"figures": drawn})
 
 
 def _slug(text: str) -> str:

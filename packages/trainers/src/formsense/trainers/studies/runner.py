@@ -57,6 +57,7 @@ def run_study(
 
     from .report import write_report
 
+    add_plans(folder, plans)  # again, in case another command has since entered one of the same name
     return StudyResult(Path(out) / "report.html", write_report(folder), failed)
 
 

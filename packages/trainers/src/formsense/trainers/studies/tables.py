@@ -16,6 +16,7 @@ from .measurements import Measurement
 from .plan import Plan
 
 ALPHA = 0.05
+TOO_FEW = "Too few seeds"
 CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in their seed
 _KEYS = ["study", *CELL, "seed"]
 _SUMMARY = ["steps", "best_step", "parameters", "seconds"]
@@ -98,8 +99,8 @@ def comparison(
     """A row of comparisons.csv from a result of `formsense.probing`. `size` counts the family's tests."""
     low, high = getattr(result, "interval", (None, None))
     if result.smallest_p > result.level:
-        reason = "Too few seeds" if 2 * 0.5**seeds > result.level else "Too few untied seeds"
-        note = f"{reason} for this test ever to reject. {note}".strip()
+        tied = hasattr(result, "paired") and 2 * 0.5**seeds <= result.level
+        note = f"{'Too few untied seeds' if tied else TOO_FEW} for this test ever to reject. {note}".strip()
     return dict(zip(CELL, cell, strict=True)) | {
         "question": question,
         "test": test,

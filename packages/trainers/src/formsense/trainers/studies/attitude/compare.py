@@ -15,6 +15,7 @@ STEPS = "Steps to criterion, contrafactive minus factive"
 EQUIVALENCE = "Steps to criterion are equal, within the margin"
 AREA = "Mean correctness over training, contrafactive minus factive"
 CLUSTER = "The two verbs' curves differ somewhere"
+COARSE = "Evaluations lie further apart than the margin"
 CENSORED = "never get there, and count as their last step"
 
 
@@ -36,17 +37,20 @@ def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
         censored = steps.censored_a + steps.censored_b
         if censored:
             note += f" {censored} of {2 * len(a)} curves {CENSORED}."
-        results: list[tuple[str, str, Any, str]] = [(STEPS, "paired sign-flip", steps, note)]
         # Curves cut off at one step look alike whatever would have followed, and so do any that differ by
         # less than the gap between two evaluations.
         margin = settings[cell]["margin"] * np.mean([*steps.a, *steps.b])
-        if not censored and margin >= np.diff(a[0].steps).max():
+        if coarse := margin < max(np.diff(curve.steps).max() for curve in a):
+            note += f" {COARSE}."
+        results: list[tuple[str, str, Any, str]] = [(STEPS, "paired sign-flip", steps, note)]
+        if not censored and not coarse:
             equal = equivalence_test(steps.a, steps.b, margin=float(margin), comparisons=size)
             results.append(
                 (EQUIVALENCE, "two one-sided sign-flip", equal, f"The margin is {margin:.0f} steps.")
             )
         results.append((AREA, "paired sign-flip", area_test(a, b, comparisons=size), ""))
-        if len(a) > 1:
+        # A search can leave seeds evaluated at different steps, with no curve in common to test.
+        if len(a) > 1 and len({curve.steps[1] for curve in a}) == 1:
             results.append((CLUSTER, "cluster permutation", cluster_test(a, b, comparisons=size), ""))
         for question, test, result, note in results:
             yield comparison(cell, question, test, question, size, len(a), result, note)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from formsense.attitude_corpora import score
+from formsense.attitude_corpora import score, stats
 from formsense.probing import advantage, checkpoint_test
 
 from ...evaluation import dropout_passes
@@ -28,6 +28,9 @@ _CHUNK = 512
 def measure(job: Job, corpus: Path, run: Path) -> Iterator[Measurement]:
     curves = list(validation_curves(run, ("correct", "picked"), "validation rows"))
     yield from curves
+    described = stats(corpus)[job.corpus]
+    for verb, rows in described["verbs"].items():
+        yield Measurement(None, f"verb={verb}", "share", rows / described["size"], "all rows of the dataset")
     yield from _advantages(curves, job.seed)
     yield from _test_scores(job, corpus, run)
     yield from _dropout(job, corpus, run, MeasureSettings(**job.measure))

@@ -29,15 +29,20 @@ def _verdict(tests: dict[str, Any]) -> tuple[str, str]:
     """What the tests of one dataset show, and the figures behind it."""
     steps, equal = tests[STEPS], tests.get(EQUIVALENCE)
     effect = f"{steps.effect:+.0f} steps"
+    if equal and equal.p_adjusted <= ALPHA:
+        verdict = "No, the two took equally long"
+        if steps.p_adjusted <= ALPHA:
+            verdict = "There is a gap, but too small to count,"
+        return verdict, f"{effect}, equivalence p = {p_text(equal.p_adjusted)}"
     if steps.p_adjusted <= ALPHA:
         verdict = "Yes, it took longer" if steps.effect > 0 else "No, it was learned sooner"
         return verdict, f"{effect}, corrected p = {p_text(steps.p_adjusted)}"
-    if equal and equal.p_adjusted <= ALPHA:
-        return "No, the two took equally long", f"{effect}, equivalence p = {p_text(equal.p_adjusted)}"
     if CENSORED in steps.note:
         return "Training was too short to tell", "not every run reached the criterion"
-    if steps.note.startswith("Too few seeds"):
+    if steps.note.startswith(TOO_FEW):
         return "There are too few seeds to tell", effect
+    if COARSE in steps.note:
+        return "No gap was found, with evaluations too far apart to rule one out,", effect
     return (
         "A difference was neither found nor ruled out",
         f"{effect}, interval {steps.low:.0f} to {steps.high:.0f}",
@@ -69,6 +74,18 @@ def answer(plan: Plan, tables: Tables) -> str:
     )
     if differing:
         sentences.append(f"Along the way the two verbs’ curves do differ on {listed(differing)}.")
+    uneven = [
+        names[cell]
+        for cell, rows in cells(tables.measurements)
+        if abs(by_seed(rows, "verb=factive", "share") - by_seed(rows, "verb=contrafactive", "share")).mean()
+        > 0.01
+    ]
+    if uneven:
+        sentences.append(
+            f"The two verbs are not equally frequent in {listed(uneven)}, which alone can make a gap."
+        )
+    if plan.settings.shared_corpus:
+        sentences.append("All seeds share one sample of each dataset, so this speaks of that sample alone.")
     return " ".join(sentences)
 
 
@@ -78,7 +95,9 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
     yield Block(
         "Learning curves by verb",
         "The share of validation rows decoded correctly, with no sight of the target. A row counts toward "
-        f"every verb that it allows. {lines}",
+        "every verb that it allows. The task treats the two presupposing verbs as mirror images, so with "
+        "equal shares only the spelling of the input can part them, and value_tokens = “distinct” removes "
+        f"that too. {lines}",
         figures.by_group(rows, names, [f"verb={verb}" for verb in VERBS], "correct", "Correct"),
     )
     yield Block(

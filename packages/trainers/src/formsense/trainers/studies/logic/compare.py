@@ -1,5 +1,6 @@
 """The logic study's tests across seeds."""
 
+import math
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -9,9 +10,9 @@ from scipy.stats import combine_pvalues
 
 from formsense.probing import paired_test
 
-from ..plan import Plan
+from ..plan import Job, Plan
 from ..tables import ALPHA, by_seed, cells, comparison, planned_cells
-from .design import CONTROL
+from .design import CONTROL, CorpusSettings
 
 ABOVE_CHANCE = "AND versus OR, minus chance"
 AGAINST_CONTROL = f"AND versus OR, minus {CONTROL}"
@@ -24,8 +25,16 @@ def last_layer(rows: pd.DataFrame, task: str) -> int | None:
     return max((int(group.rpartition("/")[2]) for group in groups), default=None)
 
 
+def _smallest_p(job: Job) -> float:
+    """The best that one run's permutation test can do: it tries every relabelling, if they are few."""
+    synonyms, draws = CorpusSettings(**job.corpus_settings).synonyms, job.measure["permutations"] + 1
+    relabellings = math.comb(2 * synonyms, synonyms)
+    return 2 / relabellings if relabellings <= draws else 1 / draws
+
+
 def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
     planned, measured = planned_cells(plan), dict(cells(measurements))
+    jobs = {(job.corpus, job.model, job.variant): job for job in plan.jobs}
     accuracy = {cell: by_seed(rows, "and-or", "accuracy") for cell, rows in measured.items()}
 
     def paired(
@@ -46,8 +55,8 @@ def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
             combined = SimpleNamespace(
                 effect=float(accuracy[cell].mean() - 0.5),
                 p_value=float(combine_pvalues(p_values.to_numpy()).pvalue),
-                smallest_p=0,
-                level=ALPHA,
+                smallest_p=combine_pvalues([_smallest_p(jobs[cell])] * len(p_values)).pvalue,
+                level=ALPHA / len(planned),
             )
             test = "label permutations, joined by Fisher's method"
             yield comparison(cell, ABOVE_CHANCE, test, ABOVE_CHANCE, len(planned), len(p_values), combined)

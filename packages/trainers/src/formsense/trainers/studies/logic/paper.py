@@ -75,8 +75,14 @@ def _tested(tables: Tables, question: str, corpus: str, gain_disagrees: str) -> 
         for row in rows.head(4).itertuples()
     )
     found = rows[rows["p_adjusted"] <= ALPHA]
-    against = (found["effect"] > 0) == found["model"].str.contains(gain_disagrees)
-    verdict = "Undecided" if found.empty else "Disagrees" if against.any() else "Agrees, where a test rejects"
+    gain, expected = found["effect"] > 0, ~found["model"].str.contains(gain_disagrees)
+    if (gain != expected).any():
+        verdict = "Disagrees"
+    # Where the paper expects a gain in some model, only finding that gain bears it out.
+    elif gain.any() or (len(found) and not gain_disagrees):
+        verdict = "Agrees, where a test rejects"
+    else:
+        verdict = "Undecided"
     return verdict, f"{question}: {evidence}" + ("; more under the tests." if len(rows) > 4 else ".")
 
 

@@ -14,7 +14,7 @@ from ..page import (
     tests_block,
 )
 from ..plan import Plan
-from ..tables import ALPHA, CELL, Tables, by_seed, cells
+from ..tables import ALPHA, CELL, TOO_FEW, Tables, by_seed, cells
 from . import figures, paper
 from .compare import ABOVE_CHANCE, LAYER_TASKS, last_layer
 from .design import CONTROL
@@ -69,11 +69,18 @@ def answer(plan: Plan, tables: Tables) -> str:
         for corpus in corpora
         if corpus in hits
     ]
-    others = [described(corpus) for corpus in corpora if corpus not in hits]
-    if not found:
-        return f"Not detectably, on {listed(others, 'or')}. {basis}"
-    rest = f", but not detectably on {listed(others, 'or')}" if others else ""
-    return f"Yes on {listed(found)}{rest}. {basis}"
+    powerless = tests["note"].str.startswith(TOO_FEW).groupby(tests["corpus"]).all()
+    absent = [described(corpus) for corpus in corpora if corpus not in hits and not powerless[corpus]]
+    unknown = [described(corpus) for corpus in corpora if corpus not in hits and powerless[corpus]]
+    sentences = []
+    if found:
+        rest = f", but not detectably on {listed(absent, 'or')}" if absent else ""
+        sentences.append(f"Yes on {listed(found)}{rest}.")
+    elif absent:
+        sentences.append(f"Not detectably, on {listed(absent, 'or')}.")
+    if unknown:
+        sentences.append(f"There are too few seeds to tell on {listed(unknown)}.")
+    return " ".join([*sentences, basis])
 
 
 def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
