@@ -25,7 +25,7 @@ CASES: dict[str, tuple[dict[str, int], int, float | None]] = {
 SENTENCES_PER_SECOND, MEGABYTES = 20_000, 2_000
 
 
-def measure(repeats: int = 3) -> list[dict[str, Any]]:
+def measure(repeats: int = 5) -> list[dict[str, Any]]:
     """A row for each constraint and case: the median of `repeats` builds, or one build of 1M sentences."""
     rows = []
     for constraint in CONSTRAINTS:

@@ -29,7 +29,7 @@ def clock() -> float:
     return time.perf_counter()
 
 
-def best_rate(work: Callable[[], float], repeats: int = 3) -> float:
+def best_rate(work: Callable[[], float], repeats: int = 5) -> float:
     """The most units a second over some repeats, where `work` returns the units that it did."""
     rates = []
     for _ in range(repeats):

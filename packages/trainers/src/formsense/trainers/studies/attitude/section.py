@@ -16,9 +16,9 @@ from ..page import (
     tests_block,
 )
 from ..plan import Plan
-from ..tables import ALPHA, CELL, Tables, by_seed, cells
+from ..tables import ALPHA, CELL, TOO_FEW, Tables, by_seed, cells
 from . import figures, paper
-from .compare import CENSORED, CLUSTER, EQUIVALENCE, STEPS
+from .compare import CENSORED, CLUSTER, COARSE, EQUIVALENCE, STEPS
 from .design import VERBS
 
 QUESTION = "Is a contrafactive harder to learn than a factive?"
