@@ -15,6 +15,7 @@ from formsense.trainers.studies.logic import section as logic
 from formsense.trainers.studies.logic.measure import satisfiability_items
 from formsense.trainers.studies.page import differences_block
 from formsense.trainers.studies.plan import make_plans
+from formsense.trainers.studies.tables import read_tables, write_tables
 
 
 def made_up(out, kind, rows_of, **overrides):
