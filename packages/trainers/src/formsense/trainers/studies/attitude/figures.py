@@ -21,7 +21,7 @@ def by_group(
     figure, axes = panels(len(found), 3, (6.4, 2.9) if len(found) == 1 else (3.3, 2.3), sharey=True)
     for ax, (cell, rows) in zip(axes, found, strict=True):
         lines = {group.partition("=")[2]: runs for group in groups if (runs := curves(rows, group, metric))}
-        plot_curves(lines, ylabel=ylabel, title=names[cell].replace(", ", "\n", 1), show_runs=True, ax=ax)
+        plot_curves(lines, ylabel=ylabel, title=names[cell].replace(", ", "\n"), show_runs=True, ax=ax)
         ax.set_ylim(-0.02, 1.02)
     return legend_below(figure)
 

@@ -12,7 +12,7 @@ from ..tables import CELL, cells
 
 
 def _title(names: dict[Any, str], cell: Any) -> str:
-    return names[cell].replace(", ", "\n", 1)
+    return names[cell].replace(", ", "\n")
 
 
 def _grid(measurements: pd.DataFrame, height: float, **shared: bool) -> tuple[Figure, Any]:
