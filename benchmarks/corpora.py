@@ -1,7 +1,7 @@
 """Times `build` for the logic corpora: each constraint on one and two workers, then ten times the size.
 
 Every build runs in a fresh process, so no cache is warm. The time is wall-clock and covers the whole call,
-with writing and the start of the workers. Imports come before it, and are reported as `import_seconds`.
+with writing and the start of the workers. Imports come before it.
 """
 
 import json
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 CONSTRAINTS = ("syntactic", "truthfulness", "informativity", "grounding")
@@ -25,32 +26,30 @@ CASES: dict[str, tuple[dict[str, int], int, float | None]] = {
 SENTENCES_PER_SECOND, MEGABYTES = 20_000, 2_000
 
 
-def measure(repeats: int = 5) -> list[dict[str, Any]]:
-    """A row for each constraint and case: the median of `repeats` builds, or one build of 1M sentences."""
-    rows = []
+def measure(rounds: int = 5) -> list[dict[str, Any]]:
+    """A row for each constraint and case, with medians over the rounds. 1M sentences are built only once.
+
+    The cases take turns, so that a slow spell of the machine falls on both sides of a ratio.
+    """
+    rows, environment = [], os.environ | {"OMP_NUM_THREADS": "1"}
     for constraint in CONSTRAINTS:
-        base = 0.0
-        for case, (settings, workers, least) in CASES.items():
-            command = [sys.executable, __file__, json.dumps([constraint, settings, workers])]
-            environment = os.environ | {"OMP_NUM_THREADS": "1"}
-            runs = [
-                json.loads(subprocess.check_output(command, env=environment))
-                for _ in range(1 if "train_size" in settings else repeats)
-            ]
-            run = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
-            speed = run["sentences"] / run["seconds"]
-            base = base or speed
-            fast = speed >= SENTENCES_PER_SECOND if least is None else speed >= least * base
-            rows.append(
-                {"constraint": constraint, "case": case, "workers": workers, **run}
-                | {"sentences_per_second": speed, "ratio": speed / base}
-                | {"met": fast and run["peak_mb"] < MEGABYTES}
-            )
+        runs: dict[str, dict[int, dict[str, float]]] = {case: {} for case in CASES}
+        for turn in range(rounds):
+            for case, (settings, workers, _) in CASES.items():
+                if "train_size" not in settings or turn == rounds // 2:
+                    command = [sys.executable, __file__, json.dumps([constraint, settings, workers])]
+                    runs[case][turn] = json.loads(subprocess.check_output(command, env=environment))
+        for case, (_, _, least) in CASES.items():
+            speed = median(run["speed"] for run in runs[case].values())
+            ratio = speed / median(run["speed"] for run in runs["paper size"].values())
+            peak = max(run["peak_mb"] for run in runs[case].values())
+            met = peak < MEGABYTES and (speed >= SENTENCES_PER_SECOND if least is None else ratio >= least)
+            rows.append({"constraint": constraint, "case": case, "sentences_per_second": speed})
+            rows[-1] |= {"ratio": ratio, "peak_mb": peak, "met": met}
     return rows
 
 
 def _build_once(constraint: str, settings: dict[str, int], workers: int) -> dict[str, float]:
-    launched = time.perf_counter()
     import pyarrow
 
     from formsense.logic_corpora import LogicConfig, build
@@ -62,9 +61,7 @@ def _build_once(constraint: str, settings: dict[str, int], workers: int) -> dict
         build(out, constraint, config, workers=workers)
         seconds = time.perf_counter() - started
     return {
-        "sentences": config.train_size + config.validation_size + config.test_size,
-        "seconds": seconds,
-        "import_seconds": started - launched,
+        "speed": (config.train_size + config.validation_size + config.test_size) / seconds,
         "peak_mb": peak_bytes(workers) / 1e6,
     }
 

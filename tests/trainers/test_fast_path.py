@@ -67,6 +67,7 @@ def assert_same_loss_and_gradients(model, fast, plain):
         ("medium-transformer", "packed"),
         ("small-transformer", "blocks"),
         ("medium-lstm", "blocks"),
+        ("medium-lstm", "tiers"),
         ("medium-lstm", "padded"),
     ],
 )
@@ -127,7 +128,8 @@ def test_output_loss_holds_for_huge_logits(scale):
 
 @settings(max_examples=40)
 @given(
-    st.lists(st.integers(0, 300), min_size=1, max_size=40), st.sampled_from(["blocks", "packed", "padded"])
+    st.lists(st.integers(0, 300), min_size=1, max_size=40),
+    st.sampled_from(["blocks", "tiers", "packed", "padded"]),
 )
 def test_every_layout_holds_each_sentence_once_and_whole(lengths, layout):
     sentences = sentences_of(lengths)

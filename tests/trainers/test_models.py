@@ -133,6 +133,7 @@ def test_slots_model_loads_and_its_cached_decoding_agrees_with_recomputing(slot_
 
     settings = TrainConfig(model="small-slots", decoder_layers=3)
     untrained, source = build_model(settings, 12, model.config.slots).eval(), torch.randint(3, 12, (200, 4))
-    chosen = untrained.greedy(untrained.encode(source))
+    source[::2, -1] = 0
+    chosen = untrained.greedy(untrained.encode(source, source > 0))
     logits = untrained(source, target=chosen).logits
     assert torch.equal(logits.view(200, 3, 3).argmax(2) + torch.tensor([0, 3, 6]), chosen)

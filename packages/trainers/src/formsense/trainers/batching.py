@@ -1,5 +1,6 @@
 """Which sentences make an update, and how they are laid out in memory."""
 
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ _BLOCK_COST = 80  # what one more block costs on a CPU, in tokens
 _ATTENTION_LENGTH = 100  # the length at which attention doubles the cost of a token
 _POOL = 50  # batches sorted together for similar-length batching
 
-Layout = Literal["blocks", "packed", "padded"]
+Layout = Literal["blocks", "tiers", "packed", "padded"]
 
 
 class Batch(NamedTuple):
@@ -48,15 +49,15 @@ def epoch_batches(lengths: np.ndarray, size: int, batching: str, seed: int, epoc
 def make_batch(sentences: Sentences, rows: np.ndarray, layout: Layout) -> Batch:
     """Lay out `<bos> sentence` as input and `sentence <eos>` as target.
 
-    "blocks" pads little, and suits a CPU. The other two round their shapes up, so that a GPU sees only a
-    few: "packed" for the Transformer, and "padded" for the LSTM, whose state cannot be reset within a row.
+    On a CPU, "blocks" suits the Transformer and "tiers" the LSTM. A GPU wants one matrix of few shapes:
+    "packed" for the Transformer, and "padded" for the LSTM, whose state cannot be reset within a row.
     """
     rows = rows[np.argsort(-sentences.lengths[rows], kind="stable")]
     lengths = sentences.lengths[rows] + 1
     if layout == "packed":
         shapes, places = _pack(lengths)
     else:
-        shapes = _blocks(lengths) if layout == "blocks" else [(len(rows), _round_up(lengths[0], 32))]
+        shapes = {"blocks": _blocks, "tiers": _tiers, "padded": _one_matrix}[layout](lengths)
         widths = np.repeat([width for _, width in shapes], [height for height, _ in shapes])
         places = np.cumsum(widths) - widths
 
@@ -97,6 +98,16 @@ def _blocks(lengths: np.ndarray) -> list[tuple[int, int]]:
         shapes.append((int(cuts[end] - cuts[start]), int(lengths[cuts[start]])))
         end = start
     return shapes[::-1]
+
+
+def _tiers(lengths: np.ndarray) -> list[tuple[int, int]]:
+    """Cut descending lengths at fixed rows. The CPU's LSTM kernel is built anew for each unseen shape."""
+    cuts = [cut for cut in (0, 4, 16, *range(32, len(lengths), 32)) if cut < len(lengths)]
+    return [(stop - start, _round_up(lengths[start], 4)) for start, stop in pairwise([*cuts, len(lengths)])]
+
+
+def _one_matrix(lengths: np.ndarray) -> list[tuple[int, int]]:
+    return [(len(lengths), _round_up(lengths[0], 32))]
 
 
 def _pack(lengths: np.ndarray) -> tuple[list[tuple[int, int]], np.ndarray]:

@@ -80,6 +80,26 @@ def attend(
     return out.permute(0, 3, 1, 2).flatten(2)
 
 
+def rows_last(heads: Tensor) -> Tensor:
+    """From rows x heads x length x head width to length x heads x head width x rows."""
+    return heads.permute(2, 1, 3, 0).contiguous()
+
+
+def project_rows_last(attention: nn.MultiheadAttention, x: Tensor, parts: int) -> tuple[Tensor, ...]:
+    """The first `parts` of query, key and value, for one token a row, already as `rows_last` has them."""
+    size = parts * attention.embed_dim
+    out = torch.addmm(attention.in_proj_bias[:size, None], attention.in_proj_weight[:size], x[:, 0].T)
+    return out.view(parts, 1, attention.num_heads, attention.head_dim, -1).unbind()
+
+
+def attend_rows_last(q: Tensor, k: Tensor, v: Tensor, rate: float, visible: Tensor | None = None) -> Tensor:
+    """`attend` for one query and a few keys a row: long vector operations, not thousands of tiny products."""
+    scores = (k * (q * q.shape[2] ** -0.5)).sum(2, keepdim=True)
+    if visible is not None:
+        scores = scores.masked_fill(~visible.permute(3, 1, 2, 0), -math.inf)
+    return (dropout(scores.softmax(0), rate) * v).sum(0).flatten(0, 1).T[:, None]
+
+
 Cache = list[Tensor]
 
 
@@ -97,7 +117,7 @@ def add_and_norm(x: Tensor, update: Tensor, norm: Callable[[Tensor], Tensor], ra
 def feed_forward(
     layer: nn.TransformerEncoderLayer | nn.TransformerDecoderLayer, x: Tensor, rate: float
 ) -> Tensor:
-    return layer.linear2(dropout(F.relu(layer.linear1(x)), rate))
+    return layer.linear2(dropout(layer.linear1(x).relu_(), rate))
 
 
 def finish_layer(layer: nn.TransformerEncoderLayer, x: Tensor, attended: Tensor, rate: float) -> Tensor:

@@ -1,5 +1,6 @@
 """An encoder-decoder Transformer with one output head for each position."""
 
+from collections.abc import Callable
 from dataclasses import field
 from itertools import pairwise
 from typing import Any
@@ -18,6 +19,8 @@ from .transformer import TransformerConfig, stack
 
 # Each decoder layer's keys and values of the source, and which source places are not padding.
 Memory = tuple[list[tuple[Tensor, ...]], Tensor | None]
+# From a decoder layer's number, one of its attention modules and the input, to what was attended to.
+Attention = Callable[[int, nn.MultiheadAttention, Tensor], Tensor]
 
 
 class SlotsConfig(TransformerConfig):
@@ -75,35 +78,52 @@ class SlotsModel(BaseModel):
         crosses = [layer.multihead_attn for layer in self.decoder]
         return [layers.split_heads(cross, layers.project(cross, x, 1, 3)) for cross in crosses], visible
 
-    def _decode(self, x: Tensor, memory: Memory, caches: list[layers.Cache] | None = None) -> Tensor:
+    def _decode(self, x: Tensor, own: Attention, cross: Attention) -> Tensor:
         rate = self.rate
         for i, layer in enumerate(self.decoder):
-            own, cross = layer.self_attn, layer.multihead_attn
-            if caches is None:
-                q, k, v = layers.split_heads(own, layers.project(own, x))
-                attended = layers.attend(q, k, v, rate, causal=True)
-            else:
-                attended = layers.attend_with_cache(own, x, caches[i], rate)
-            x = layers.add_and_norm(x, own.out_proj(attended), layer.norm1, rate)
-            (q,), (k, v) = layers.split_heads(cross, layers.project(cross, x, 0, 1)), memory[0][i]
-            attended = layers.attend(q, k, v, rate, visible=memory[1])
-            x = layers.add_and_norm(x, cross.out_proj(attended), layer.norm2, rate)
+            x = layers.add_and_norm(
+                x, layer.self_attn.out_proj(own(i, layer.self_attn, x)), layer.norm1, rate
+            )
+            attended = cross(i, layer.multihead_attn, x)
+            x = layers.add_and_norm(x, layer.multihead_attn.out_proj(attended), layer.norm2, rate)
             x = layers.add_and_norm(x, layers.feed_forward(layer, x, rate), layer.norm3, rate)
         return self.decoder_norm(x)
 
     def forced_logits(self, memory: Memory, target: Tensor) -> Tensor:
         """Every word's logit, rows x words, each slot having seen the target's earlier slots."""
+        sources, visible = memory
+
+        def own(i: int, attention: nn.MultiheadAttention, x: Tensor) -> Tensor:
+            q, k, v = layers.split_heads(attention, layers.project(attention, x))
+            return layers.attend(q, k, v, self.rate, causal=True)
+
+        def cross(i: int, attention: nn.MultiheadAttention, x: Tensor) -> Tensor:
+            (q,), (k, v) = layers.split_heads(attention, layers.project(attention, x, 0, 1)), sources[i]
+            return layers.attend(q, k, v, self.rate, visible=visible)
+
         previous = F.pad(target[:, :-1], (1, 0), value=len(self.words))
-        x = self._decode(self.embed_output(previous), memory)
+        x = self._decode(self.embed_output(previous), own, cross)
         return torch.cat([head(state) for head, state in zip(self.heads, x.unbind(1), strict=True)], dim=1)
 
     def greedy(self, memory: Memory) -> Tensor:
         """The best word for each slot in turn, rows x slots, with no sight of the target."""
-        keys = memory[0][0][0]
-        chosen = [torch.full((len(keys), 1), len(self.words), device=keys.device)]
+        sources = [[layers.rows_last(part) for part in pair] for pair in memory[0]]
         caches: list[layers.Cache] = [[] for _ in self.decoder]
+
+        def own(i: int, attention: nn.MultiheadAttention, x: Tensor) -> Tensor:
+            q, k, v = layers.project_rows_last(attention, x, 3)
+            if caches[i]:
+                k, v = torch.cat((caches[i][0], k)), torch.cat((caches[i][1], v))
+            caches[i] = [k, v]
+            return layers.attend_rows_last(q, k, v, self.rate)
+
+        def cross(i: int, attention: nn.MultiheadAttention, x: Tensor) -> Tensor:
+            (q,), (k, v) = layers.project_rows_last(attention, x, 1), sources[i]
+            return layers.attend_rows_last(q, k, v, self.rate, memory[1])
+
+        chosen = [torch.full((sources[0][0].shape[-1], 1), len(self.words), device=self.device)]
         for k, head in enumerate(self.heads):
-            x = self._decode(self.embed_output(chosen[-1], k), memory, caches)
+            x = self._decode(self.embed_output(chosen[-1], k), own, cross)
             chosen.append(head(x).argmax(-1) + self.offsets[k])
         return torch.cat(chosen[1:], dim=1)
 

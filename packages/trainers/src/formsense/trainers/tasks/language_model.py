@@ -13,9 +13,10 @@ from .shards import Metric, sum_over_chunks
 
 
 def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig) -> Batch:
-    layout: Layout = "blocks"
+    lstm = config.architecture == "lstm"
+    layout: Layout = "tiers" if lstm else "blocks"
     if model.device.type != "cpu":
-        layout = "padded" if config.architecture == "lstm" else "packed"
+        layout = "padded" if lstm else "packed"
     return make_batch(sentences, rows, layout).to(model.device)
 
 

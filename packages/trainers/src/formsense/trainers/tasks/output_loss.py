@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 _CHUNK_LOGITS = 1 << 19
-_LEAST_ROWS = 64
+_LEAST_ROWS = 128
 
 
 class _ChunkedLoss(torch.autograd.Function):
@@ -27,23 +27,25 @@ class _ChunkedLoss(torch.autograd.Function):
         right = torch.cat((weight, bias[:, None], weight.new_ones(len(weight), 1)), dim=1)
         in_bits = left / math.log(2)  # exp2 is quicker than exp
         rows = max(_LEAST_ROWS, _CHUNK_LOGITS // len(weight))
-        buffer = x.new_empty(min(rows, len(x)), len(weight))
-        # Multiplying by `right` again gives each row's unscaled gradient and, in the last column, its sum.
-        sums, right_grad = torch.empty_like(left), torch.zeros_like(right)
+        buffer = x.new_empty(min(rows, len(x)) * len(weight))
+        # Multiplying by `right` again gives each token's unscaled gradient and, last, its sum. Tokens run
+        # along the columns, which is the quicker way round for these narrow products.
+        sums, right_grad = left.new_empty(width + 2, len(x)), right.new_zeros(width + 2, len(weight))
         for start in range(0, len(x), rows):
             part = slice(start, start + rows)
-            odds = torch.mm(in_bits[part], right.T, out=buffer[: len(x) - start]).exp2_()
+            odds = buffer[: len(left[part]) * len(weight)].view(len(weight), -1)
+            torch.mm(right, in_bits[part].T, out=odds).exp2_()
             if learn:
-                torch.mm(odds, right, out=sums[part])
-                right_grad.addmm_(odds.T, left[part] / sums[part, -1:])
+                sums[:, part] = right.T @ odds
+                right_grad.addmm_(left[part].T / sums[-1, part], odds.T)
             else:
-                sums[part, -1] = odds.sum(1)
+                sums[-1, part] = odds.sum(0)
         if learn:
-            right_grad.index_add_(0, targets, left, alpha=-1)
-            x_grad = sums[:, :width] / sums[:, -1:] - chosen
+            right_grad = right_grad.T.contiguous().index_add_(0, targets, left, alpha=-1)
+            x_grad = (sums[:width] / sums[-1]).T - chosen
             ctx.save_for_backward(x_grad, right_grad[:, :width], right_grad[:, width])
         # Sums near the largest float would overflow in the gradient before they do in the loss.
-        return sums[:, -1].log().sum() if sums[:, -1].max() < 1e30 else x.new_tensor(math.inf)
+        return sums[-1].log().sum() if sums[-1].max() < 1e30 else x.new_tensor(math.inf)
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> Any:
