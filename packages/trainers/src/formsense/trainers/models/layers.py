@@ -97,7 +97,7 @@ def attend_rows_last(q: Tensor, k: Tensor, v: Tensor, rate: float, visible: Tens
     scores = (k * (q * q.shape[2] ** -0.5)).sum(2, keepdim=True)
     if visible is not None:
         scores = scores.masked_fill(~visible.permute(3, 1, 2, 0), -math.inf)
-    return (dropout(scores.softmax(0), rate) * v).sum(0).flatten(0, 1).T[:, None]
+    return (dropout(scores.softmax(0), rate) * v).sum(0).flatten(0, 1).T.contiguous()[:, None]
 
 
 Cache = list[Tensor]
