@@ -59,7 +59,7 @@ def _defaults(model: str, recipe: str) -> dict[str, Any]:
 
 
 class TrainConfig(Settings):
-    """Everything that decides a run's weights, apart from the corpus."""
+    """Everything that decides what a run folder holds, apart from the corpus."""
 
     model: str = "medium-transformer"
     recipe: str = "tuned"
@@ -91,6 +91,7 @@ class TrainConfig(Settings):
     forbidden_target: Share = 0.0
     gpu_bf16: bool = True
     gpu_compile: bool = True
+    snapshots: bool = False
 
     @model_validator(mode="before")
     @classmethod

@@ -22,6 +22,7 @@ from .corpus import Corpus, load_corpus
 from .errors import Diverged, TrainerError
 from .files import locked
 from .models import build_model
+from .snapshots import save_snapshot
 from .tasks import TASKS
 from .update import Updater, learning_rate
 
@@ -124,6 +125,8 @@ def _train(
             _finite(value, state, config, name)
         loss = metrics[0][2]
         record("validation", metrics)
+        if config.snapshots and main:
+            save_snapshot(out, state.step, model)
         if loss < state.best_loss:
             state.best_step, state.best_loss = state.step, loss
             state.best_weights = {name: weight.clone() for name, weight in model.state_dict().items()}

@@ -29,6 +29,10 @@ RUN_FILES = (*MODEL_FILES, "run.json", "embeddings.npz", "metrics.csv", "done.js
 _LIBRARIES = ("formsense-trainers", "torch", "transformers", "tokenizers", "accelerate", "numpy")
 
 
+def _own_names(config: TrainConfig) -> list[str]:
+    return [*RUN_FILES, "checkpoint", *["snapshots"] * config.snapshots]
+
+
 def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, processes: int) -> None:
     """Write run.json, unless the folder holds work that is not this run's."""
     corpus_hash = corpus.content_hash()
@@ -45,12 +49,15 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
                 f"{folder} holds a different run ({'; '.join(changes[:4])}). Choose another folder, or "
                 "delete this one."
             )
-    elif others := [name for name in (*RUN_FILES, "checkpoint") if (folder / name).exists()]:
+        # A run that stopped before its first checkpoint gives way, and its snapshots must not pass for ours.
+        for stale in folder.glob("snapshots/step-*.safetensors"):
+            stale.unlink()
+    elif others := [name for name in _own_names(config) if (folder / name).exists()]:
         raise TrainerError(
             f"{folder} is not a run folder, and its {others[0]} would be lost. Choose another."
         )
     record = {
-        "id": fingerprint(config.model_dump(), corpus_hash),
+        "id": fingerprint(config.model_dump(exclude={"snapshots"}), corpus_hash),  # they change no weight
         "seed": config.seed,
         "settings": config.model_dump(),
         "corpus": {"hash": corpus_hash, "task": corpus.task, **corpus.origin},

@@ -145,7 +145,7 @@ def _settings_in_use(plan: Plan) -> dict[str, list[Any]]:
     design, values = part(plan.settings.study, "design"), dict[str, list[Any]]()
     for job in {(job.corpus, job.model, job.variant): job for job in plan.jobs}.values():
         training = typical_config(job.training, job.search).model_dump(
-            exclude={"architecture", "gpu_bf16", "gpu_compile"}
+            exclude={"architecture", "gpu_bf16", "gpu_compile", "snapshots"}
         )
         settings = {
             "corpora": job.corpus,

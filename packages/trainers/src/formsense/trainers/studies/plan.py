@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -36,6 +37,7 @@ class StudySettings(Settings):
     shared_corpus: bool = False
     corpus: dict[str, Any] = Field(default_factory=dict)
     training: dict[str, Any] = Field(default_factory=dict)
+    training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by a pattern of corpus names
     measure: dict[str, Any] = Field(default_factory=dict)
     search: SearchSettings | None = None
 
@@ -125,6 +127,11 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
             if not isinstance(place, dict):
                 raise TrainerError(f"--set {key}: {table} is not a table of settings.")
         place[last] = value
+    # An override from outside the file holds for every corpus.
+    for own in content["training_for"].values() if isinstance(content.get("training_for"), dict) else ():
+        if isinstance(own, dict):
+            for key in [key for key in own if f"training.{key}" in overrides]:
+                del own[key]
     settings = validated(StudySettings, content, where)
     settings = settings.model_copy(update={"name": settings.name.strip() or settings.study})
     return Plan(settings, _jobs(settings, where))
@@ -152,16 +159,41 @@ def _jobs(settings: StudySettings, where: str) -> list[Job]:
         empty = next((".".join(name) for name, values in axes.items() if not values), "seeds")
         raise TrainerError(f"{where}: {empty} is an empty list, which leaves nothing to run.")
     swept = [name for name, values in axes.items() if len(values) > 1 and name[1] not in ("names", "model")]
+    _check_training_for(settings, axes, [*design.default_names({}), *axes["corpus", "names"]], where)
 
     jobs = []
     for values in itertools.product(*axes.values()):
         cell = dict(zip(axes, values, strict=True))
         variant = ", ".join(f"{key}={cell[table, key]}" for table, key in swept)
         tables = {table: {key: v for (t, key), v in cell.items() if t == table} for table in given}
+        for pattern, own in settings.training_for.items():
+            if _matches(cell["corpus", "names"], pattern):
+                tables["training"] |= own
         jobs += [_job(settings, design, tables, variant, seed, where) for seed in seeds]
     if len({job.result for job in jobs}) < len(jobs):
         raise TrainerError(f"{where}: a list repeats a value, and one run would count as two replicates.")
     return jobs
+
+
+def _matches(name: object, pattern: str) -> bool:
+    return fnmatchcase(str(name).lower(), pattern.lower())
+
+
+def _check_training_for(settings: StudySettings, axes: dict[Any, Any], names: list[Any], where: str) -> None:
+    for pattern, own in settings.training_for.items():
+        if not any(_matches(name, pattern) for name in names):
+            known = ", ".join(dict.fromkeys(map(str, names)))
+            raise TrainerError(f"{where}: training_for.{pattern!r} matches none of {known}.")
+        for key, value in own.items():
+            if (
+                key in ("seed", "model")
+                or isinstance(value, list)
+                or len(axes.get(("training", key), ())) > 1
+            ):
+                raise TrainerError(
+                    f"{where}: training_for.{pattern!r} cannot set {key}. It takes single values of "
+                    "settings other than seed, model and those that [training] sweeps."
+                )
 
 
 def _job(
