@@ -5,7 +5,7 @@ from importlib.metadata import entry_points
 import pytest
 
 
-@pytest.mark.parametrize("name", ["logic", "attitude", "probe", "train", "study"])
+@pytest.mark.parametrize("name", ["logic", "attitude", "probe", "train", "pairs", "study"])
 def test_help_imports_neither_torch_nor_datasets(name):
     (entry,) = entry_points(group="console_scripts", name=f"formsense-{name}")
     script = f"from {entry.module} import {entry.attr} as main; main()"

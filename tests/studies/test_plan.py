@@ -104,3 +104,29 @@ def test_dry_run_lists_the_runs_and_writes_nothing(study_file, tmp_path):
 def test_a_space_whose_middle_is_impossible_is_allowed():
     space = {"embedding": {"low": 8, "high": 64}}  # 8 heads do not divide 36
     assert len(jobs("attitude", search={"space": space})) == 8
+
+
+def test_training_for_sets_some_corpora_apart_unless_the_command_line_sets_all():
+    def steps(**more):
+        settings = {"seeds": 1, "training_for": {"*_T-heavy": {"max_steps": 9}}, **more}
+        return [job.training["max_steps"] for job in make_plans(["attitude"], "laptop", settings)[0].jobs]
+
+    assert steps() == [3000, 3000, 9] * 3
+    assert steps(**{"training.max_steps": 5}) == [5] * 9
+    assert steps(**{"corpus.names": "equal_balanced"}) == [3000]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"grunding": {"max_steps": 9}}, "matches none of syntactic"),
+        ({"*": {"max_steps": [1, 2]}}, "cannot set max_steps"),
+        ({"*": {"hidden": 9}}, "cannot set hidden"),
+        ({"*": {"max_step": 9}}, "did you mean 'max_steps'"),
+        ({"max_steps": 9}, "training_for.max_steps"),
+    ],
+)
+def test_mistakes_in_training_for(table, message, tmp_path):
+    (tmp_path / "study.toml").write_text('study = "logic"\n[training]\nhidden = [8, 16]')
+    with pytest.raises(TrainerError, match=message):
+        make_plans([tmp_path / "study.toml"], None, {"training_for": table})

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .generation import sample
     from .hub import publish_run
     from .loop import train_model
+    from .pairs import score_pairs
     from .search import run_search
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "publish_run",
     "run_search",
     "sample",
+    "score_pairs",
     "train_model",
 ]
 
@@ -37,6 +39,7 @@ _MODULES = {
     "publish_run": "hub",
     "run_search": "search",
     "sample": "generation",
+    "score_pairs": "pairs",
     "train_model": "loop",
 }
 

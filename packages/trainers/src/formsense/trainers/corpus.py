@@ -68,7 +68,7 @@ def load_corpus(
         names = sorted(file.parent.name for file in path.glob("*/corpus.json"))
         if (path / "corpus.json").exists():
             path, names = path.resolve().parent, [path.resolve().name]
-    elif _names_a_repository(source):
+    elif hub.names_a_repository(source) and path.suffix.lower() not in sources.SUFFIXES:
         origin["revision"], files = hub.list_dataset(str(source), revision)
         names = sorted(file.split("/")[0] for file in files if re.fullmatch(r"[^/]+/corpus\.json", file))
     else:
@@ -86,13 +86,6 @@ def load_corpus(
     if origin["revision"]:
         path = hub.download_subset(str(source), origin["revision"], name)
     return _from_folder(path / name, tokens, origin | {"subset": name})
-
-
-def _names_a_repository(source: str | Path) -> bool:
-    """Whether to ask the Hub. A mistyped path under a folder that exists is not sent there."""
-    if isinstance(source, Path) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
-        return False
-    return not Path(source).parent.exists() and Path(source).suffix.lower() not in sources.SUFFIXES
 
 
 def _from_folder(folder: Path, tokens: list[str] | None, origin: dict[str, Any]) -> Corpus:

@@ -1,15 +1,16 @@
-"""The Hugging Face Hub: corpora down, runs up."""
+"""The Hugging Face Hub: corpora and models down, runs up."""
 
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from .errors import TrainerError
 from .runs import RUN_FILES, read_finished
 
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _PAPERS = {
     "language-model": 'Traylor, Feiman and Pavlick (2021), "AND does not mean OR: Using Formal Languages to '
     "Study Language Models' Representations\"",
@@ -51,6 +52,26 @@ def plain_errors(repository: str) -> Iterator[None]:
         raise TrainerError(
             f"The Hub could not be reached for {repository}. Check the name and the connection."
         ) from None
+
+
+def names_a_repository(source: str | Path) -> bool:
+    """Whether to ask the Hub. A mistyped path under a folder that exists is not sent there."""
+    return (
+        isinstance(source, str) and bool(_REPOSITORY.fullmatch(source)) and not Path(source).parent.exists()
+    )
+
+
+def need_safetensors(model: str | Path) -> None:
+    from huggingface_hub import errors, hf_hub_download
+
+    if not names_a_repository(model):
+        raise TrainerError(f"{model} is not a model's folder, or USER/REPO on the Hub.")
+    with plain_errors(str(model)):
+        for file in ("model.safetensors", "model.safetensors.index.json"):
+            with suppress(errors.RemoteEntryNotFoundError):
+                hf_hub_download(str(model), file)
+                return
+    raise TrainerError(f"{model} has no model.safetensors. Weights in a pickle are never read.")
 
 
 def list_dataset(repository: str, revision: str | None) -> tuple[Any, list[str]]:
@@ -97,7 +118,7 @@ def publish_run(run: str | Path, repository: str, *, private: bool = False) -> s
 def check_can_publish(repository: str) -> None:
     from huggingface_hub import get_token
 
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
+    if not _REPOSITORY.fullmatch(repository):
         raise TrainerError(f"{repository!r} is not a Hub name. Write it as USER/REPO.")
     if not get_token():
         raise TrainerError("Publishing needs a Hub token. Run `hf auth login`, or set HF_TOKEN.")

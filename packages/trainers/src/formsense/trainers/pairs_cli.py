@@ -1,0 +1,40 @@
+"""`formsense-pairs`."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from .errors import exit_on_mistake
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.command()
+def score(
+    model: Annotated[str, Argument(help="A run folder, or any causal transformers model's folder or name.")],
+    pairs: Annotated[str, Argument(help="A folder from `formsense-logic pairs`, or USER/REPO on the Hub.")],
+    subset: Annotated[str | None, Option(help="Which corpus's pairs, where there are several.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with each pair's margin.")] = False,
+) -> None:
+    """Score a language model on minimal pairs. Chance is 0.5."""
+    with exit_on_mistake():
+        from .pairs import score_pairs
+
+        scores = score_pairs(model, pairs, subset=subset)
+        if as_json:
+            print(json.dumps(asdict(scores), indent=2))
+            return
+        width = max(map(len, scores.accuracy))
+        for group in sorted(scores.accuracy, key=lambda name: (name != "all", name[0] != "k", name)):
+            print(f"{group:<{width}}  {scores.accuracy[group]:.3f}  of {scores.pairs[group]:,} pairs")
+
+
+def main() -> None:
+    app(prog_name="formsense-pairs")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+import json
+import shutil
+
+import pytest
+import torch
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    BertConfig,
+    BertForMaskedLM,
+    GPT2Config,
+    GPT2LMHeadModel,
+)
+from typer.testing import CliRunner
+
+from formsense.trainers import TrainerError, score_pairs
+from formsense.trainers.pairs_cli import app
+
+
+def pair(good, bad, **more):
+    return {"sentence_good": good, "sentence_bad": bad, **more}
+
+
+PAIRS = [
+    pair("( c )", "( c (", kind="closing", direction="one way"),
+    pair("( ( &2 ) )", "( ) &2 ( )", kind="closing", direction="back"),
+    pair("c", "c c c", kind="length"),
+    pair("( c )", "( c )", kind="tie"),
+]
+
+
+def with_tokenizer(model, run, folder):
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(run).save_pretrained(folder)
+    return folder
+
+
+def by_the_models_own_loss(folder, sentence):
+    ids = torch.tensor([[*AutoTokenizer.from_pretrained(folder)(sentence)["input_ids"], 2]])
+    return -AutoModelForCausalLM.from_pretrained(folder)(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
+
+
+def test_a_trained_model_prefers_matched_brackets_and_a_tie_counts_half(run):
+    scores = score_pairs(run, PAIRS)
+    assert scores.accuracy == {
+        "all": 3.5 / 4,
+        "kind=closing": 1,
+        "direction=one way": 1,
+        "direction=back": 1,
+        "kind=length": 1,
+        "kind=tie": 0.5,
+    }
+    assert scores.pairs["kind=closing"] == 2
+
+
+def test_margins_equal_the_loss_that_transformers_computes(run, tmp_path):
+    torch.manual_seed(0)
+    gpt = with_tokenizer(
+        GPT2LMHeadModel(GPT2Config(vocab_size=8, n_positions=7, n_embd=8, n_layer=1, n_head=2)), run, tmp_path
+    )
+    for folder in (run, gpt):
+        expected = [
+            by_the_models_own_loss(folder, p["sentence_good"])
+            - by_the_models_own_loss(folder, p["sentence_bad"])
+            for p in PAIRS
+        ]
+        assert score_pairs(folder, PAIRS).margins == pytest.approx(expected, abs=1e-4)
+    with pytest.raises(TrainerError, match=r"takes 8 tokens.*reads up to 7"):
+        score_pairs(gpt, [pair("c " * 7, "c")])
+
+
+def test_models_that_would_give_a_meaningless_score_are_refused(run, slot_run, tmp_path):
+    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "initializer_range": 0.5}
+    bert = with_tokenizer(BertForMaskedLM(BertConfig(vocab_size=8, **shape)), run, tmp_path / "bert")
+    pickled = shutil.copytree(run, tmp_path / "pickled")
+    (pickled / "model.safetensors").rename(pickled / "pytorch_model.bin")
+    for model, message in [
+        (bert, "looks ahead"),
+        (slot_run, "Cannot load"),
+        (pickled, "Cannot load"),
+        (tmp_path / "absent", "not a model's folder"),
+    ]:
+        with pytest.raises(TrainerError, match=message):
+            score_pairs(model, PAIRS)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([], "no pairs"),
+        ([pair("c", "sym9")], "does not know 'sym9'"),
+        ([pair("c", "c"), pair("c", " ")], "Pair 2 has no sentence_bad"),
+        ([{"text": "c"}], "Its columns are text"),
+    ],
+)
+def test_bad_pairs(run, rows, message):
+    with pytest.raises(TrainerError, match=message):
+        score_pairs(run, rows)
+
+
+def test_the_command_reads_a_dataset_folder(run, tmp_path):
+    (tmp_path / "test.jsonl").write_text("\n".join(map(json.dumps, PAIRS)))
+    ended = CliRunner().invoke(app, [str(run), str(tmp_path), "--json"])
+    assert json.loads(ended.stdout)["accuracy"]["all"] == 3.5 / 4
+    assert CliRunner().invoke(app, [str(run), str(tmp_path)]).stdout.split()[:4] == [
+        "all",
+        "0.875",
+        "of",
+        "4",
+    ]
+    ended = CliRunner().invoke(app, [str(run), str(tmp_path / "absent")])
+    assert (ended.exit_code, "not a dataset folder" in ended.stderr) == (2, True)

@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from formsense.trainers import TrainConfig, TrainerError, train_model
+from formsense.trainers.runs import open_run
+from formsense.trainers.snapshots import replay
+
+SETTINGS = {"layers": 1, "batch_size": 16, "max_steps": 10, "eval_every": 4}
+
+
+def test_snapshots_run_from_the_initial_to_the_best_weights_and_change_nothing(corpus, tmp_path):
+    plain = train_model(corpus, tmp_path / "plain", TrainConfig(**SETTINGS))
+    kept = train_model(corpus, tmp_path / "kept", TrainConfig(**SETTINGS, snapshots=True))
+    assert (kept["id"], kept["test"]) == (plain["id"], plain["test"])
+    model = open_run(tmp_path / "kept").model
+    seen = {step: model.embedding.weight.detach().numpy().copy() for step in replay(tmp_path / "kept", model)}
+    assert list(seen) == [0, 4, 8, 10]
+    with np.load(tmp_path / "plain/embeddings.npz") as arrays:
+        assert (seen[0] == arrays["initial"]).all() and (seen[kept["best_step"]] == arrays["final"]).all()
+    assert not list(replay(tmp_path / "plain", model))
+
+
+def test_somebody_elses_snapshots_folder_is_left_alone(corpus, tmp_path):
+    (tmp_path / "snapshots").mkdir()
+    with pytest.raises(TrainerError, match="its snapshots would be lost"):
+        train_model(corpus, tmp_path, TrainConfig(**SETTINGS, snapshots=True))
