@@ -158,7 +158,7 @@ def test_a_size_too_small_names_the_smallest_that_works():
 @pytest.mark.parametrize("size", [810_001, 10**18])
 def test_a_size_too_large_names_the_largest_that_works(size):
     # A third of the rows are true, and those have 3 conditions: 9 * 90,000.
-    with pytest.raises(AttitudeError, match=r"distinct beliefs .* 90,000 .* size = 810000 or less"):
+    with pytest.raises(AttitudeError, match=r"90,000 distinct beliefs .* size = 810000 or less"):
         allocate("equal_balanced", AttitudeConfig(size=size))
     assert max(allocate("equal_balanced", AttitudeConfig(size=810_000)).values()) == 90_000
 

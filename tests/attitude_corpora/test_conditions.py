@@ -1,9 +1,11 @@
 import csv
 from pathlib import Path
 
-from formsense.attitude_corpora import CONDITIONS
+import pytest
+
+from formsense.attitude_corpora import CONDITIONS, AttitudeError
 from formsense.attitude_corpora.conditions import VERBS, Verb, derive_conditions
-from formsense.attitude_corpora.lexicon import beliefs, matching_clause
+from formsense.attitude_corpora.lexicon import Lexicon
 
 
 def table(conditions):
@@ -35,10 +37,11 @@ def test_without_a_contrafactive_the_non_factive_reports_false_beliefs():
 
 
 def test_a_verb_that_presupposes_ignorance_displaces_the_non_factive():
-    extended = table(derive_conditions([*VERBS, Verb("guess", "unknown")]))
+    extended = table(derive_conditions([*VERBS[:2], Verb("guess", "unknown")]))
     assert extended["UTU"] == ({"guess"}, "matching")
     assert extended["CPT"] == ({"contrafactive", "guess"}, "matching")
-    assert not any("non-factive" in verbs for verbs, _ in extended.values())
+    with pytest.raises(AttitudeError, match=r"non-factive is left with no condition.* pre-empted by guess"):
+        derive_conditions([*VERBS, Verb("guess", "unknown")])
 
 
 def test_clauses_worked_by_hand():
@@ -47,8 +50,9 @@ def test_clauses_worked_by_hand():
         "buy ahab potato chili pie brunch yesterday": "ahab bought potato-chili pie for brunch yesterday",
         "season lane carrot pepper stew dinner now": "lane seasons carrot-pepper stew for dinner now",
     }.items():
-        assert matching_clause(tuple(belief.split())) == clause.split()
+        assert Lexicon().clauses()(tuple(belief.split())) == clause.split()
 
 
 def test_each_of_90000_beliefs_has_a_clause_of_its_own():
-    assert len(beliefs()) == len({" ".join(matching_clause(belief)) for belief in beliefs()}) == 90_000
+    belief, clause = Lexicon().beliefs(), Lexicon().clauses()
+    assert Lexicon().belief_count == len({" ".join(clause(belief(i))) for i in range(90_000)}) == 90_000

@@ -7,7 +7,9 @@ from scipy.stats import binomtest, chisquare
 
 from formsense.attitude_corpora import AttitudeConfig, allocate, build, stats, verify
 from formsense.attitude_corpora.allocation import split_counts
-from formsense.attitude_corpora.rows import _sample, draw
+from formsense.attitude_corpora.language import Language
+from formsense.attitude_corpora.production import draw
+from formsense.attitude_corpora.rows import sample
 
 
 def manifest(root, name="equal_balanced"):
@@ -45,7 +47,7 @@ def test_the_hash_is_of_the_rows_as_documented(built, read_rows):
 
 def test_at_full_size_no_input_repeats_and_no_split_lacks_a_condition():
     """The distribution that uses the most of one condition's beliefs: 83,700 of 90,000."""
-    draws = draw(split_counts(allocate("c-light_t-heavy")), seed=0)
+    draws = draw(Language(AttitudeConfig()), split_counts(allocate("c-light_t-heavy")))
     assert len({(id(row[0]), row[1]) for rows in draws.values() for row in rows}) == 160_000
     for rows in draws.values():
         assert len({id(row[0]) for row in rows}) == 21
@@ -53,7 +55,7 @@ def test_at_full_size_no_input_repeats_and_no_split_lacks_a_condition():
 
 
 def test_sampling_is_uniform():
-    pairs = Counter(tuple(_sample(str(key), 4, 2)) for key in range(6000))
+    pairs = Counter(tuple(sample(str(key), 4, 2)) for key in range(6000))
     assert len(pairs) == 12
     assert chisquare(list(pairs.values())).pvalue > 0.001
 

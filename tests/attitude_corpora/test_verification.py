@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from formsense.attitude_corpora import AttitudeConfig, build, lexicon, rows, verify
+from formsense.attitude_corpora import CONDITIONS, AttitudeConfig, build, lexicon, production, verify
 
 NAME = "equal_balanced"
 
@@ -119,15 +119,15 @@ def test_faults_in_the_generator_are_caught(tmp_path, monkeypatch):
     """The hash and the statistics agree with these rows, so only a judge of its own can object."""
     config = AttitudeConfig(size=1001)
     with monkeypatch.context() as patch:
-        patch.setitem(lexicon._TENSES, "today", 0)
+        patch.setitem(lexicon._TENSES, "present", 0)
         build(tmp_path / "tense", NAME, config)
-        assert "today" in verify(tmp_path / "tense").problems[0].message
+        assert not verify(tmp_path / "tense").ok
     with monkeypatch.context() as patch:
-        patch.setattr(rows, "_sample", lambda key, population, count: [i // 2 for i in range(count)])
+        patch.setattr(production, "sample", lambda key, population, count: [i // 2 for i in range(count)])
         build(tmp_path / "repeats", NAME, config)
         assert "its input is also" in verify(tmp_path / "repeats").problems[0].message
     with monkeypatch.context() as patch:
-        even = dict.fromkeys(rows.CONDITIONS, 50)
+        even = dict.fromkeys(CONDITIONS, 50)
         patch.setattr("formsense.attitude_corpora.dataset.allocate", lambda *_: {c.name: 50 for c in even})
         build(tmp_path / "shares", NAME, AttitudeConfig(size=1050))
         assert "its share is 350.0" in verify(tmp_path / "shares").problems[0].message

@@ -1,5 +1,6 @@
 """The `formsense-attitude` command."""
 
+import io
 import json
 import sys
 from dataclasses import asdict
@@ -10,11 +11,10 @@ import typer
 
 from . import dataset, hub, verification
 from .allocation import SPLITS
-from .card import percentages
-from .conditions import CONDITIONS
+from .card import by_language, condition_rows, percentages
 from .config import DISTRIBUTIONS, AttitudeConfig, checked_config, read_config
 from .errors import AttitudeError
-from .folder import FORMAT_VERSION
+from .folder import FORMAT_VERSION, find_datasets
 
 app = typer.Typer(
     help="Datasets of factive, contrafactive and non-factive attitude ascriptions.",
@@ -26,6 +26,7 @@ app = typer.Typer(
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `build` wrote.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+_SHORT = {"factive": "f", "contrafactive": "c", "non-factive": "nf"}
 _NAMES = f"Any of {', '.join(DISTRIBUTIONS)}, or of those in --config. Default: the file's, or else all nine."
 
 
@@ -44,22 +45,36 @@ def build(
         typer.Option(metavar="shared|distinct", help="Spell main and sub values alike (default) or apart."),
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="production|comprehension", help="Default: production.")
+    ] = None,
+    spelling: Annotated[
+        str | None,
+        typer.Option(
+            metavar="polarity|substitution",
+            help="In comprehension, how the world contradicts a clause. Default: polarity.",
+        ),
+    ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="TOML settings. Flags win.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Build datasets into a folder that load_dataset can read."""
     flags = {"size": size, "min_per_condition": min_per_condition, "value_tokens": value_tokens, "seed": seed}
+    flags |= {"task": task, "spelling": spelling}
     settings = (read_config(config) if config else AttitudeConfig()).model_dump()
     settings |= {key: value for key, value in flags.items() if value is not None}
     built = dataset.build(out, distributions or None, checked_config(settings, "Options"), progress=True)
-    print(_json({"datasets": built}) if as_json else _summary(built))
+    manifests = [find_datasets(out / name)[1][0] for name in built]
+    print(_json({"datasets": built}) if as_json else _tables(manifests, conditions=False))
 
 
 @app.command()
 def stats(folder: Folder, as_json: AsJson = False) -> None:
     """Show each dataset's splits, shares and rows per condition."""
-    found = dataset.stats(folder)
-    print(_json({"datasets": found}) if as_json else f"{_summary(found)}\n\n{_conditions(found)}")
+    if as_json:
+        print(_json({"datasets": dataset.stats(folder)}))
+    else:
+        print(_tables(find_datasets(folder)[1], conditions=True))
 
 
 @app.command()
@@ -109,26 +124,23 @@ def _aligned(rows: list[list[str]], text_columns: int) -> str:
     )
 
 
-def _summary(found: dict[str, dict[str, Any]]) -> str:
-    rows = [
-        ["dataset", "train", "validation", "test", "smallest", "largest", "f : c : nf (%)", "T : F : P (%)"]
-    ]
-    for name, figures in found.items():
-        counts = [*(figures["rows"][split] for split in SPLITS), figures["smallest"], figures["largest"]]
-        shares = [percentages(figures, key) for key in ("verbs", "main_values")]
-        rows.append([name, *(f"{count:,}" for count in counts), *shares])
-    return _aligned(rows, 1)
-
-
-def _conditions(found: dict[str, dict[str, Any]]) -> str:
-    rows = [["condition", "verbs", "clause", *found]]
-    for c in CONDITIONS:
-        counts = [f"{sum(figures['conditions'][c.name].values()):,}" for figures in found.values()]
-        rows.append([c.name, ", ".join(c.allowed_verbs), c.clause, *counts])
-    return _aligned(rows, 3)
+def _tables(manifests: list[dict[str, Any]], *, conditions: bool) -> str:
+    tables = []
+    for language, members in by_language(manifests):
+        verbs = " : ".join(_SHORT.get(verb, verb) for verb in language.config.meanings)
+        header = ["dataset", *SPLITS, "smallest", "largest", f"{verbs} (%)", "T : F : P (%)"]
+        rows = [header + ["verb-only baseline (%)"] * language.comprehension]
+        for manifest in members:
+            figures = manifest["statistics"]
+            counts = [*(figures["rows"][split] for split in SPLITS), figures["smallest"], figures["largest"]]
+            rows.append([manifest["name"], *(f"{n:,}" for n in counts), *percentages(language, figures)])
+        tables += [_aligned(rows, 1)] + [_aligned(condition_rows(language, members), 3)] * conditions
+    return "\n\n".join(tables)
 
 
 def main(args: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the console may lack a letter of a user's verb
     try:
         app(args, prog_name="formsense-attitude")
     except AttitudeError as error:

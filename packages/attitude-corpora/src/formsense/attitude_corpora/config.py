@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,13 +11,17 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    TypeAdapter,
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
-from .conditions import MAIN_VALUES, VERBS
+from .conditions import MAIN_VALUES
 from .errors import AttitudeError
+from .lexicon import Lexicon, folded, plain_keys
+from .verbs import PAPER_VERBS, Meaning, OwnVerbs, meanings_of, verb_key
 
 PAPER_SIZE, PAPER_SIZE_MINIMUM = 160_000, 200
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -27,7 +31,6 @@ _PRESETS: dict[str, dict[str, tuple[float, ...]]] = {
     "verbs": {"equal": (1, 1, 1), "c-light": (58, 21, 21), "c-heavy": (42, 42, 16)},
     "main_values": {"balanced": (1, 1, 1), "t-medium": (2, 1, 1), "t-heavy": (93, 3.5, 3.5)},
 }
-PARTS = {"verbs": [verb.name for verb in VERBS], "main_values": list(MAIN_VALUES)}
 _LARGEST_FILE = 1_000_000
 
 DISTRIBUTIONS = tuple(
@@ -48,10 +51,6 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _folded(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 _Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=0, lt=2**63)]
 _Weight = Annotated[float, BeforeValidator(_number), Field(ge=0, le=1e12, allow_inf_nan=False)]
 
@@ -70,17 +69,26 @@ class Proportions(BaseModel):
     @field_validator("verbs", "main_values", mode="before")
     @classmethod
     def _by_name(cls, value: Any, info: ValidationInfo) -> dict[str, Any]:
-        parts, presets = PARTS[str(info.field_name)], _PRESETS[str(info.field_name)]
-        if isinstance(value, str):
-            value = presets.get(_folded(value)) or [weight.strip() for weight in value.split(":")]
+        verbs = (info.context or {}).get("verbs", PAPER_VERBS)
+        parts = list(verbs if info.field_name == "verbs" else MAIN_VALUES)
+        presets = _PRESETS[str(info.field_name)]
+        if isinstance(value, str) and (preset := presets.get(folded(value))):
+            # Each verb takes the weight of the paper's verb that presupposes the same, or else the third.
+            places = [{"truth": 0, "falsity": 1}.get(meaning.presupposes, 2) for meaning in verbs.values()]
+            value = [preset[place] for place in places] if info.field_name == "verbs" else preset
+        elif isinstance(value, str):
+            value = [weight.strip() for weight in value.split(":")]
         if isinstance(value, list | tuple) and len(value) == len(parts):
             return dict(zip(parts, value, strict=True))
-        if isinstance(value, Mapping) and len(value) == len(parts):
-            weights = {_folded(str(key)).replace("_", "-"): weight for key, weight in value.items()}
-            if set(weights) == set(parts):
-                return {part: weights[part] for part in parts}
+        if isinstance(value, Mapping):
+            weights = {verb_key(key): weight for key, weight in value.items()}
+            if len(value) == len(parts) and set(weights) == set(map(verb_key, parts)):
+                return {part: weights[verb_key(part)] for part in parts}
+            if info.field_name == "verbs" and not info.context:
+                return dict(value)  # the settings that it joins will know the verbs
+        ratio = ":".join("2" + "1" * (len(parts) - 1))
         raise ValueError(
-            f'give a weight for each of {", ".join(parts)}, as a table or as a ratio such as "2:1:1", '
+            f'give a weight for each of {", ".join(parts)}, as a table or as a ratio such as "{ratio}", '
             f"or one of the names {', '.join(presets)}"
         )
 
@@ -97,6 +105,9 @@ class Proportions(BaseModel):
         return {key: {part: w / sum(ws.values()) for part, w in ws.items()} for key, ws in sets.items()}
 
 
+_TABLES = TypeAdapter(dict[str, Proportions])
+
+
 class AttitudeConfig(BaseModel):
     """Everything but the distribution's name that decides a dataset's rows."""
 
@@ -104,9 +115,37 @@ class AttitudeConfig(BaseModel):
 
     size: Annotated[_Count, Field(ge=1)] = PAPER_SIZE
     min_per_condition: _Count | None = None  # None: 200 in 160,000, scaled with the size
-    value_tokens: Annotated[Literal["shared", "distinct"], BeforeValidator(_folded)] = "shared"
+    value_tokens: Annotated[Literal["shared", "distinct"], BeforeValidator(folded)] = "shared"
     seed: _Count = 0
+    task: Annotated[Literal["production", "comprehension"], BeforeValidator(folded)] = "production"
+    spelling: Annotated[Literal["polarity", "substitution"], BeforeValidator(folded)] = "polarity"
+    verbs: OwnVerbs = Field(default_factory=dict)  # added to the paper's three; None takes one of those out
+    lexicon: Lexicon = Lexicon()
     proportions: dict[str, Proportions] = Field(default_factory=dict)  # the user's distributions, by name
+
+    @property
+    def meanings(self) -> dict[str, Meaning]:
+        """Every attitude verb of the language, by name: the paper's that remain, and then the user's."""
+        return meanings_of(self.verbs)
+
+    @model_validator(mode="after")
+    def _each_word_once(self) -> "AttitudeConfig":
+        seen = dict.fromkeys(self.meanings, "verbs")
+        for word, place in self.lexicon.uses():
+            if word in seen:
+                where = f"twice in {place}" if seen[word] == place else f"in both {seen[word]} and {place}"
+                raise ValueError(f"{word!r} is {where}, and a token can have only one meaning")
+            seen[word] = place
+        return self
+
+    @field_validator("proportions", mode="before")
+    @classmethod
+    def _over_these_verbs(cls, tables: Any, info: ValidationInfo) -> Any:
+        if "verbs" not in info.data:
+            return {}  # their fault is reported, and would only be repeated here
+        if isinstance(tables, Mapping):
+            tables = {k: t.model_dump() if isinstance(t, Proportions) else t for k, t in tables.items()}
+        return _TABLES.validate_python(tables, context={"verbs": meanings_of(info.data["verbs"])})
 
     @field_validator("proportions")
     @classmethod
@@ -130,10 +169,11 @@ def minimum_rows(size: int, min_per_condition: int | None) -> int:
 def find_distribution(name: str, config: AttitudeConfig) -> tuple[str, Proportions]:
     """The distribution's name in its own letter case, and its proportions."""
     for known in (*config.proportions, *DISTRIBUTIONS):
-        if known.lower() == _folded(name):
+        if known.lower() == folded(name):
             if known in config.proportions:
                 return known, config.proportions[known]
-            return known, Proportions.model_validate(dict(zip(_PRESETS, known.split("_"), strict=True)))
+            presets = dict(zip(_PRESETS, known.split("_"), strict=True))
+            return known, Proportions.model_validate(presets, context={"verbs": config.meanings})
     raise AttitudeError(
         f"There is no distribution {name!r}. Choose from {', '.join((*config.proportions, *DISTRIBUTIONS))}, "
         "or define it in the settings as [proportions.NAME]."
@@ -148,15 +188,19 @@ def checked_config(settings: Any, where: str) -> AttitudeConfig:
 
 
 def _describe(error: Mapping[str, Any]) -> str:
-    key = ".".join(map(str, error["loc"]))
+    path = error["loc"]
+    key, message = ".".join(map(str, path)), error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
-        model = AttitudeConfig if len(error["loc"]) == 1 else Proportions
+        inner: dict[str, type[BaseModel]] = {"verbs": Meaning, "lexicon": Lexicon, "proportions": Proportions}
+        model = AttitudeConfig if len(path) == 1 else inner[path[0]]
         return f"unknown key {key!r} (the keys here are {', '.join(model.model_fields)})"
     if error["type"] == "missing":
         return f"{key} is missing"
-    if error["type"] == "model_type" and key:
+    if error["type"] == "model_type" and path[:1] == ("proportions",):
         return f"{key}: expected a table [proportions.NAME] with verbs and main_values"
-    return f"{key} = {error['input']!r:.60}: {error['msg'].removeprefix('Value error, ')}"
+    if key in ("verbs", "lexicon"):
+        return f"{key}: {message}"
+    return f"{key} = {error['input']!r:.60}: {message}" if key else message
 
 
 def read_config(path: str | Path) -> AttitudeConfig:
@@ -177,19 +221,12 @@ def read_config(path: str | Path) -> AttitudeConfig:
         raise AttitudeError(
             f"{path} is not valid TOML: {error}. A setting looks like size = 20000."
         ) from None
-    settings = _plain_keys(document.items(), path)
-    if isinstance(tables := settings.get("proportions"), dict):
-        if set(tables) & set(PARTS):
-            raise AttitudeError(f"{path}: the proportions need a name. Head them [proportions.NAME].")
-        for name, table in tables.items():
-            tables[name] = _plain_keys(table.items(), path) if isinstance(table, dict) else table
+    try:
+        settings = plain_keys(document)
+        if isinstance(tables := settings.get("proportions"), dict):
+            if set(tables) & set(_PRESETS):
+                raise ValueError("gives proportions that need a name. Head them [proportions.NAME]")
+            settings["proportions"] = {name: plain_keys(table) for name, table in tables.items()}
+    except ValueError as error:
+        raise AttitudeError(f"{path} {error}.") from None
     return checked_config(settings, str(path))
-
-
-def _plain_keys(items: Iterable[tuple[str, Any]], path: str | Path) -> dict[str, Any]:
-    plain: dict[str, Any] = {}
-    for key, value in items:
-        if (key := key.lower().replace("-", "_")) in plain:
-            raise AttitudeError(f"{path} sets {key} twice. Keep one.")
-        plain[key] = value
-    return plain

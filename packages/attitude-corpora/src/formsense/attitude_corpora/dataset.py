@@ -11,15 +11,13 @@ import pyarrow.parquet as pq
 from rich.console import Console
 from rich.progress import Progress
 
-from . import folder
+from . import comprehension, folder, production
 from .allocation import SPLITS, allocate, split_counts
 from .card import PACKAGE
-from .conditions import CONDITIONS
 from .config import DISTRIBUTIONS, AttitudeConfig, find_distribution, minimum_rows
 from .errors import AttitudeError
-from .lexicon import SLOTS, token_classes
-from .program import WEIGHTS
-from .rows import SCHEMA, Row, draw, hashed_form, spell
+from .language import Language
+from .rows import Row, Splits, hashed_form
 
 _BATCH = 10_000
 
@@ -43,18 +41,19 @@ def build(
     if not names:
         raise AttitudeError(f"Name at least one distribution to build, such as {DISTRIBUTIONS[0]}.")
     # All are planned before any is written, so that impossible settings change nothing.
-    plans = {name: split_counts(allocate(name, config)) for name in names}
+    language = Language(config)
+    plans = {name: split_counts(allocate(name, config), language.mirrors) for name in names}
 
     built = {}
     with (
-        folder.writing(root, names) as staging,
+        folder.writing(root, names, config.task) as staging,
         Progress(console=Console(stderr=True), disable=not progress) as bar,
     ):
         task = bar.add_task("", total=config.size * len(names))
         for name, splits in plans.items():
             bar.update(task, description=name)
-            digest, example = _write(staging, splits, config, lambda rows: bar.advance(task, rows))
-            manifest = _manifest(name, config, digest, _statistics(splits) | {"example": example})
+            digest, example = _write(staging, splits, language, lambda rows: bar.advance(task, rows))
+            manifest = _manifest(name, language, digest, _statistics(language, splits) | {"example": example})
             folder.install(root, staging, manifest)
             built[name] = manifest["statistics"]
     return built
@@ -65,24 +64,31 @@ def stats(path: str | Path) -> dict[str, dict[str, Any]]:
     return {manifest["name"]: manifest["statistics"] for manifest in folder.find_datasets(path)[1]}
 
 
+def generator(language: Language) -> Any:
+    """The task's module, with its `SCHEMA`, `draw` and `spell`."""
+    return comprehension if language.comprehension else production
+
+
 def _write(
-    staging: Path, splits: dict[str, dict[str, int]], config: AttitudeConfig, advance: Callable[[int], None]
+    staging: Path, splits: Splits, language: Language, advance: Callable[[int], None]
 ) -> tuple[str, Row]:
     """Write one file per split. Returns the content hash and the first training row."""
-    digest, draws = hashlib.sha256(), draw(splits, config.seed)
+    task = generator(language)
+    digest, draws = hashlib.sha256(), task.draw(language, splits)
     for split in SPLITS:
-        with pq.ParquetWriter(staging / split, SCHEMA, compression="zstd") as writer:
+        with pq.ParquetWriter(staging / split, task.SCHEMA, compression="zstd") as writer:
             for start in range(0, len(draws[split]), _BATCH):
-                rows = list(spell(draws[split][start : start + _BATCH], config.value_tokens))
+                rows = list(task.spell(language, draws[split][start : start + _BATCH]))
                 digest.update(hashed_form(split, rows))
-                writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
+                writer.write_table(pa.Table.from_pylist(rows, task.SCHEMA))
                 advance(len(rows))
-    return digest.hexdigest(), next(spell(draws["train"], config.value_tokens))
+    return digest.hexdigest(), next(task.spell(language, draws["train"]))
 
 
-def _statistics(splits: dict[str, dict[str, int]]) -> dict[str, Any]:
-    counts = [sum(splits[split][condition.name] for split in SPLITS) for condition in CONDITIONS]
-    matching = sum(count for count, condition in zip(counts, CONDITIONS, strict=True) if condition.matching)
+def _statistics(language: Language, splits: Splits) -> dict[str, Any]:
+    conditions = language.conditions
+    counts = [sum(splits[split][condition.name] for split in SPLITS) for condition in conditions]
+    matching = sum(count for count, condition in zip(counts, conditions, strict=True) if condition.matching)
     return {
         "size": sum(counts),
         "rows": {split: sum(splits[split].values()) for split in SPLITS},
@@ -93,18 +99,32 @@ def _statistics(splits: dict[str, dict[str, int]]) -> dict[str, Any]:
             key: {
                 part: float(sum(w * n for w, n in zip(ws, counts, strict=True))) for part, ws in parts.items()
             }
-            for key, parts in WEIGHTS.items()
+            for key, parts in language.weights.items()
         },
         "clauses": {"matching": matching, "non-matching": sum(counts) - matching},
-        "conditions": {c.name: {split: splits[split][c.name] for split in SPLITS} for c in CONDITIONS},
+        "conditions": {c.name: {split: splits[split][c.name] for split in SPLITS} for c in conditions},
+        **(
+            {"verb_only_baseline": comprehension.verb_only_baseline(language, splits)}
+            if language.comprehension
+            else {}
+        ),
     }
 
 
-def _manifest(name: str, config: AttitudeConfig, digest: str, statistics: dict[str, Any]) -> folder.Manifest:
-    settings = config.model_dump()
+def _manifest(name: str, language: Language, digest: str, statistics: dict[str, Any]) -> folder.Manifest:
+    config = language.config
+    settings = config.model_dump(mode="json", exclude={"task", "spelling", "verbs", "lexicon"})
+    if language.comprehension:
+        settings |= {"task": config.task, "spelling": config.spelling}
+    # The paper's verbs and words go without saying.
+    own = {
+        "verbs": config.model_dump(mode="json")["verbs"],
+        "lexicon": config.lexicon.model_dump(mode="json", exclude_defaults=True),
+    }
+    settings |= {key: table for key, table in own.items() if table}
     settings["min_per_condition"] = minimum_rows(config.size, config.min_per_condition)
     settings["proportions"] = {key: value for key, value in settings["proportions"].items() if key == name}
-    classes = token_classes(config.value_tokens)
+    classes = language.token_classes
     return {
         "format_version": folder.FORMAT_VERSION,
         "name": name,
@@ -119,5 +139,5 @@ def _manifest(name: str, config: AttitudeConfig, digest: str, statistics: dict[s
         "vocabulary": [token for tokens in classes.values() for token in tokens],
         "token_classes": classes,
         "statistics": statistics,
-        "slots": [{"name": slot, "words": list(words)} for slot, words in SLOTS.items()],
+        "slots": [{"name": slot, "words": list(words)} for slot, words in language.slots.items()],
     }

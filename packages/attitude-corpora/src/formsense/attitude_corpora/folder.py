@@ -99,10 +99,11 @@ def check_card_is_ours(root: Path) -> None:
         )
 
 
-def _check_usable(root: Path, names: list[str]) -> None:
+def _check_usable(root: Path, names: list[str], task: str) -> None:
     if (root / MANIFEST).exists():
         raise AttitudeError(f"{root} is one dataset's own folder. Build into the folder above it.")
-    others = {manifest["name"].lower(): manifest["name"] for manifest in _manifests(root)}
+    tasks = {other["name"]: other["settings"].get("task", "production") for other in _manifests(root)}
+    others = {name.lower(): name for name in tasks}
     check_card_is_ours(root)
     for path in (root, *(root / name for name in names)):
         if path.exists() and not path.is_dir():
@@ -110,17 +111,21 @@ def _check_usable(root: Path, names: list[str]) -> None:
     for name in names:
         if others.get(name.lower(), name) != name:
             raise AttitudeError(f"{root} has {others[name.lower()]}: {name} must differ in more than case.")
+        if tasks.get(name, task) != task:
+            raise AttitudeError(
+                f"{root / name} is a {tasks[name]} dataset, and would be lost. Use another folder."
+            )
 
 
 @contextmanager
-def writing(root: Path, names: list[str]) -> Iterator[Path]:
+def writing(root: Path, names: list[str], task: str) -> Iterator[Path]:
     """Hold the folder's lock, and give a place for new files that readers do not look at."""
     staging = root / _STAGING
     try:
-        _check_usable(root, names)  # before the lock too, so that a refused folder is left as it was
+        _check_usable(root, names, task)  # before the lock too, so that a refused folder is left as it was
         root.mkdir(parents=True, exist_ok=True)
         with FileLock(root / _LOCK):
-            _check_usable(root, names)
+            _check_usable(root, names, task)
             shutil.rmtree(staging, ignore_errors=True)  # what a killed build left
             staging.mkdir()
             try:

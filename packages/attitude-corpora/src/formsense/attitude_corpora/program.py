@@ -7,29 +7,23 @@ from typing import Any
 
 import pulp
 
-from .conditions import CONDITIONS, MAIN_VALUES, VERBS
+from .language import Language
 
 Shares = Mapping[str, Mapping[str, float]]  # "verbs" and "main_values", or one of them
 
-# What one row of each condition adds to each verb and main value. Two allowed verbs get half a row each.
-WEIGHTS = {
-    "verbs": {
-        verb.name: [Fraction(verb.name in c.allowed_verbs, len(c.allowed_verbs)) for c in CONDITIONS]
-        for verb in VERBS
-    },
-    "main_values": {value: [Fraction(c.main_value == value) for c in CONDITIONS] for value in MAIN_VALUES},
-}
 
-
-def new_program(shares: Shares, size: float, least: float, most: float | None) -> tuple[Any, list[Any]]:
+def new_program(
+    language: Language, shares: Shares, size: float, least: float, most: float | None
+) -> tuple[Any, list[Any]]:
     """A program with no objective yet, and its variables: counts that meet `shares` and sum to `size`."""
     program = pulp.LpProblem("allocation", pulp.LpMinimize)
-    counts = [program.add_variable(condition.name, least, most) for condition in CONDITIONS]
+    names = sorted(condition.name for condition in language.conditions)  # PuLP would mangle a user's verb
+    counts = [program.add_variable(f"N{names.index(c.name):03}", least, most) for c in language.conditions]
     program += pulp.lpSum(counts) == size
     for key, parts in shares.items():
         # The last share follows from the others; stated again, rounding could make it contradict them.
         for part, share in list(parts.items())[:-1]:
-            program += total(WEIGHTS[key][part], counts) == share * size
+            program += total(language.weights[key][part], counts) == share * size
     return program, counts
 
 
@@ -44,13 +38,13 @@ def minimise(program: Any, objective: Any) -> bool:
     return bool(program.status == pulp.LpStatusOptimal)
 
 
-def narrowest(shares: Shares, size: int, least: int, most: int) -> list[Fraction] | None:
+def narrowest(language: Language, shares: Shares, size: int, least: int) -> list[Fraction] | None:
     """Fractional counts in the narrowest band, or None if there are none.
 
     Many solutions share that band. The leximin one (the smallest count as large as possible, then the second
     smallest, and so on) is unique on a convex set, so it does not matter which the solver finds first.
     """
-    program, counts = new_program(shares, size, least, most)
+    program, counts = new_program(language, shares, size, least, language.capacity)
     low, high = program.add_variable("low"), program.add_variable("high")
     for count in counts:
         program += count >= low
@@ -77,17 +71,37 @@ def narrowest(shares: Shares, size: int, least: int, most: int) -> list[Fraction
     return [Fraction(count.value()).limit_denominator(1000) for count in counts]
 
 
-def whole_numbers(exact: list[Fraction], size: int) -> list[int]:
-    """Round down, then hand out the rest one by one where the condition, verb and main value lack most."""
-    counts = [floor(value) for value in exact]
-    margins = [weights for parts in WEIGHTS.values() for weights in parts.values()]
-    for _ in range(size - sum(counts)):
-        lacks = [value - count for value, count in zip(exact, counts, strict=True)]
-        needs = [sum(w * lack for w, lack in zip(weights, lacks, strict=True) if w) for weights in margins]
+def twins(keys: Mapping[str, object], counts: Mapping[str, Any]) -> list[list[str]]:
+    """The conditions' names, together where both their key and their count are the same."""
+    groups: dict[object, list[str]] = {}
+    for name, count in counts.items():
+        groups.setdefault((keys.get(name, name), count), []).append(name)
+    return list(groups.values())
+
+
+def whole_numbers(language: Language, fractions: list[Fraction], size: int) -> dict[str, int]:
+    """Round down, then hand out the rest where the condition, verb and main value lack most.
+
+    Mirror conditions of comprehension go up together, so that rounding favours neither verb.
+    """
+    exact = {condition.name: value for condition, value in zip(language.conditions, fractions, strict=True)}
+    counts, groups = {name: floor(value) for name, value in exact.items()}, twins(language.mirrors, exact)
+    margins = [
+        dict(zip(exact, ws, strict=True)) for parts in language.weights.values() for ws in parts.values()
+    ]
+    while left := size - sum(counts.values()):
+        lacks = {name: exact[name] - count for name, count in counts.items()}
+        needs = [sum(w * lacks[name] for name, w in weights.items() if w) for weights in margins]
         claims = {
-            i: lack + sum(weights[i] * need for weights, need in zip(margins, needs, strict=True))
-            for i, lack in enumerate(lacks)
-            if lack > 0
+            name: lack + sum(weights[name] * need for weights, need in zip(margins, needs, strict=True))
+            for name, lack in lacks.items()
         }
-        counts[max(claims, key=claims.__getitem__)] += 1
+        fitting = [group for group in groups if len(group) <= left]
+        candidates = (
+            [group for group in fitting if lacks[group[0]] > 0]
+            or [group for group in fitting if 0 < counts[group[0]] < language.capacity]
+            or [[name] for name, lack in lacks.items() if lack > 0]
+        )
+        for name in max(candidates, key=lambda group: claims[group[0]]):
+            counts[name] += 1
     return counts

@@ -5,17 +5,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .conditions import MAIN_VALUES
+from .config import AttitudeConfig
 from .errors import AttitudeError
-from .lexicon import SLOTS
 
-_CLAUSE_WORDS = [frozenset(words) for words in list(SLOTS.values())[1:]]
 _OUTCOMES = {(True, True): "correct", (False, True): "verb", (True, False): "clause", (False, False): "both"}
-_COLUMNS = ("condition", "allowed_verbs", "matching", "matching_clause")
+_Task = tuple[tuple[str, ...], tuple[str, ...]]  # the columns that are read, and the kinds of error
+_PRODUCTION: _Task = ("condition", "allowed_verbs", "matching", "matching_clause"), ("verb", "clause", "both")
+_COMPREHENSION: _Task = ("condition", "verb", "matching", "label"), (*MAIN_VALUES, "other")
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Counts over some rows. `errors` has the keys "verb", "clause" and "both"; no row is under two."""
+    """Counts over some rows. No row is under two keys of `errors`.
+
+    In production they are what was wrong: "verb", "clause" or "both". In comprehension they are the wrong
+    answer that was given: "true", "false", "failure" or "other".
+    """
 
     rows: int
     correct: int
@@ -33,11 +39,18 @@ class Score(Tally):
     by_verb: dict[str, Tally]
     by_condition: dict[str, Tally]
     by_clause: dict[str, Tally]
-    outcomes: tuple[str, ...] = field(repr=False)  # per row: "correct", "verb", "clause" or "both"
+    outcomes: tuple[str, ...] = field(repr=False)  # per row: "correct", or a key of `errors`
 
 
-def score(rows: Iterable[Mapping[str, Any]], outputs: Iterable[str]) -> Score:
-    """Judge one output, a verb and a clause separated by spaces, for each row of a dataset."""
+def score(
+    rows: Iterable[Mapping[str, Any]], outputs: Iterable[str], *, config: AttitudeConfig | None = None
+) -> Score:
+    """Judge one output for each row: a verb and a clause separated by spaces or, in comprehension, a label.
+
+    Production rows in a lexicon of your own need their `config`, which says what counts as a clause.
+    """
+    slots = [frozenset(words) for words in (config or AttitudeConfig()).lexicon.slots.values()]
+    columns, kinds = task = _PRODUCTION
     produced = [outputs] if isinstance(outputs, str) else list(outputs)
     outcomes, seen = [], 0
     groups: list[defaultdict[str, list[str]]] = [defaultdict(list) for _ in range(3)]
@@ -46,11 +59,22 @@ def score(rows: Iterable[Mapping[str, Any]], outputs: Iterable[str]) -> Score:
             continue
         if not isinstance(output := produced[seen - 1], str):
             raise AttitudeError(f"Output {seen - 1} is {output!r:.60}. Give its words as one string.")
+        if seen == 1 and isinstance(row, Mapping) and "label" in row and "matching_clause" not in row:
+            columns, kinds = task = _COMPREHENSION
         try:
-            condition, allowed, matching, clause = (row[column] for column in _COLUMNS)
+            condition, allowed, matching, answer = (row[column] for column in columns)
         except (LookupError, TypeError):
-            raise AttitudeError(f"Row {seen - 1} must be a mapping with {', '.join(_COLUMNS)}.") from None
-        outcomes.append(_judge(output.split(), allowed, matching, clause.split()))
+            raise AttitudeError(f"Row {seen - 1} must be a mapping with {', '.join(columns)}.") from None
+        if task is _COMPREHENSION:
+            allowed, said = [allowed], output.strip()
+            outcomes.append("correct" if said == answer else said if said in MAIN_VALUES else "other")
+        elif _is_clause(believed := answer.split(), slots):
+            outcomes.append(_judge(output.split(), allowed, matching, believed, slots))
+        else:
+            raise AttitudeError(
+                f"Row {seen - 1} has the clause {answer!r:.80}, which is not in the lexicon. "
+                "Pass the settings that built the dataset as config=."
+            )
         labels = (allowed, [condition], ["matching" if matching else "non-matching"])
         for group, keys in zip(groups, labels, strict=True):
             for key in keys:
@@ -59,20 +83,24 @@ def score(rows: Iterable[Mapping[str, Any]], outputs: Iterable[str]) -> Score:
         raise AttitudeError(
             f"There are {seen:,} rows and {len(produced):,} outputs. Give one output per row, 1 or more."
         )
-    by_verb, by_condition, by_clause = ({key: _tally(g[key]) for key in sorted(g)} for g in groups)
-    whole = _tally(outcomes)
+    by_verb, by_condition, by_clause = ({key: _tally(g[key], kinds) for key in sorted(g)} for g in groups)
+    whole = _tally(outcomes, kinds)
     return Score(whole.rows, whole.correct, whole.errors, by_verb, by_condition, by_clause, tuple(outcomes))
 
 
-def _judge(words: list[str], allowed: Iterable[str], matching: bool, believed: list[str]) -> str:
+def _is_clause(words: list[str], slots: list[frozenset[str]]) -> bool:
+    return len(words) == len(slots) and all(map(frozenset.__contains__, slots, words))
+
+
+def _judge(
+    words: list[str], allowed: Iterable[str], matching: bool, believed: list[str], slots: list[frozenset[str]]
+) -> str:
     verb, clause = (words[0] if words else ""), words[1:]
     # Differing from the belief is not enough: noise, or nothing at all, is not a non-matching clause.
-    is_clause = len(clause) == len(_CLAUSE_WORDS) and all(map(frozenset.__contains__, _CLAUSE_WORDS, clause))
-    return _OUTCOMES[verb in list(allowed), is_clause and (clause == believed) == bool(matching)]
+    right = _is_clause(clause, slots) and (clause == believed) == bool(matching)
+    return _OUTCOMES[verb in list(allowed), right]
 
 
-def _tally(outcomes: list[str]) -> Tally:
+def _tally(outcomes: list[str], kinds: Iterable[str]) -> Tally:
     counts = Counter(outcomes)
-    return Tally(
-        len(outcomes), counts["correct"], {kind: counts[kind] for kind in ("verb", "clause", "both")}
-    )
+    return Tally(len(outcomes), counts["correct"], {kind: counts[kind] for kind in kinds})

@@ -14,7 +14,6 @@ __all__ = ["build"]
 
 TASK = "slots"
 DEFAULT_MODEL = "small-slots"
-VERBS = ("factive", "contrafactive", "non-factive")
 CorpusSettings = AttitudeConfig
 
 

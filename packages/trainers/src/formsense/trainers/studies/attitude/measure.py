@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from formsense.attitude_corpora import score, stats
+from formsense.attitude_corpora import AttitudeConfig, score, stats
 from formsense.probing import advantage, checkpoint_test
 
 from ...evaluation import dropout_passes
@@ -16,32 +16,41 @@ from ...vocabulary import make_tokenizer
 from ..measurements import Measurement, read_split, validation_curves
 from ..plan import Job
 from .design import MeasureSettings
+from .languages import roles
 
-_PAIRS = {
-    "f>c": ("factive", "contrafactive"),
-    "nf>c": ("non-factive", "contrafactive"),
-    "f>nf": ("factive", "non-factive"),
+_COLUMNS = {
+    "production": ["source", "condition", "allowed_verbs", "matching", "matching_clause"],
+    "comprehension": ["source", "condition", "verb", "matching", "label"],
 }
 _CHUNK = 512
 
 
 def measure(job: Job, corpus: Path, run: Path) -> Iterator[Measurement]:
+    config = AttitudeConfig(**job.corpus_settings)
     curves = list(validation_curves(run, ("correct", "picked"), "validation rows"))
     yield from curves
     described = stats(corpus)[job.corpus]
     for verb, rows in described["verbs"].items():
         yield Measurement(None, f"verb={verb}", "share", rows / described["size"], "all rows of the dataset")
-    yield from _advantages(curves, job.seed)
-    yield from _test_scores(job, corpus, run)
+    if config.task == "production":
+        yield from _advantages(curves, roles(config), job.seed)
+    else:
+        baseline = described["verb_only_baseline"]
+        for group, scores in {
+            "all": baseline,
+            **{f"verb={v}": s for v, s in baseline["by_verb"].items()},
+        }.items():
+            yield Measurement(None, group, "verb_only_baseline", scores["accuracy"], "test rows")
+    yield from _test_scores(job, config, corpus, run)
     yield from _dropout(job, corpus, run, MeasureSettings(**job.measure))
 
 
-def _advantages(curves: list[Measurement], seed: int) -> Iterator[Measurement]:
+def _advantages(curves: list[Measurement], verbs: dict[str, str], seed: int) -> Iterator[Measurement]:
     by_group = defaultdict(list)
     for point in curves:
         by_group[point.group].append(point.value)
-    for name, verbs in _PAIRS.items():
-        a, b = (by_group[f"verb={verb}"] for verb in verbs)
+    for name in ("f>c", "nf>c", "f>nf"):
+        a, b = (by_group[f"verb={verbs[role]}"] if role in verbs else [] for role in name.split(">"))
         if a and b and not math.isnan(share := advantage(a, b).share):
             yield Measurement(None, name, "advantage", share, "checkpoints that are not tied")
             yield Measurement(
@@ -49,17 +58,16 @@ def _advantages(curves: list[Measurement], seed: int) -> Iterator[Measurement]:
             )
 
 
-def _test_scores(job: Job, corpus: Path, run: Path) -> Iterator[Measurement]:
+def _test_scores(job: Job, config: AttitudeConfig, corpus: Path, run: Path) -> Iterator[Measurement]:
     """Free decoding of the whole test split, judged by the corpus's own package."""
-    columns = ["source", "condition", "allowed_verbs", "matching", "matching_clause"]
-    rows, opened = read_split(corpus, job.corpus, "test", columns), open_run(run)
+    rows, opened = read_split(corpus, job.corpus, "test", _COLUMNS[config.task]), open_run(run)
     tokenizer, outputs = make_tokenizer(opened.tokens, add_bos=False), []
     for start in range(0, len(rows), _CHUNK):
         inputs = tokenizer(
             [row["source"] for row in rows[start : start + _CHUNK]], padding=True, return_tensors="pt"
         )
         outputs += opened.model.produce(**inputs.to(opened.model.device))
-    scored = score(rows, outputs)
+    scored = score(rows, outputs, config=config)
     for group, tally in {"all": scored, **{f"verb={v}": t for v, t in scored.by_verb.items()}}.items():
         over = f"{tally.rows} test rows"
         yield Measurement(None, group, "test_correct", tally.accuracy, over)

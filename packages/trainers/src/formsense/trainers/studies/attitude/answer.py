@@ -1,0 +1,101 @@
+"""The attitude study's opening answer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from ..page import cell_names, listed, p_text, seeds_phrase
+from ..plan import Plan
+from ..tables import ALPHA, TOO_FEW, Tables, by_seed, cells
+from .compare import CENSORED, CLUSTER, COARSE, EQUIVALENCE, STEPS, results
+from .languages import Contrast, configs, contrasts, is_exact_null, share_gap
+from .production import rejections
+
+
+def _verdict(tests: dict[str, Any]) -> tuple[str, str]:
+    """What the tests of one dataset show, and the figures behind it."""
+    steps, equal = tests[STEPS], tests.get(EQUIVALENCE)
+    effect = f"{steps.effect:+.0f} steps"
+    if equal and equal.p_adjusted <= ALPHA:
+        verdict = "No, the two took equally long"
+        if steps.p_adjusted <= ALPHA:
+            verdict = "There is a gap, but too small to count,"
+        return verdict, f"{effect}, equivalence p = {p_text(equal.p_adjusted)}"
+    if steps.p_adjusted <= ALPHA:
+        verdict = "Yes, it took longer" if steps.effect > 0 else "No, it was learned sooner"
+        return verdict, f"{effect}, corrected p = {p_text(steps.p_adjusted)}"
+    if CENSORED in steps.note:
+        return "Training was too short to tell", "not every run reached the criterion"
+    if steps.note.startswith(TOO_FEW):
+        return "There are too few seeds to tell", effect
+    if COARSE in steps.note:
+        return "No gap was found, with evaluations too far apart to rule one out,", effect
+    return (
+        "A difference was neither found nor ruled out",
+        f"{effect}, interval {steps.low:.0f} to {steps.high:.0f}",
+    )
+
+
+def answer(plan: Plan, tables: Tables) -> str:
+    names, languages, measured = cell_names(plan), configs(plan), dict(cells(tables.measurements))
+    tested: dict[Contrast, dict[Any, dict[str, Any]]] = defaultdict(dict)
+    for cell in measured:
+        for contrast in contrasts(languages[cell]):
+            if tests := results(tables.comparisons, cell, contrast):
+                tested[contrast][cell] = tests
+    main = [contrast for contrast in tested if contrast.main]
+    sentences = [] if main else ["These datasets lack a factive or a contrafactive, so they cannot say."]
+    for contrast in sorted(tested, key=lambda contrast: not contrast.main):
+        sentences += _findings(contrast, tested[contrast], names)
+    if tested:
+        criteria, margins = (
+            listed(dict.fromkeys(f"{100 * job.measure[key]:g}%" for job in plan.jobs))
+            for key in ("criterion", "margin")
+        )
+        whose = "the contrafactive" if len(main) == len(tested) else "a verb"
+        sentences.append(
+            f"The measure is {whose}’s extra steps to "
+            f"{criteria} correct, over {seeds_phrase(tables.runs)}; a gap within {margins} counts as none."
+        )
+    for contrast, found in tested.items():
+        pair = "the two verbs" if len(tested) == len(main) else f"{contrast.verb} and {contrast.reference}"
+        if differing := [
+            names[cell]
+            for cell, tests in found.items()
+            if CLUSTER in tests and tests[CLUSTER].p_adjusted <= ALPHA < tests[STEPS].p_adjusted
+        ]:
+            sentences.append(f"Along the way the curves of {pair} do differ on {listed(differing)}.")
+        if uneven := [names[cell] for cell in found if share_gap(measured[cell], contrast) > 0.01]:
+            sentences.append(
+                f"In {listed(uneven)}, {pair} are not equally frequent, which alone can make a gap."
+            )
+    for cell, rows in measured.items():
+        if is_exact_null(plan, languages[cell], rows):
+            ahead, behind = rejections(rows)
+            sentences.append(
+                f"On {names[cell]} neither verb can be harder, by construction; the paper’s test finds a "
+                f"difference there in {ahead + behind} of {rows['seed'].nunique()} runs, {ahead} for the "
+                f"factive and {behind} for the contrafactive."
+            )
+    if len(baseline := by_seed(tables.measurements, "all", "verb_only_baseline")):
+        scores = " to ".join(dict.fromkeys(f"{score:.1%}" for score in (baseline.min(), baseline.max())))
+        sentences.append(
+            f"In comprehension, which the paper does not study, the verb alone gets {scores} right."
+        )
+    if plan.settings.shared_corpus:
+        sentences.append("All seeds share one sample of each dataset, so this speaks of that sample alone.")
+    comprehension = all(config.task == "comprehension" for config in languages.values())
+    return "Comprehension: " * comprehension + " ".join(sentences)
+
+
+def _findings(contrast: Contrast, tested: dict[Any, dict[str, Any]], names: dict[Any, str]) -> Iterator[str]:
+    verdicts = defaultdict(list)
+    for cell, tests in tested.items():
+        verdict, detail = _verdict(tests)
+        verdicts[verdict].append((names[cell], detail))
+    for verdict, found in verdicts.items():
+        if not contrast.main:  # yes and no answer the study's own question
+            plain = verdict.removeprefix("Yes, ").removeprefix("No, ").lower()
+            verdict = f"For {contrast.verb} against {contrast.reference}, {plain}"
+        places = (f"{name} ({detail})" if len(found) <= 3 else name for name, detail in found)
+        yield f"{verdict} on {listed(places)}."
