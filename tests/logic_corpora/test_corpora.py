@@ -84,6 +84,14 @@ def test_recorded_statistics_match_a_recount(name, built, rows):
     tokens = [row["text"].split() for row in train]
     symbols = [[token for token in sentence if token.startswith("sym")] for sentence in tokens]
     formulas = {row["formula"] for row in train}
+    signs = Counter(token[0] for sentence in tokens for token in sentence)
+    assert about["statistics"].pop("connectives") == {
+        "and": {"arity": 2, "occurrences": signs["&"]},
+        "or": {"arity": 2, "occurrences": signs["|"]},
+        "not": {"arity": 1, "occurrences": signs["~"]},
+    }
+    assert about["statistics"].pop("unused_connectives") == []
+    assert about["statistics"].pop("worlds_redrawn", None) == (0 if name == "informativity" else None)
     assert about["statistics"] == pytest.approx(
         {
             "tokens": sum(map(len, tokens)) / 300,

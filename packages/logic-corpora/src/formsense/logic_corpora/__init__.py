@@ -1,14 +1,17 @@
 """Propositional-logic corpora for language models, with solver-checked semantics."""
 
+from .auditing import audit
 from .config import CONSTRAINTS, LogicConfig
 from .dataset import build
 from .errors import LogicError
 from .formula import Formula
-from .grammar import is_well_formed
 from .hub import Publication, publish
 from .minimal import shortest
 from .notation import parse
-from .scoring import Score, score
+from .pair_folder import write_pairs
+from .pairs import minimal_pairs
+from .probability import log_probability
+from .scoring import Score, is_well_formed, score
 from .semantics import entails, satisfiable
 from .statistics import Statistics, stats
 from .verification import Problem, Verification, verify
@@ -23,9 +26,12 @@ __all__ = [
     "Score",
     "Statistics",
     "Verification",
+    "audit",
     "build",
     "entails",
     "is_well_formed",
+    "log_probability",
+    "minimal_pairs",
     "parse",
     "publish",
     "satisfiable",
@@ -33,4 +39,5 @@ __all__ = [
     "shortest",
     "stats",
     "verify",
+    "write_pairs",
 ]

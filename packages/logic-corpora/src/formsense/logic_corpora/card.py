@@ -1,6 +1,7 @@
 """The dataset card. `load_dataset` reads its header to find the files."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import yaml
 
 from .config import LogicConfig
 from .errors import LogicError
+from .holdout import describe
 from .storage import SPLITS
 
 MEASURES = ("tokens", "symbols", "operators", "distinct_symbols", "satisfiable", "test_overlap")
-_END = "<!-- formsense-logic rewrites everything above this line. Notes below it are kept. -->"
+END = "<!-- formsense-logic rewrites everything above this line. Notes below it are kept. -->"
 _RULES = {
-    "syntactic": "Whatever the grammar generates. AND and OR behave alike here, so this is the control.",
+    "syntactic": "Whatever the grammar generates. Meaning plays no part here, so this is the control.",
     "truthfulness": "Sentences that are true in at least one world.",
     "informativity": "Smallest sentences that hold in all target worlds and in no alternative. None repeats.",
     "grounding": "Satisfiable sentences, each followed by `<sep>` and truth values that make it true.",
@@ -34,8 +36,9 @@ _COLUMNS = {
 _INTRODUCTION = """\
 # Propositional-logic corpora
 
-Synthetic sentences for testing whether a language model learns what AND, OR and NOT mean from strings
-alone. `&1`, `&2`, ... all mean AND; `|1`, `|2`, ... mean OR; `~1`, `~2`, ... mean NOT.
+Synthetic sentences for testing whether a language model learns what connectives mean from strings
+alone. A number after a connective marks a synonym: `&1`, `&2`, ... all mean AND. Each corpus below lists its
+connectives, with their results for the arguments 00, 01, 10 and 11, or 0 and 1.
 
 ```python
 from datasets import load_dataset
@@ -44,9 +47,9 @@ corpus = load_dataset("FOLDER_OR_HUB_ID", "{name}")
 ```
 
 `validation` shares no formula with `train` and uses only symbols that occur there. `test` is drawn without
-regard to `train`.
+regard to `train`, unless its corpus below says that it is held out.
 """
-_CLOSING = """\
+CLOSING = """\
 ## Licence and citation
 
 Apache-2.0. The data is generated, by `formsense-logic-corpora`. The design of the corpora is from:
@@ -67,27 +70,30 @@ def own_notes(root: Path) -> str:
     path = root / "README.md"
     if not path.exists():
         return "\n"
-    _, end, notes = path.read_text(encoding="utf-8-sig", errors="replace").partition(_END)
+    _, end, notes = path.read_text(encoding="utf-8-sig", errors="replace").partition(END)
     if not end:
         raise LogicError(f"{path} was not written by formsense-logic. Move it, or use another folder.")
     return notes
 
 
 def rebuild_command(manifest: dict[str, Any]) -> str:
-    settings = LogicConfig(**manifest["settings"]).model_dump()
-    flags = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in settings.items())
-    return f"formsense-logic build {manifest['name']} --out corpora {flags}"
+    settings = LogicConfig(**manifest["settings"]).model_dump(exclude_none=True)
+    connectives = settings.pop("connectives", {})
+    flags = [f"--{key.replace('_', '-')} {shlex.quote(str(value))}" for key, value in settings.items()]
+    for name, entry in connectives.items():
+        flags.append(f"--connective {name}={':'.join(map(str, entry.values()))}")
+    return f"formsense-logic build {manifest['name']} --out corpora {' '.join(flags)}"
 
 
-def render(root: Path, manifests: dict[str, dict[str, Any]]) -> str:
+def front_matter(title: str, tags: list[str], manifests: dict[str, dict[str, Any]]) -> str:
     rows = sum(sum(manifest["rows"].values()) for manifest in manifests.values())
     sizes = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M", "100M<n<1B", "1B<n<10B"]
     header = {
-        "pretty_name": "Propositional-logic corpora",
+        "pretty_name": title,
         "license": "apache-2.0",
         "task_categories": ["text-generation"],
         "size_categories": [sizes[max(0, len(str(rows)) - 3)]],
-        "tags": ["formsense", "logic", "synthetic"],
+        "tags": ["formsense", "logic", "synthetic", *tags],
         # `datasets` keys its cache on this header, so the files are named, hash and all, and never globbed.
         "configs": [
             {
@@ -95,13 +101,18 @@ def render(root: Path, manifests: dict[str, dict[str, Any]]) -> str:
                 "data_files": [
                     {"split": split, "path": [f"{name}/{file}" for file in manifest["files"][split]]}
                     for split in SPLITS
+                    if split in manifest["files"]
                 ],
             }
             for name, manifest in manifests.items()
         ],
     }
-    lines = [f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n"]
-    lines += [
+    return f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n"
+
+
+def render(root: Path, manifests: dict[str, dict[str, Any]]) -> str:
+    lines = [
+        front_matter("Propositional-logic corpora", [], manifests),
         _INTRODUCTION.format(name=next(iter(manifests))),
         "## Columns\n",
         "| Column | Holds |\n|---|---|",
@@ -120,12 +131,34 @@ def render(root: Path, manifests: dict[str, dict[str, Any]]) -> str:
     for name, manifest in manifests.items():
         lines += [
             f"\n## `{name}`\n\n{_RULES[name]}\n",
+            *_language(manifest),
             f"```json\n{json.dumps(_example(root / name / manifest['files']['train'][0]))}\n```\n",
             f"Built with version {manifest['package_version']}. This gives the same rows again, with the "
             f"content hash `{manifest['content_hash']}`:\n",
             f"```sh\n{rebuild_command(manifest)}\n```",
         ]
-    return "\n".join([*lines, "", _CLOSING, _END]) + own_notes(root)
+    return "\n".join([*lines, "", CLOSING, END]) + own_notes(root)
+
+
+def _language(manifest: dict[str, Any]) -> list[str]:
+    config, statistics = LogicConfig(**manifest["settings"]), manifest["statistics"]
+    lines = []
+    for each in config.language.connectives:
+        tokens = " to ".join(f"`{token}`" for token in dict.fromkeys([each.tokens[0], each.tokens[-1]]))
+        count = statistics.get("connectives", {}).get(each.name.lower(), {}).get("occurrences")
+        use = "" if count is None else f", {count:,} times in `train`" if count else ", **never in `train`**"
+        lines.append(f"- `{each.name}`, with the table {each.table}: {tokens}{use}.")
+    lines.append("")
+    if share := statistics.get("worlds_redrawn"):
+        lines.append(
+            f"In {share:.1%} of draws no sentence told the worlds apart, and they were drawn again.\n"
+        )
+    if config.holds_out:
+        lines.append(
+            f"**`test` is held out.** It has only sentences that {describe(config)}, and the other splits "
+            "have none of those.\n"
+        )
+    return lines
 
 
 def _example(path: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The `formsense-logic` command."""
 
 import json
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -9,11 +10,24 @@ from typing import Annotated, Any
 
 import typer
 
-from . import CONSTRAINTS, LogicConfig, LogicError, Statistics, build, publish, score, stats, verify
+from . import (
+    CONSTRAINTS,
+    LogicConfig,
+    LogicError,
+    Statistics,
+    audit,
+    build,
+    publish,
+    score,
+    stats,
+    verify,
+    write_pairs,
+)
 from .card import MEASURES
 from .config import make_config, read_config
 from .errors import SOLVER_SECONDS
 from .folder import FORMAT_VERSION
+from .pair_folder import why_none
 
 app = typer.Typer(
     help="Build, check and publish propositional-logic corpora, and score samples against them.",
@@ -53,24 +67,83 @@ def build_command(
     alternatives: Annotated[int | None, _setting("alternatives", "Worlds where it must be false.")] = None,
     max_variables: Annotated[int | None, _setting("max_variables", "Most variables in a world.")] = None,
     seed: Annotated[int | None, _setting("seed", "Decides every random choice.")] = None,
+    connective: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[=TABLE][:SYNONYMS]",
+            help="Repeat for each connective, as XOR or BUT=0010:3.  [default: AND, OR and NOT]",
+        ),
+    ] = None,
+    hold_out_depth: Annotated[int | None, typer.Option(help="Keep deeper sentences for test alone.")] = None,
+    hold_out_pairing: Annotated[
+        str | None, typer.Option(help='Keep sentences with a pairing, as "NOT over OR", for test alone.')
+    ] = None,
     workers: Annotated[int, typer.Option(help="Processes. They do not change the rows.")] = 1,
     as_json: Json = False,
 ) -> None:
     """Build corpora, by default all four at the paper's size."""
     settings = read_config(config).model_dump() if config else {}
-    flags = {key: context.params[key] for key in LogicConfig.model_fields if context.params[key] is not None}
+    given = context.params | {"connectives": _connectives(connective) if connective else None}
+    flags = {key: given[key] for key in LogicConfig.model_fields if given[key] is not None}
     names = [name.lower() for name in constraints or CONSTRAINTS]
     build(out, names, make_config(settings | flags, "Command line"), workers=workers, progress=True)
-    _show_statistics({name: found for name, found in stats(out).items() if name in names}, as_json)
+    _show_statistics({name: found for name, found in stats(out).items() if name in names}, {}, as_json)
+
+
+def _connectives(flags: list[str]) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for flag in flags:
+        if not (match := re.fullmatch(r"(\w+)(?:=([^:]*))?(?::([0-9]{1,9}))?", flag)):
+            raise LogicError(
+                f"--connective takes NAME[=TABLE][:SYNONYMS], as XOR or BUT=0010:3, not {flag!r}."
+            )
+        name, table, synonyms = match.groups()
+        if name in found:
+            raise LogicError(f"--connective has {name} twice.")
+        found[name] = {"synonyms": synonyms and int(synonyms)} | ({} if table is None else {"table": table})
+    return found
 
 
 @app.command("stats")
 def stats_command(
     path: Annotated[Path, typer.Argument(help="A dataset folder, a text file, or a folder of .txt files.")],
+    with_audit: Annotated[
+        bool, typer.Option("--audit/--no-audit", help="Read a dataset folder's rows, and audit them.")
+    ] = True,
     as_json: Json = False,
 ) -> None:
-    """Show means per sentence, beside the paper's."""
-    _show_statistics(stats(path), as_json)
+    """Show means per sentence beside the paper's, and a dataset folder's audit."""
+    found = stats(path)
+    built = all(each.test_overlap is not None for each in found.values())
+    audits = {}
+    if built and with_audit:
+        try:
+            audits = audit(path)
+        except LogicError as error:  # the means come from corpus.json, and stand without the rows
+            print(f"No audit: {error}", file=sys.stderr)
+    _show_statistics(found, audits, as_json)
+
+
+@app.command("pairs")
+def pairs_command(
+    path: Folder,
+    out: Annotated[Path, typer.Option(metavar="PAIRS", help="The dataset folder to write.")],
+    names: Annotated[list[str] | None, typer.Argument(help="Corpora in DIR.  [default: all]")] = None,
+    size: Annotated[int, typer.Option(help="Pairs of each kind.")] = 1000,
+    as_json: Json = False,
+) -> None:
+    """Write minimal pairs as a dataset: valid held-out sentences, each with a twin that breaks the rule."""
+    counts = write_pairs(path, out, [name.lower() for name in names] if names else None, size=size)
+    lines = []
+    for name, kinds in counts.items():
+        for kind, directions in kinds.items():
+            short = "; no more were found" * (sum(directions.values()) < size - size % 2)
+            lines.append(
+                f"{name}, {kind}: {', '.join(f'{n:,} {way}' for way, n in directions.items())}{short}"
+            )
+        if not kinds:
+            lines.append(f"{name}: no pairs, as {why_none(name)}")
+    _show({"pairs": counts}, lines, as_json)
 
 
 @app.command("verify")
@@ -96,10 +169,14 @@ def score_command(
     grounded: Annotated[
         bool | None, typer.Option(help="Whether to expect assignments.  [default: if any line has one]")
     ] = None,
+    language: Annotated[
+        Path | None,
+        typer.Option(help="A corpus or a settings file, for its connectives.  [default: AND, OR, NOT]"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Count the sentences that fit the strict grammar, are satisfiable, and are true as grounded."""
-    result = score(file, grounded=grounded)
+    result = score(file, grounded=grounded, language=language)
     counts = {
         "well-formed": result.well_formed,
         "satisfiable": result.satisfiable,
@@ -122,14 +199,16 @@ def publish_command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the files, and send nothing.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Upload a dataset folder to the Hugging Face Hub in one commit."""
+    """Upload a folder of corpora or of pairs to the Hugging Face Hub in one commit."""
     result = publish(path, repo_id, private=private, dry_run=dry_run)
     lines = [f"Would upload to {repo_id}:" if dry_run else f"Published {result.url} at {result.revision}:"]
     lines += [f"  {file}" for file in result.files] + [f"  removed {file}" for file in result.removed]
     _show(asdict(result), lines, as_json)
 
 
-def _show_statistics(found: Mapping[str, Statistics], as_json: bool) -> None:
+def _show_statistics(
+    found: Mapping[str, Statistics], audits: Mapping[str, Mapping[str, float | None]], as_json: bool
+) -> None:
     def cells(values: Mapping[str, Any]) -> list[str]:
         digits = dict.fromkeys(MEASURES, 2) | {"satisfiable": 3, "test_overlap": 3}
         return ["" if values.get(key) is None else f"{values[key]:.{n}f}" for key, n in digits.items()]
@@ -139,7 +218,28 @@ def _show_statistics(found: Mapping[str, Statistics], as_json: bool) -> None:
         rows.append([name, f"{statistics.sentences:,}", *cells(asdict(statistics))])
         if statistics.paper:
             rows.append(["  paper, Table 5", "", *cells(statistics.paper)])
-    _show({"corpora": {name: asdict(each) for name, each in found.items()}}, _table(rows), as_json)
+    lines = _table(rows)
+    for name, statistics in found.items():
+        if statistics.unused_connectives:
+            lines.append(f"{name}: never in train: {', '.join(statistics.unused_connectives).upper()}")
+        if statistics.worlds_redrawn:
+            lines.append(
+                f"{name}: {statistics.worlds_redrawn:.1%} of worlds could not be told apart, and were redrawn"
+            )
+    corpora = {name: asdict(each) for name, each in found.items()}
+    if audits:
+        rows = [["audit", *audits]]
+        for key in next(iter(audits.values())):
+            values = [each[key] for each in audits.values()]
+            if any(value is not None for value in values):
+                rows.append([key.replace("_", " "), *map(_number, values)])
+        lines += ["", *_table(rows)]
+        corpora = {name: each | {"audit": audits[name]} for name, each in corpora.items()}
+    _show({"corpora": corpora}, lines, as_json)
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.3f}"
 
 
 def _table(rows: list[list[str]]) -> list[str]:

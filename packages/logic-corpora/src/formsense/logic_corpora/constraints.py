@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from .errors import SOLVER_SECONDS, LogicError
+from .formula import ARITY, apply
 from .grammar import SEPARATOR
-from .sampling import AND, LEAF, NOT, OR, Sampler, Shape
+from .sampling import LEAF, Sampler, Shape
 from .semantics import TABLE_VARIABLES, all_worlds
 from .solvers import Deadline, Sat
 
-# The columns of `storage.schema`, then the tallies of `storage.TALLIES`.
+# The columns of `storage.schema`, then the tallies of `storage.tallies`.
 Row = tuple[Any, ...]
-_SIGNS = {AND: "&", OR: "|", NOT: "~"}
+_SHAPES = 1_000  # tries at one satisfiable sentence
 
 
 def syntactic(sampler: Sampler) -> Row:
@@ -73,12 +74,15 @@ def _leaves(sampler: Sampler, shape: Shape, pool: int) -> tuple[list[int], int]:
 
 
 def _satisfiable_sentence(sampler: Sampler) -> tuple[Shape, list[int], int, int]:
-    while True:
+    for _ in range(_SHAPES):
         shape, pool = sampler.shape(), sampler.pool_size()
         for _ in range(1 + sampler.config.redraws):
             leaves, variables = _leaves(sampler, shape, pool)
             if models := _models(shape, leaves, variables):
                 return shape, leaves, variables, models
+    raise LogicError(
+        f"{_SHAPES:,} shapes in a row gave no satisfiable sentence. Lower gamma, or change the connectives."
+    )
 
 
 def _models(shape: Shape, leaves: list[int], variables: int) -> int:
@@ -86,7 +90,7 @@ def _models(shape: Shape, leaves: list[int], variables: int) -> int:
     if variables <= TABLE_VARIABLES:
         return _table(shape, leaves, *all_worlds(variables))
     leaf = iter(leaves)
-    postfix = [str(next(leaf)) if node == LEAF else _SIGNS[node] for node in shape.postfix]
+    postfix = [str(next(leaf)) if node == LEAF else node for node in shape.postfix]
     with Sat(postfix, Deadline(SOLVER_SECONDS)) as solver:
         return solver.satisfiable()
 
@@ -96,12 +100,14 @@ def _table(shape: Shape, leaves: list[int], columns: Sequence[int], everywhere: 
     for node in shape.postfix:
         if node == LEAF:
             stack.append(columns[next(leaf)])
-        elif node == NOT:
+        elif node == "~":
             stack[-1] ^= everywhere
-        elif node == AND:
+        elif node == "&":
             stack.append(stack.pop() & stack.pop())
-        else:
+        elif node == "|":
             stack.append(stack.pop() | stack.pop())
+        else:
+            stack[-ARITY[node] :] = [apply(node[1:-1], stack[-ARITY[node] :], everywhere)]
     return stack[0]
 
 

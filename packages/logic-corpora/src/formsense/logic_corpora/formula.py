@@ -1,11 +1,13 @@
 """Formulas, stored flat so that nothing done with them recurses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .errors import MAX_DEPTH, MAX_VARIABLES, LogicError
 
 ARITY = {"true": 0, "false": 0, "~": 1, "&": 2, "|": 2, "xor": 2, "->": 2, "<->": 2}
+# Any other connective is its truth table in square brackets, which no variable can be called.
+ARITY |= {f"[{table:0{2 * arity}b}]": arity for arity in (1, 2) for table in range(4**arity)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,6 +85,18 @@ class Formula:
         return f"parse({str(self)!r})"
 
 
+def given_left(table: str, left: int, everywhere: int) -> tuple[int, int]:
+    """A binary connective with its left operand fixed, as the two masks of `base ^ flips & right`."""
+    ff, ft, tf, tt = (everywhere if row == "1" else 0 for row in table)
+    return left & (ff ^ tf) ^ ff, left & (ff ^ ft ^ tf ^ tt) ^ (ff ^ ft)
+
+
+def apply(table: str, operands: Sequence[int], everywhere: int) -> int:
+    """The connective with this truth table, applied in many worlds at once."""
+    base, flips = given_left(table if len(table) == 4 else table * 2, operands[0], everywhere)
+    return base ^ flips & operands[-1]
+
+
 def truth_table(postfix: tuple[str, ...], columns: Mapping[str, int], everywhere: int) -> int:
     """Evaluate in many worlds at once: bit w of a column, and of the result, is the value in world w."""
     stack: list[int] = []
@@ -91,6 +105,8 @@ def truth_table(postfix: tuple[str, ...], columns: Mapping[str, int], everywhere
             stack.append(columns[item])
         elif item == "~":
             stack[-1] ^= everywhere
+        elif item[0] == "[":
+            stack[-ARITY[item] :] = [apply(item[1:-1], stack[-ARITY[item] :], everywhere)]
         elif ARITY[item] == 0:
             stack.append(everywhere if item == "true" else 0)
         else:

@@ -5,11 +5,13 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import card
+from . import card, pair_folder
 from .config import CONSTRAINTS
 from .errors import LogicError
 from .folder import DATA_FILE, find_corpora
 from .storage import SPLITS, RowHash, read_split
+
+_HOLDS = {"corpus.json": "logic corpora", "pairs.json": "minimal pairs"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def publish(
     dry_run: bool = False,
     token: str | None = None,
 ) -> Publication:
-    """Make the Hub dataset USER/REPO hold exactly the folder's corpora, in one commit.
+    """Make the Hub dataset USER/REPO hold exactly the folder's corpora or minimal pairs, in one commit.
 
     Other files in the folder stay here, and other files in the repository stay there, but for its README.md.
     A dry run checks the folder and contacts nobody.
@@ -44,23 +46,7 @@ def publish(
         user, _ = repo_id.split("/")
     except (ValueError, AttributeError):
         raise LogicError(f"Name the repository as USER/REPO, not {repo_id!r}.") from None
-    root, manifests = find_corpora(Path(path))
-    if (Path(path) / "corpus.json").exists():
-        raise LogicError(f"{path} is one corpus of a dataset folder. Publish the folder above it.")
-
-    uploads: dict[str, bytes | Path] = {}
-    for name, manifest in manifests.items():
-        hashed = RowHash()
-        for split in SPLITS:
-            for batch in read_split(root / name, manifest["files"][split]):
-                hashed.update(split, batch)
-            uploads |= {f"{name}/{file}": root / name / file for file in manifest["files"][split]}
-        if hashed.hexdigest() != manifest["content_hash"]:
-            raise LogicError(f"{root / name} has changed since it was built. Run `formsense-logic verify`.")
-        uploads[f"{name}/corpus.json"] = root / name / "corpus.json"
-    # Rendered anew, because the card on disk still lists any corpus whose subfolder was deleted.
-    uploads["README.md"] = card.render(root, manifests).encode()
-
+    uploads = pair_folder.uploads(Path(path)) or _uploads(Path(path))
     plan = Publication(repo_id, tuple(sorted(uploads)))
     if dry_run:
         return plan
@@ -84,6 +70,25 @@ def publish(
     raise LogicError(f"Could not publish {repo_id}. {reason}.")
 
 
+def _uploads(path: Path) -> dict[str, bytes | Path]:
+    root, manifests = find_corpora(path)
+    if (path / "corpus.json").exists():
+        raise LogicError(f"{path} is one corpus of a dataset folder. Publish the folder above it.")
+    uploads: dict[str, bytes | Path] = {}
+    for name, manifest in manifests.items():
+        hashed = RowHash()
+        for split in SPLITS:
+            for batch in read_split(root / name, manifest["files"][split]):
+                hashed.update(split, batch)
+            uploads |= {f"{name}/{file}": root / name / file for file in manifest["files"][split]}
+        if hashed.hexdigest() != manifest["content_hash"]:
+            raise LogicError(f"{root / name} has changed since it was built. Run `formsense-logic verify`.")
+        uploads[f"{name}/corpus.json"] = root / name / "corpus.json"
+    # Rendered anew, because the card on disk still lists any corpus whose subfolder was deleted.
+    uploads["README.md"] = card.render(root, manifests).encode()
+    return uploads
+
+
 def _commit(plan: Publication, uploads: dict[str, bytes | Path], private: bool, token: str) -> Publication:
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
@@ -94,6 +99,7 @@ def _commit(plan: Publication, uploads: dict[str, bytes | Path], private: bool, 
         raise LogicError(
             f"{plan.repo_id} exists and is public. Make it private on the Hub, or drop --private."
         )
+    kind = "pairs.json" if any(file.endswith("/pairs.json") for file in uploads) else "corpus.json"
     stale = []
     for remote in sorted(file.rfilename for file in before.siblings or []):
         name, _, file = remote.partition("/")
@@ -101,16 +107,16 @@ def _commit(plan: Publication, uploads: dict[str, bytes | Path], private: bool, 
             raise LogicError(
                 f"{plan.repo_id} holds {name!r}, which is no logic corpus. Use another repository."
             )
-        if (
-            name in CONSTRAINTS
-            and remote not in uploads
-            and (file == "corpus.json" or DATA_FILE.fullmatch(file))
-        ):
+        if file in _HOLDS and file != kind:  # its data files would be taken for stale ones
+            raise LogicError(
+                f"{plan.repo_id} holds {_HOLDS[file]}. Use another repository for {_HOLDS[kind]}."
+            )
+        if name in CONSTRAINTS and remote not in uploads and (file == kind or DATA_FILE.fullmatch(file)):
             stale.append(remote)
     commit = api.create_commit(
         plan.repo_id,
         [*(CommitOperationAdd(*upload) for upload in uploads.items()), *map(CommitOperationDelete, stale)],
-        commit_message="Publish logic corpora",
+        commit_message=f"Publish {_HOLDS[kind]}",
         repo_type="dataset",
         parent_commit=before.sha,
     )

@@ -12,13 +12,14 @@ from random import Random
 from typing import NamedTuple
 
 from .config import LogicConfig
+from .language import standard
 
-AND, OR, NOT, LEAF = range(4)
+LEAF = ""
 
 
 class Shape(NamedTuple):
     template: str  # the sentence without synonyms, with %s for each leaf
-    postfix: list[int]
+    postfix: list[str]  # as in a `Formula`, with LEAF for each symbol
     leaves: int
     depth: int
 
@@ -30,7 +31,13 @@ class Sampler:
         self.config, self.symbols = config, symbols
         # A string seed is hashed, so neighbouring seeds and blocks share nothing.
         self.random = Random(f"{config.seed}/{stream}").random
-        self._operator_chance = [config.gamma**depth for depth in range(config.max_depth)] + [0.0]
+        self.language = language = config.language
+        self._operator_chance = [config.operator_chance(depth) for depth in range(config.max_depth + 1)]
+        # Below that chance a draw is still uniform, so it also picks the connective.
+        self._choices = [(c.arity == 1, c.sign, c.item) for c in (*language.unary, *language.binary)]
+        self._count = count = len(self._choices)
+        self._cuts = [[k * chance for k in range(1, count)] for chance in self._operator_chance]
+        self._standard = language is standard(config.synonyms)
         rate = config.poisson_lambda
         masses = itertools.accumulate(range(1, 300), lambda p, k: p * rate / k, initial=math.exp(-rate))
         self._poisson = list(itertools.accumulate(masses))
@@ -51,32 +58,35 @@ class Sampler:
         return chosen
 
     def shape(self) -> Shape:
-        postfix: list[int] = []
+        postfix: list[str] = []
         self._depth = 0
         template = self._grow(1, postfix)
         return Shape(template, postfix, postfix.count(LEAF), self._depth)
 
-    def _grow(self, depth: int, postfix: list[int]) -> str:
-        draw, chance = self.random(), self._operator_chance[depth]
-        if draw >= chance:
+    def _grow(self, depth: int, postfix: list[str]) -> str:
+        draw = self.random()
+        if draw >= self._operator_chance[depth]:
             if depth > self._depth:
                 self._depth = depth
             postfix.append(LEAF)
             return "%s"
         first = self._grow(depth + 1, postfix)
-        if 3 * draw < chance:  # below `chance` the draw is still uniform, so it also picks the operator
-            postfix.append(NOT)
-            return f"~ ( {first} )"
+        unary, sign, item = self._choices[bisect(self._cuts[depth], self._count * draw)]
+        if unary:
+            postfix.append(item)
+            return f"{sign} ( {first} )"
         second = self._grow(depth + 1, postfix)
-        if 3 * draw < 2 * chance:
-            postfix.append(AND)
-            return f"( {first} & {second} )"
-        postfix.append(OR)
-        return f"( {first} | {second} )"
+        postfix.append(item)
+        return f"( {first} {sign} {second} )"
 
     def with_synonyms(self, formula: str, operators: int) -> str:
         if not operators:
             return formula
         random, synonyms = self.random, self.config.synonyms
+        if not self._standard:  # the lines below do the same, and are quicker
+            signs, tokens = self.language.by_sign, formula.split(" ")
+            return " ".join(
+                [f"{t}{1 + int(random() * signs[t].synonyms)}" if t in signs else t for t in tokens]
+            )
         template = formula.replace("&", "&%d").replace("|", "|%d").replace("~", "~%d")
         return template % tuple([1 + int(random() * synonyms) for _ in range(operators)])

@@ -6,10 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .config import LogicConfig, read_config
 from .errors import LogicError
 from .files import read_sentences
+from .folder import find_corpora
 from .grammar import read_sentence
+from .language import STANDARD, Language
 from .semantics import satisfiable
+
+LanguageSource = LogicConfig | str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,42 @@ class Score:
     malformed: tuple[int, ...] = field(repr=False)
 
 
-def score(sentences: Iterable[str] | os.PathLike[str], *, grounded: bool | None = None) -> Score:
+def _language(source: LanguageSource) -> Language:
+    if source is None:
+        return STANDARD
+    if isinstance(source, LogicConfig):
+        return source.language
+    if not isinstance(source, str | os.PathLike):
+        raise LogicError(f"language must be a LogicConfig or a path, not {type(source).__name__}.")
+    if not Path(source).is_dir():
+        return read_config(Path(source)).language
+    first, *others = (LogicConfig(**m["settings"]).language for m in find_corpora(Path(source))[1].values())
+    if any(other.items != first.items for other in others):
+        raise LogicError(f"The corpora in {source} differ in their connectives. Give the subfolder of one.")
+    return first
+
+
+def is_well_formed(text: str, *, language: LanguageSource = None) -> bool:
+    """Whether the text is a sentence of the corpora's grammar, alone or with a complete assignment."""
+    formula, grounded, assignment = read_sentence(text, _language(language))
+    return formula is not None and (not grounded or assignment is not None)
+
+
+def score(
+    sentences: Iterable[str] | os.PathLike[str],
+    *,
+    grounded: bool | None = None,
+    language: LanguageSource = None,
+) -> Score:
     """Score sentences, given as strings or as the `Path` of a file with one on each line.
 
     If `grounded`, grammar and satisfiability are judged on the part before the separator; if not, a
     separator is a grammatical error. By default the samples are grounded if any has a separator.
+
+    `language` gives connectives other than AND, OR and NOT: a `LogicConfig`, or the path of a settings file
+    or of a built corpus.
     """
+    connectives = _language(language)
     if isinstance(sentences, str):
         raise LogicError("score takes a list of sentences or a pathlib.Path, not one string.")
     if isinstance(sentences, os.PathLike):
@@ -52,7 +87,7 @@ def score(sentences: Iterable[str] | os.PathLike[str], *, grounded: bool | None 
     malformed, possible, assigned, true = [], 0, 0, 0
     for number, text in numbered.items():
         try:
-            formula, separated, assignment = read_sentence(text)
+            formula, separated, assignment = read_sentence(text, connectives)
             if formula is None or (separated and not grounded):
                 malformed.append(number)
                 continue

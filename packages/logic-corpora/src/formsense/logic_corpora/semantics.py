@@ -20,7 +20,7 @@ def all_worlds(variables: int) -> tuple[tuple[int, ...], int]:
 
 def satisfiable(formula: Formula | str, *, timeout: float = SOLVER_SECONDS) -> bool:
     """Whether some world makes the formula true. Raises `LogicError` after `timeout` seconds."""
-    return _satisfiable(_postfix(formula), Deadline(timeout))
+    return is_satisfiable(_postfix(formula), Deadline(timeout))
 
 
 def entails(
@@ -34,14 +34,14 @@ def entails(
     counterexample = [*_postfix(conclusion), "~"]
     for each in premises:
         counterexample += [*_postfix(each), "&"]
-    return not _satisfiable(tuple(counterexample), Deadline(timeout))
+    return not is_satisfiable(tuple(counterexample), Deadline(timeout))
 
 
 def _postfix(formula: Formula | str) -> tuple[str, ...]:
     return (formula if isinstance(formula, Formula) else parse(formula)).postfix
 
 
-def _satisfiable(postfix: tuple[str, ...], deadline: Deadline) -> bool:
+def is_satisfiable(postfix: tuple[str, ...], deadline: Deadline) -> bool:
     variables = set(postfix).difference(ARITY)
     if len(variables) > TABLE_VARIABLES:
         with Sat(postfix, deadline) as solver:

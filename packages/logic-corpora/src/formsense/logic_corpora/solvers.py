@@ -1,5 +1,7 @@
 """PySAT for truth and Z3 for smallest sentences. They share no reasoning with the generator."""
 
+import functools
+import itertools
 import time
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -8,8 +10,10 @@ from pysat.solvers import Glucose4
 
 from .errors import LogicError
 from .formula import ARITY
+from .language import STANDARD, Language
 
 _CONFLICTS = 2_000  # between two looks at the clock
+_OPERATIONS = {"10": "bvnot", "0001": "bvand", "0111": "bvor", "0110": "bvxor"}
 
 
 class Deadline:
@@ -44,6 +48,18 @@ class Sat:
                 stack.append(1 if item == "true" else -1)
             elif item == "~":
                 stack[-1] = -stack[-1]
+            elif item[0] == "[":  # a clause for each row of the table
+                operands = stack[-ARITY[item] :]
+                for signs, result in zip(
+                    itertools.product((1, -1), repeat=len(operands)), item[1:-1], strict=True
+                ):
+                    add(
+                        [
+                            *(s * x for s, x in zip(signs, operands, strict=True)),
+                            gate if result == "1" else -gate,
+                        ]
+                    )
+                stack[-ARITY[item] :] = [gate]
             else:
                 b, a = stack.pop(), stack.pop()
                 if item in ("xor", "<->"):
@@ -75,22 +91,40 @@ class Sat:
 
 
 def synthesise(
-    columns: Sequence[int], goal: int, worlds: int, size: int, deadline: Deadline
+    columns: Sequence[int],
+    goal: int,
+    worlds: int,
+    size: int,
+    deadline: Deadline,
+    language: Language = STANDARD,
 ) -> tuple[str, ...] | None:
     """A sentence of at most `size` whose truth table is `goal`, in postfix, or None if Z3 proves none.
 
     Nodes are numbered in prefix order. Node i has a kind k, a truth table t, and the number e of the
-    first node past its subtree, so its operands are nodes i + 1 and e of i + 1.
+    first node past its subtree, so its operands are nodes i + 1 and e of i + 1. The tree is the mirror
+    image of the sentence, with the right operand first, so that its nodes read backwards are the postfix.
     """
     import z3  # slow to load, and building needs none of it
 
     if size < 1:
         return None
-    kinds = [*(f"sym{v + 1}" for v in range(len(columns))), "~", "&", "|"]
+    kinds = [
+        *(f"sym{v + 1}" for v in range(len(columns))),
+        *(c.item for c in (*language.unary, *language.binary)),
+    ]
     width = max(size, len(kinds)).bit_length()
 
     def number(value: int) -> str:
         return f"(_ bv{value} {width})"
+
+    def term(table: str, *operands: str) -> str:
+        if table in _OPERATIONS:
+            return f"({_OPERATIONS[table]} {' '.join(operands)})"
+        rows = itertools.product(*((f"(bvnot {operand})", operand) for operand in operands))
+        true = [
+            f"(bvand {row[0]} {row[-1]})" for row, result in zip(rows, table, strict=True) if result == "1"
+        ]
+        return functools.reduce("(bvor {} {})".format, true, f"(_ bv0 {worlds})")
 
     lines = [
         f"(declare-const {name}{i} (_ BitVec {bits}))"
@@ -99,13 +133,16 @@ def synthesise(
     ]
     for i in range(size):
         cases = [(v, number(i + 1), f"(_ bv{column} {worlds})", "true") for v, column in enumerate(columns)]
-        if i + 1 < size:
-            cases.append((len(columns), f"e{i + 1}", f"(bvnot t{i + 1})", "true"))
-        # Both operators commute, so the left operand may be taken to be no larger than the right.
-        for j in range(i + 2, (size + i + 1) // 2 + 1):
-            layout = f"(= e{i + 1} {number(j)}) (bvuge e{j} {number(2 * j - i - 1)})"
-            for kind, operation in enumerate(("bvand", "bvor"), start=len(columns) + 1):
-                cases.append((kind, f"e{j}", f"({operation} t{i + 1} t{j})", layout))
+        for kind, connective in enumerate(language.unary if i + 1 < size else (), start=len(columns)):
+            cases.append((kind, f"e{i + 1}", term(connective.table, f"t{i + 1}"), "true"))
+        for j in range(i + 2, size):
+            for kind, connective in enumerate(language.binary, start=len(columns) + len(language.unary)):
+                table, layout = connective.table, f"(= e{i + 1} {number(j)})"
+                if table[1] == table[2]:  # it commutes, so the first operand may be taken to be no larger
+                    if 2 * j - i - 1 > size:
+                        continue
+                    layout += f" (bvuge e{j} {number(2 * j - i - 1)})"
+                cases.append((kind, f"e{j}", term(table, f"t{j}", f"t{i + 1}"), layout))
         options = (f"(and (= k{i} {number(k)}) (= e{i} {e}) (= t{i} {t}) {rest})" for k, e, t, rest in cases)
         lines.append(f"(assert (or {' '.join(options)}))")
     lines.append(f"(assert (= t0 (_ bv{goal} {worlds})))")
@@ -123,5 +160,4 @@ def synthesise(
         return None
     model = solver.model()
     used = model[z3.BitVec("e0", width)].as_long()
-    # Prefix order backwards is the postfix order of the mirror image, which means the same.
     return tuple(kinds[model[z3.BitVec(f"k{i}", width)].as_long()] for i in reversed(range(used)))

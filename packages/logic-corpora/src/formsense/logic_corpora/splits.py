@@ -17,14 +17,15 @@ import pyarrow.compute as pc
 from .config import LogicConfig
 from .constraints import grounding, syntactic, truthfulness
 from .errors import LogicError
-from .grammar import token_classes
+from .grammar import symbol_names
+from .holdout import describe, held_out
 from .informativity import informativity
 from .sampling import Sampler
-from .storage import TALLIES, schema
+from .storage import schema, tallies
 
 BLOCK = 1_000
 _PATIENCE = 100  # blocks between two checks that new sentences still turn up
-_DRAW = {rule.__name__: rule for rule in (syntactic, truthfulness, informativity, grounding)}
+DRAW = {rule.__name__: rule for rule in (syntactic, truthfulness, informativity, grounding)}
 
 # The constraint, its settings, the split, the block's number, and the symbols if not all may be used.
 Task = tuple[str, LogicConfig, str, int, list[str] | None]
@@ -33,14 +34,17 @@ Blocks = Callable[[Iterable[Task]], Iterator[pa.RecordBatch]]
 
 @lru_cache(maxsize=1)
 def _all_symbols(count: int) -> list[str]:
-    return token_classes(count, 1)["symbol"]
+    return symbol_names(count)
 
 
 def _draw_block(task: Task) -> pa.RecordBatch:
     constraint, config, split, number, symbols = task
     sampler = Sampler(config, symbols or _all_symbols(config.symbols), f"{constraint}/{split}/{number}")
-    draw, fields = _DRAW[constraint], pa.schema([*schema(constraint), *TALLIES])
-    columns = zip(*[draw(sampler) for _ in range(BLOCK)], strict=True)
+    draw, fields = DRAW[constraint], pa.schema([*schema(constraint), *tallies(constraint)])
+    rows = [draw(sampler) for _ in range(BLOCK)]
+    if config.holds_out:
+        rows = [row for row in rows if held_out(row[1], row[3], config) == (split == "test")]
+    columns = zip(*rows, strict=True) if rows else [()] * len(fields)
     return pa.record_batch([pa.array(c, f.type) for c, f in zip(columns, fields, strict=True)], schema=fields)
 
 
@@ -82,6 +86,9 @@ def block_source(workers: int) -> Iterator[Blocks]:
 
 def draw_splits(constraint: str, config: LogicConfig, blocks: Blocks) -> Iterator[tuple[str, pa.RecordBatch]]:
     """The rows of train, validation and test, with their tallies and whether training has the formula."""
+    test = _draw_split(constraint, config, "test", None, set(), blocks)
+    if config.holds_out:  # if any split runs short it is this one, so find out before the long work
+        test = iter(list(test))
     trained: set[str] = set()
     unseen = set(_all_symbols(config.symbols))
     for batch, formulas in _draw_split(constraint, config, "train", None, set(), blocks):
@@ -96,8 +103,13 @@ def draw_splits(constraint: str, config: LogicConfig, blocks: Blocks) -> Iterato
         raise LogicError("informativity: training has too few symbols for validation. Raise train_size.")
     for batch, _ in _draw_split(constraint, config, "validation", seen, trained, blocks):
         yield "validation", batch
-    for batch, formulas in _draw_split(constraint, config, "test", None, set(), blocks):
-        yield "test", batch.append_column("in_train", pa.array([formula in trained for formula in formulas]))
+    for batch, formulas in test:
+        yield (
+            "test",
+            batch.append_column(
+                "in_train", pa.array([formula in trained for formula in formulas], pa.bool_())
+            ),
+        )
 
 
 def _draw_split(
@@ -132,8 +144,9 @@ def _draw_split(
             if drawn % _PATIENCE == 0:
                 gained, missing_before = missing_before - missing, missing
                 if gained < BLOCK and 20 * gained < missing:
+                    advice = f" Only test may have sentences that {describe(config)}." * config.holds_out
                     raise LogicError(
                         f"{constraint}: new sentences ran out after {size - missing:,} of the {size:,} for "
                         f"{split} ({gained} in the last {_PATIENCE * BLOCK:,} draws). Lower {split}_size, "
-                        "or allow more sentences, for example with more symbols."
+                        f"or allow more sentences, for example with more symbols.{advice}"
                     )

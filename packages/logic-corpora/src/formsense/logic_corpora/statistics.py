@@ -1,16 +1,24 @@
 """Describes built corpora and plain files in the terms of the paper's table."""
 
 import os
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from .card import MEASURES
+from .config import LogicConfig
 from .errors import LogicError
 from .files import read_sentences
-from .folder import find_corpora
+from .folder import Manifest, find_corpora
 from .formula import ARITY
+from .language import Language
 from .notation import parse_grounded
 from .semantics import satisfiable
+from .storage import read_split
 
 # Table 5 of Traylor, Feiman and Pavlick 2021: tokens, symbols, operators and distinct symbols.
 _PAPER = {
@@ -27,6 +35,10 @@ class Statistics:
 
     As in the paper, `tokens` and `symbols` include a grounded sentence's assignment. `test_overlap` is the
     share of test formulas that are also in training, and `paper` has the published means; a file has neither.
+
+    The last three are for corpora too. `connectives` has the `arity` and the `occurrences` in training of
+    each, under the name of its token class, and `unused_connectives` names those with none.
+    `worlds_redrawn` is the share of `informativity`'s draws whose worlds no sentence could tell apart.
     """
 
     sentences: int
@@ -37,6 +49,9 @@ class Statistics:
     satisfiable: float
     test_overlap: float | None = None
     paper: dict[str, float] | None = None
+    connectives: dict[str, dict[str, int]] | None = field(default=None, compare=False)
+    unused_connectives: tuple[str, ...] = field(default=(), compare=False)
+    worlds_redrawn: float | None = field(default=None, compare=False)
 
 
 def stats(path: str | os.PathLike[str]) -> dict[str, Statistics]:
@@ -47,14 +62,46 @@ def stats(path: str | os.PathLike[str]) -> dict[str, Statistics]:
     built = (path / "corpus.json").exists() or any(path.glob("*/corpus.json"))
     if not built and (files := sorted(path.glob("*.txt"))):
         return {file.name: _of_file(file) for file in files}
+    root, manifests = find_corpora(path)
+    return {name: _of_corpus(root / name, manifest) for name, manifest in manifests.items()}
+
+
+def count_connectives(formulas: pa.Array, language: Language) -> dict[str, int]:
+    joined = pc.binary_join(pa.ListArray.from_arrays([0, len(formulas)], formulas), " ")
+    text = b" " + joined[0].as_buffer().to_pybytes()
+    # A name may be part of another. A lone &, | or ~ cannot, and is counted several times faster.
+    needles = {c.name: f" {c.sign} " if c.sign == c.name else c.sign for c in language.connectives}
+    return {name: text.count(needle.encode()) for name, needle in needles.items()}
+
+
+def describe_connectives(occurrences: Mapping[str, int], language: Language) -> dict[str, dict[str, int]]:
     return {
-        name: Statistics(
-            sentences=manifest["rows"]["train"],
-            paper=dict(zip(MEASURES, _PAPER[name], strict=False)),
-            **{key: manifest["statistics"][key] for key in MEASURES},
-        )
-        for name, manifest in find_corpora(path)[1].items()
+        c.name.lower(): {"arity": c.arity, "occurrences": occurrences[c.name]} for c in language.connectives
     }
+
+
+def _of_corpus(corpus: Path, manifest: Manifest) -> Statistics:
+    recorded, config = manifest["statistics"], LogicConfig(**manifest["settings"])
+    connectives = recorded.get("connectives") or _recount(corpus, manifest, config.language)
+    return Statistics(
+        sentences=manifest["rows"]["train"],
+        paper=None if config.connectives else dict(zip(MEASURES, _PAPER[corpus.name], strict=False)),
+        connectives=connectives,
+        unused_connectives=tuple(name for name, c in (connectives or {}).items() if not c["occurrences"]),
+        worlds_redrawn=recorded.get("worlds_redrawn", 0.0) if corpus.name == "informativity" else None,
+        **{key: recorded[key] for key in MEASURES},
+    )
+
+
+def _recount(corpus: Path, manifest: Manifest, language: Language) -> dict[str, dict[str, int]] | None:
+    """For a corpus.json that lacks the counts. The rest of `stats` needs no rows, so they may be missing."""
+    occurrences: Counter[str] = Counter()
+    try:
+        for batch in read_split(corpus, manifest["files"]["train"]):
+            occurrences.update(count_connectives(batch["formula"].drop_null(), language))
+    except LogicError:
+        return None
+    return describe_connectives(occurrences, language)
 
 
 def _of_file(path: Path) -> Statistics:

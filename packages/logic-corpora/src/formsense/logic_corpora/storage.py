@@ -13,8 +13,7 @@ import pyarrow.parquet as pq
 from .errors import LogicError
 
 SPLITS = ("train", "validation", "test")
-# Drawn with each row for the statistics, and not stored.
-TALLIES = [(name, pa.int32()) for name in ("tokens", "symbols", "operators", "distinct_symbols")]
+TALLIES = ("tokens", "symbols", "operators", "distinct_symbols")
 _ROW_GROUP, _SHARD = 10_000, 500_000
 
 
@@ -32,6 +31,11 @@ def schema(constraint: str) -> pa.Schema:
         worlds = pa.list_(pa.list_(pa.bool_()))
         fields += [("variables", pa.list_(pa.string())), ("targets", worlds), ("alternatives", worlds)]
     return pa.schema(fields)
+
+
+def tallies(constraint: str) -> list[tuple[str, pa.DataType]]:
+    """Drawn with each row for the statistics, and not stored."""
+    return [(name, pa.int32()) for name in TALLIES + ("redrawn",) * (constraint == "informativity")]
 
 
 def read_split(corpus: Path, files: list[str]) -> Iterator[pa.RecordBatch]:

@@ -15,6 +15,8 @@ from .errors import SOLVER_SECONDS, LogicError
 from .folder import Manifest, find_corpora
 from .formula import Formula
 from .grammar import SEPARATOR, read_sentence, vocabulary
+from .holdout import describe, held_out
+from .language import Language
 from .solvers import Deadline, Sat, synthesise
 from .splits import block_source, draw_splits
 from .storage import SPLITS, RowHash, read_split
@@ -68,7 +70,7 @@ def _check_corpus(
     name, config = corpus.name, LogicConfig(**manifest["settings"])
     judge, hashed = _Judge(name, config, timeout), RowHash()
     checked, problems = 0, []
-    if manifest["vocabulary"] != vocabulary(config.symbols, config.synonyms):
+    if manifest["vocabulary"] != vocabulary(config.symbols, config.language):
         problems.append(Problem(name, None, None, "the vocabulary is not the one its settings give"))
     for split in SPLITS:
         at, size = 0, getattr(config, f"{split}_size")
@@ -120,7 +122,9 @@ class _Judge:
 
     def __init__(self, constraint: str, config: LogicConfig, timeout: float) -> None:
         self.constraint, self.config, self.timeout = constraint, config, timeout
-        self.vocabulary = set(vocabulary(config.symbols, config.synonyms))
+        self.language = config.language
+        self.vocabulary = set(vocabulary(config.symbols, self.language))
+        self.signs = {token: each.sign for each in self.language.connectives for token in each.tokens}
         self.said: dict[str, set[str]] = {split: set() for split in SPLITS}
         self.trained_symbols: set[str] = set()
 
@@ -132,16 +136,19 @@ class _Judge:
             self.trained_symbols.update(tokens)
         if unknown := [token for token in tokens if token not in self.vocabulary]:
             return f"the token {unknown[0][:30]!r} is not in the vocabulary"
-        formula, grounded, assignment = read_sentence(row["text"])
+        formula, grounded, assignment = read_sentence(row["text"], self.language)
         if formula is None:
             return "text is not a sentence of the grammar"
         if grounded != (self.constraint == "grounding") or (grounded and assignment is None):
             return "text has a misplaced, missing or incomplete assignment"
         sentence = tokens[: tokens.index(SEPARATOR)] if grounded else tokens
-        plain = " ".join([token if token[0] == "s" else token[0] for token in sentence])
+        plain = " ".join([self.signs.get(token, token) for token in sentence])
         for column, value in (("formula", plain), ("size", formula.size), ("depth", formula.depth)):
             if row[column] != value:
                 return f"the {column} column does not match text"
+        if self.config.holds_out and held_out(plain, formula.depth, self.config) != (split == "test"):
+            verb = "is not" if split == "test" else "is"
+            return f"{verb} one of the held-out sentences, which {describe(self.config)}"
 
         repeated = plain in self.said[split]
         self.said[split].add(plain)
@@ -183,13 +190,13 @@ class _Judge:
                 return "is false in a target world" if at < len(targets) else "is true in an alternative"
         # The order of the worlds and of the variables, and a repeated variable, change no sentence's size.
         columns = frozenset(zip(*sorted(targets), *sorted(alternatives), strict=True))
-        smaller = _smaller_sentence(columns, len(targets), formula.size, self.timeout)
+        smaller = _smaller_sentence(columns, len(targets), formula.size, self.language, self.timeout)
         return f"is not smallest: a sentence of size {len(smaller)} would do" if smaller else None
 
 
 @lru_cache(maxsize=1 << 16)
 def _smaller_sentence(
-    columns: frozenset[tuple[bool, ...]], targets: int, size: int, timeout: float
+    columns: frozenset[tuple[bool, ...]], targets: int, size: int, language: Language, timeout: float
 ) -> tuple[str, ...] | None:
     tables = sorted(sum(value << w for w, value in enumerate(column)) for column in columns)
-    return synthesise(tables, (1 << targets) - 1, len(min(columns)), size - 1, Deadline(timeout))
+    return synthesise(tables, (1 << targets) - 1, len(min(columns)), size - 1, Deadline(timeout), language)

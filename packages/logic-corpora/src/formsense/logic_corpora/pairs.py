@@ -1,0 +1,196 @@
+"""Minimal pairs: a valid held-out sentence, and the same with one token changed to break the rule."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from . import ngrams
+from .config import LogicConfig
+from .errors import LogicError
+from .folder import Manifest, choose_corpora, read_rows
+from .holdout import held_out
+from .sampling import Sampler
+from .splits import DRAW
+from .swaps import Rule, Sentence
+
+MAX_PAIRS = 1_000_000
+# The search is reviewed after this many sentences or this much work, and ends if it found next to nothing.
+_ROUND, _ROUND_WORK, _LEAST_GAIN = 5_000, 3_000_000, 10
+
+Pair = dict[str, Any]
+Couple = tuple[str, str, str]  # a kind, and two connectives or truth values that are swapped either way
+
+
+def minimal_pairs(folder: str | os.PathLike[str], name: str, *, size: int = 1000) -> list[Pair]:
+    """Up to `size` pairs of each kind for one corpus, with as many in each direction as in its reverse.
+
+    The same corpus gives the same pairs. `syntactic` has no rule to break, and gives none.
+    """
+    root, manifests = choose_corpora(Path(folder), [name])
+    return corpus_pairs(root / name, manifests[name], size)
+
+
+def corpus_pairs(corpus: Path, manifest: Manifest, size: int) -> list[Pair]:
+    if not isinstance(size, int) or not 2 <= size <= MAX_PAIRS:
+        raise LogicError(f"size must be a whole number from 2 to {MAX_PAIRS:,}, not {size!r}.")
+    if corpus.name == "syntactic":
+        return []
+    rows = read_rows(corpus, manifest)
+    pairs = _Search(corpus.name, LogicConfig(**manifest["settings"]), rows).run(size // 2)
+    if pairs:
+        sides = pa.array(
+            [p[f"sentence_{side}"] for p in pairs for side in ("good", "bad")], pa.large_string()
+        )
+        scored = ngrams.baseline(
+            rows["train"]["text"], rows["validation"]["text"], sides, manifest["vocabulary"]
+        )
+        for pair, (good, bad) in zip(pairs, scored.others.reshape(-1, 2).tolist(), strict=True):
+            prefers = 0.5 if abs(good - bad) < 1e-9 else float(good > bad)
+            pair |= {"ngram_good": good, "ngram_bad": bad, "ngram_prefers_good": prefers}
+    return pairs
+
+
+class _Search:
+    def __init__(self, constraint: str, config: LogicConfig, rows: dict[str, pa.RecordBatch]) -> None:
+        self.config, self.rule = config, Rule(constraint, config)
+        self.random = Random(f"{config.seed}/{constraint}/swaps").random
+        self.trained = set(rows["train"]["formula"].to_pylist())
+        self.known = set(pc.unique(pc.split_pattern(rows["train"]["text"], " ").flatten()).to_pylist())
+        self.synonyms = {
+            c.name: [t for t in c.tokens if t in self.known] for c in config.language.connectives
+        }
+        self.used: set[str] = set()
+        self.sentences = self._sentences(constraint, rows)
+        self.couples: list[Couple] = [
+            ("operator", a.name, b.name)
+            for a, b in itertools.combinations(config.language.connectives, 2)
+            if a.arity == b.arity and a.table != b.table and self.synonyms[a.name] and self.synonyms[b.name]
+        ]
+        if self.known >= {"T", "F"}:
+            self.couples.append(("truth-value", "T", "F"))
+        self.found: dict[Couple, list[Pair]] = {way: [] for c in self.couples for way in _both_ways(c)}
+
+    def _sentences(
+        self, constraint: str, rows: dict[str, pa.RecordBatch]
+    ) -> Iterator[tuple[str, str, int, str]]:
+        for split in ("validation", "test"):
+            for row in rows[split].to_pylist():
+                yield row["text"], row["formula"], row["depth"], split
+        symbols = sorted(token for token in self.known if token.startswith("sym"))
+        if (
+            constraint == "informativity"
+            and 1 << len(symbols) < self.config.targets + self.config.alternatives
+        ):
+            return
+        sampler = Sampler(self.config, symbols, f"{constraint}/pairs")
+        while True:
+            text, formula, _, depth, *_ = DRAW[constraint](sampler)
+            yield text, formula, depth, "fresh"
+
+    def run(self, half: int) -> list[Pair]:
+        """A kind's couples share its pairs evenly. What one cannot supply goes to the others."""
+        live, quota = list(self.couples), dict.fromkeys(self.couples, 0)
+        kinds = list(dict.fromkeys(kind for kind, _, _ in live))
+        while live:
+            before = dict(quota)
+            for kind in kinds:
+                takers = [couple for couple in live if couple[0] == kind]
+                spare = half - sum(count for couple, count in quota.items() if couple[0] == kind)
+                for at, couple in enumerate(takers):
+                    quota[couple] += spare // len(takers) + (at < spare % len(takers))
+            if quota == before:
+                break
+            self._fill({way: quota[couple] for couple in live for way in _both_ways(couple)})
+            had = {couple: min(len(self.found[way]) for way in _both_ways(couple)) for couple in quota}
+            live, quota = [couple for couple in live if had[couple] == quota[couple]], had
+        # The directions alternate, so that the first rows of a kind are balanced too.
+        return [
+            self.found[way][at]
+            for kind in kinds
+            for at in range(half)
+            for couple in self.couples
+            if couple[0] == kind and at < quota[couple]
+            for way in _both_ways(couple)
+        ]
+
+    def _fill(self, quota: dict[Couple, int]) -> None:
+        wanted = {
+            way: count - len(self.found[way]) for way, count in quota.items() if count > len(self.found[way])
+        }
+        while wanted:
+            before, end = dict(wanted), self.rule.work + _ROUND_WORK
+            for text, formula, depth, source in itertools.islice(self.sentences, _ROUND):
+                if formula not in self.used and (way := self._take(text, formula, depth, source, wanted)):
+                    self.used.add(formula)
+                    wanted[way] -= 1
+                    if not wanted[way]:
+                        del wanted[way]
+                if not wanted or self.rule.work > end:
+                    break
+            gains = {way: before[way] - missing for way, missing in wanted.items()}
+            # A direction that gained nothing may only have lost its sentences to others: judge them together.
+            if sum(gains.values()) < _LEAST_GAIN and len(wanted) == len(before):
+                wanted = {way: missing for way, missing in wanted.items() if 20 * gains[way] >= missing}
+
+    def _take(
+        self, text: str, formula: str, depth: int, source: str, wanted: dict[Couple, int]
+    ) -> Couple | None:
+        """Make a pair of the sentence if it can, by a change drawn uniformly from those still wanted."""
+        if not self._is_new(formula, depth) or not self.known.issuperset(text.split(" ")):
+            return None
+        sentence, random = Sentence(text, formula, self.config), self.random
+        # The kind is drawn first, so that neither is left with the sentences that the other has no use for.
+        kinds = sorted({kind for kind, _, _ in wanted})
+        changes = self._flips if kinds[int(random() * len(kinds))] == "truth-value" else self._swaps
+        for way, place, token in changes(sentence, depth, wanted):
+            bad = " ".join([*sentence.tokens[:place], token, *sentence.tokens[place + 1 :]])
+            self.found[way].append(
+                {
+                    "sentence_good": text,
+                    "sentence_bad": bad,
+                    "kind": way[0],
+                    "direction": f"{way[1]} to {way[2]}",
+                    "position": place,
+                    "size": len(sentence.postfix),
+                    "depth": depth,
+                    "source": source,
+                }
+            )
+            return way
+        return None
+
+    def _is_new(self, formula: str, depth: int) -> bool:
+        """Absent from train, yet of its kind: a pair should differ in the rule and in nothing else."""
+        return formula not in self.trained and not held_out(formula, depth, self.config)
+
+    def _swaps(
+        self, sentence: Sentence, depth: int, wanted: dict[Couple, int]
+    ) -> Iterator[tuple[Couple, int, str]]:
+        swaps = [swap for swap in sentence.swaps() if ("operator", swap[2].name, swap[3].name) in wanted]
+        for place, node, old, new in sorted(swaps, key=lambda _: self.random()):
+            if self.rule.broken(sentence.swapped(node, new), sentence.world):
+                formula = " ".join([*sentence.plain[:place], new.sign, *sentence.plain[place + 1 :]])
+                if self._is_new(formula, depth):
+                    tokens = self.synonyms[new.name]
+                    yield ("operator", old.name, new.name), place, tokens[int(self.random() * len(tokens))]
+
+    def _flips(
+        self, sentence: Sentence, _: int, wanted: dict[Couple, int]
+    ) -> Iterator[tuple[Couple, int, str]]:
+        places = range(len(sentence.plain) + 2, len(sentence.tokens), 2)
+        for place in sorted(places, key=lambda _: self.random()):
+            symbol, old = sentence.tokens[place - 1 : place + 1]
+            way, world = ("truth-value", old, "F" if old == "T" else "T"), {symbol: int(old == "F")}
+            if way in wanted and self.rule.broken(tuple(sentence.postfix), sentence.world | world):
+                yield way, place, way[2]
+
+
+def _both_ways(couple: Couple) -> tuple[Couple, Couple]:
+    kind, a, b = couple
+    return couple, (kind, b, a)
