@@ -141,7 +141,10 @@ class _Search:
     def _take(
         self, text: str, formula: str, depth: int, source: str, wanted: dict[Couple, int]
     ) -> Couple | None:
-        """Make a pair of the sentence if it can, by a change drawn uniformly from those still wanted."""
+        """Make a pair of the sentence if it can, with the change's place drawn uniformly.
+
+        The direction that is furthest behind has first claim, or the commoner would use up a small language.
+        """
         if not self._is_new(formula, depth) or not self.known.issuperset(text.split(" ")):
             return None
         sentence, random = Sentence(text, formula, self.config), self.random
@@ -172,22 +175,29 @@ class _Search:
     def _swaps(
         self, sentence: Sentence, depth: int, wanted: dict[Couple, int]
     ) -> Iterator[tuple[Couple, int, str]]:
-        swaps = [swap for swap in sentence.swaps() if ("operator", swap[2].name, swap[3].name) in wanted]
-        for place, node, old, new in sorted(swaps, key=lambda _: self.random()):
+        swaps = [
+            (-wanted[way], self.random(), way, place, node, new)
+            for place, node, old, new in sentence.swaps()
+            if (way := ("operator", old.name, new.name)) in wanted
+        ]
+        for _, _, way, place, node, new in sorted(swaps):
             if self.rule.broken(sentence.swapped(node, new), sentence.world):
                 formula = " ".join([*sentence.plain[:place], new.sign, *sentence.plain[place + 1 :]])
                 if self._is_new(formula, depth):
                     tokens = self.synonyms[new.name]
-                    yield ("operator", old.name, new.name), place, tokens[int(self.random() * len(tokens))]
+                    yield way, place, tokens[int(self.random() * len(tokens))]
 
     def _flips(
-        self, sentence: Sentence, _: int, wanted: dict[Couple, int]
+        self, sentence: Sentence, depth: int, wanted: dict[Couple, int]
     ) -> Iterator[tuple[Couple, int, str]]:
-        places = range(len(sentence.plain) + 2, len(sentence.tokens), 2)
-        for place in sorted(places, key=lambda _: self.random()):
-            symbol, old = sentence.tokens[place - 1 : place + 1]
-            way, world = ("truth-value", old, "F" if old == "T" else "T"), {symbol: int(old == "F")}
-            if way in wanted and self.rule.broken(tuple(sentence.postfix), sentence.world | world):
+        flips = [
+            (-wanted[way], self.random(), way, place)
+            for place, token in enumerate(sentence.tokens)
+            if (way := ("truth-value", token, "F" if token == "T" else "T")) in wanted
+        ]
+        for _, _, way, place in sorted(flips):
+            world = sentence.world | {sentence.tokens[place - 1]: int(way[2] == "T")}
+            if self.rule.broken(tuple(sentence.postfix), world):
                 yield way, place, way[2]
 
 
