@@ -40,7 +40,7 @@ def test_a_verb_that_presupposes_ignorance_displaces_the_non_factive():
     extended = table(derive_conditions([*VERBS[:2], Verb("guess", "unknown")]))
     assert extended["UTU"] == ({"guess"}, "matching")
     assert extended["CPT"] == ({"contrafactive", "guess"}, "matching")
-    with pytest.raises(AttitudeError, match=r"non-factive is left with no condition.* pre-empted by guess"):
+    with pytest.raises(AttitudeError, match=r"non-factive is left with no condition.* pre-empted by guess,"):
         derive_conditions([*VERBS, Verb("guess", "unknown")])
 
 

@@ -98,6 +98,7 @@ def _explain(language: Language, shares: Shares, size: int, min_per_condition: i
         return not _feasible(language, shares, rows, minimum_rows(rows, min_per_condition))
 
     start = ceil(min_per_condition / rarest) if min_per_condition else language.capacity
+    start = max(start, ceil(1 / rarest)) if min_per_condition is None else start
     largest = (
         bisect_left(range(_most_rows(language) + 1), True, min(start, _most_rows(language)), key=too_large)
         - 1

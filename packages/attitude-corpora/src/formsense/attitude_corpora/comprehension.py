@@ -1,6 +1,7 @@
 """Draws the rows of the comprehension task: a belief, the world and an ascription, and its value."""
 
 from collections.abc import Iterator, Mapping
+from itertools import repeat
 from math import prod
 from typing import Any
 
@@ -9,18 +10,13 @@ import pyarrow as pa
 from .conditions import MAIN_VALUES, Reading
 from .language import Language
 from .lexicon import POLARITY_TOKENS
-from .rows import WORDS, Row, Splits, deal, numbers, sample
+from .rows import COLUMNS, Row, Splits, deal, numbers, sample
 
 Draw = tuple[Reading, int, int, int]  # the condition, the clause, the belief, a rival of the clause
 
 SCHEMA = pa.schema(
     {
-        "source": pa.string(),
-        "target": pa.string(),
-        "accepted": pa.list_(WORDS),
-        "forbidden": WORDS,
-        "groups": WORDS,
-        "condition": pa.string(),
+        **COLUMNS,
         "verb": pa.string(),
         "matching": pa.bool_(),
         "world": pa.string(),
@@ -52,7 +48,7 @@ def draw(language: Language, splits: Splits) -> dict[str, list[Draw]]:
         stated = sample(f"{stream}/clauses", prod(sizes), count)
         believed = stated if condition.matching else _neighbours(f"{stream}/beliefs", stated, sizes)
         rivals = _neighbours(f"{stream}/worlds", stated, sizes)
-        return ((condition, *choices) for choices in zip(stated, believed, rivals, strict=True))
+        return zip(repeat(condition, count), stated, believed, rivals, strict=True)
 
     return deal(language, splits, choose)
 

@@ -109,11 +109,12 @@ def derive_conditions(verbs: Sequence[Verb]) -> tuple[Condition, ...]:
                 winners[verb.name] |= dict.fromkeys(allowed)
     for name, preferred in winners.items():
         if name not in preferred:
+            # The paper's three leave room for each other, so it is the user's verbs that took the rest.
+            rivals = [other for other in preferred if other not in _PAPERS] or list(preferred)
             raise AttitudeError(
-                f"The verb {name} is left with no condition: wherever it fits, it is pre-empted by "
-                f"{' or '.join(sorted(preferred, key=lambda other: other in _PAPERS))}, since a speaker "
-                "prefers a verb that presupposes more, and then the matching clause. Take one of them out; "
-                "one of the paper's verbs goes with NAME = false under [verbs]."
+                f"The verb {name} is left with no condition: it is pre-empted by {' and '.join(rivals)}, "
+                "since a speaker prefers a verb that presupposes more, and then the matching clause. Take "
+                "one out; one of the paper's verbs goes with NAME = false under [verbs]."
             )
     return tuple(conditions)
 

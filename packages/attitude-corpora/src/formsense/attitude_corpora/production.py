@@ -1,24 +1,20 @@
 """Draws the rows of the production task: a belief and the values wanted, and an ascription that has them."""
 
 from collections.abc import Iterator
+from itertools import repeat
 
 import pyarrow as pa
 
 from .conditions import Condition
 from .language import Language
 from .lexicon import RELATION_TOKENS
-from .rows import WORDS, Row, Splits, deal, numbers, sample
+from .rows import COLUMNS, WORDS, Row, Splits, deal, numbers, sample
 
 Draw = tuple[Condition, int, int, str]  # the condition, the belief, the belief in the target, the verb
 
 SCHEMA = pa.schema(
     {
-        "source": pa.string(),
-        "target": pa.string(),
-        "accepted": pa.list_(WORDS),
-        "forbidden": WORDS,
-        "groups": WORDS,
-        "condition": pa.string(),
+        **COLUMNS,
         "allowed_verbs": WORDS,
         "matching": pa.bool_(),
         "matching_clause": pa.string(),
@@ -36,7 +32,7 @@ def draw(language: Language, splits: Splits) -> dict[str, list[Draw]]:
             stated = [(belief + 1 + number % (beliefs - 1)) % beliefs for belief, number in steps]
         allowed = condition.allowed_verbs
         verbs = [allowed[number % len(allowed)] for number in numbers(f"{stream}/verbs", count)]
-        return ((condition, *choices) for choices in zip(believed, stated, verbs, strict=True))
+        return zip(repeat(condition, count), believed, stated, verbs, strict=True)
 
     return deal(language, splits, choose)
 

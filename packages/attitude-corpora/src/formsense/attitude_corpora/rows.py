@@ -14,6 +14,14 @@ from .language import Language
 Row = dict[str, Any]
 Splits = Mapping[str, Mapping[str, int]]  # each split's rows in each condition
 WORDS = pa.list_(pa.string())
+COLUMNS = {  # those that both tasks have
+    "source": pa.string(),
+    "target": pa.string(),
+    "accepted": pa.list_(WORDS),
+    "forbidden": WORDS,
+    "groups": WORDS,
+    "condition": pa.string(),
+}
 
 
 def numbers(key: str, count: int) -> tuple[int, ...]:

@@ -17,8 +17,8 @@ _SPELLINGS = {
 _MIRRORS = {
     "polarity": "The factive and the contrafactive are then mirror images: with equal shares, neither can "
     "be harder.",
-    "substitution": "A contrafactive then holds where two clauses differ and a factive where they are the "
-    "same, so the spelling alone can make a gap.",
+    "substitution": "A contrafactive then needs the world to differ from its clause, and a factive needs "
+    "them to be the same, so the spelling alone can make a gap.",
 }
 
 

@@ -65,4 +65,4 @@ def split_sizes(settings: dict[str, Any]) -> tuple[int, int]:
 
 def small_corpus(name: str, settings: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """A corpus that is quick to build, on which a step costs the same."""
-    return DISTRIBUTIONS[0], {"size": 2000}
+    return DISTRIBUTIONS[0], {"size": 2000, "task": AttitudeConfig(**settings).task}
