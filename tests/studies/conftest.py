@@ -25,12 +25,14 @@ layers = 1
 dropout = 0.1
 batch_size = 16
 max_steps = 60
+snapshots = true
 
 [measure]
 samples = 30
 max_tokens = 40
 permutations = 19
 probe_items = 60
+pairs = 20
 """
 
 

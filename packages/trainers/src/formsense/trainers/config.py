@@ -23,10 +23,10 @@ MODELS: dict[str, tuple[Any, ...]] = {
 RECIPES = ("paper", "tuned")
 
 # TOML has no null, so `false` switches a setting off.
-_FalseIsOff = BeforeValidator(lambda value: None if value is False else value)
+FalseIsOff = BeforeValidator(lambda value: None if value is False else value)
 Count = Annotated[int, Field(ge=1, strict=True)]  # strict, or `true` would count as 1
-OptionalCount = Annotated[Count | None, _FalseIsOff]
-OptionalBound = Annotated[Annotated[float, Field(gt=0)] | None, _FalseIsOff]
+OptionalCount = Annotated[Count | None, FalseIsOff]
+OptionalBound = Annotated[Annotated[float, Field(gt=0)] | None, FalseIsOff]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 

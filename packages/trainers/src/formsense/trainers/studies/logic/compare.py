@@ -10,14 +10,18 @@ from scipy.stats import combine_pvalues
 
 from formsense.probing import paired_test
 
-from ..plan import Job, Plan
+from ..plan import Plan
 from ..tables import ALPHA, by_seed, cells, comparison, planned_cells
 from .design import CONTROL, CorpusSettings
+from .probes import measured_rivals, planned_rivals, title
 
-ABOVE_CHANCE = "AND versus OR, minus chance"
-AGAINST_CONTROL = f"AND versus OR, minus {CONTROL}"
-AGAINST_TRUTHFULNESS = "AND versus OR, minus truthfulness"
 LAYER_TASKS = {"operator": "Operator class", "satisfiable": "Satisfiability"}
+PAIR_KINDS = {"kind=operator": "Operator pairs", "kind=truth-value": "Truth-value pairs"}
+NGRAM = "the n-gram model"
+
+
+def question(what: str, minus: str) -> str:
+    return f"{PAIR_KINDS.get(what) or title(what)}, minus {minus}"
 
 
 def last_layer(rows: pd.DataFrame, task: str) -> int | None:
@@ -25,54 +29,65 @@ def last_layer(rows: pd.DataFrame, task: str) -> int | None:
     return max((int(group.rpartition("/")[2]) for group in groups), default=None)
 
 
-def _smallest_p(job: Job) -> float:
+def _smallest_p(synonyms: tuple[int, int], permutations: int) -> float:
     """The best that one run's permutation test can do: it tries every relabelling, if they are few."""
-    synonyms, draws = CorpusSettings(**job.corpus_settings).synonyms, job.measure["permutations"] + 1
-    relabellings = math.comb(2 * synonyms, synonyms)
-    return 2 / relabellings if relabellings <= draws else 1 / draws
+    relabellings, mirrored = math.comb(sum(synonyms), synonyms[0]), synonyms[0] == synonyms[1]
+    return (1 + mirrored) / relabellings if relabellings <= permutations + 1 else 1 / (permutations + 1)
+
+
+def _paired(
+    cell: Any, asked: str, family: str, size: int, a: pd.Series, b: pd.Series
+) -> Iterator[dict[str, Any]]:
+    """Runs of one seed start from the same weights, which pairs them across corpora too."""
+    if len(seeds := a.index.intersection(b.index)):
+        result = paired_test(a[seeds], b[seeds], comparisons=size)
+        family = ", ".join(filter(None, (family, *cell[1:])))
+        yield comparison(cell, asked, "paired sign-flip", family, size, len(seeds), result)
 
 
 def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
     planned, measured = planned_cells(plan), dict(cells(measurements))
     jobs = {(job.corpus, job.model, job.variant): job for job in plan.jobs}
-    accuracy = {cell: by_seed(rows, "and-or", "accuracy") for cell, rows in measured.items()}
+    synonyms = {cell: planned_rivals(CorpusSettings(**job.corpus_settings)) for cell, job in jobs.items()}
+    against_chance, several = sum(map(len, synonyms.values())), len(set().union(*synonyms.values())) > 1
 
-    def paired(
-        cell: Any, question: str, size: int, a: pd.Series, b: pd.Series | None
-    ) -> Iterator[dict[str, Any]]:
-        """Runs of one seed start from the same weights, which pairs them across corpora too."""
-        if b is not None and len(seeds := a.index.intersection(b.index)):
-            result = paired_test(a[seeds], b[seeds], comparisons=size)
-            family = ", ".join(filter(None, (question, *cell[1:])))
-            yield comparison(cell, question, "paired sign-flip", family, size, len(seeds), result)
+    def family(probe: str, minus: str) -> str:
+        return f"Each pair of connectives, minus {minus}" if several else question(probe, minus)
 
     for cell, rows in measured.items():
         corpus, setting = cell[0], cell[1:]
-        corpora = sum(other[1:] == setting for other in planned)
-        # Fisher's method needs independent runs, and runs on one shared corpus all inherit its accidents.
-        if not plan.settings.shared_corpus:
-            p_values = by_seed(rows, "and-or", "p_value")
-            combined = SimpleNamespace(
-                effect=float(accuracy[cell].mean() - 0.5),
-                p_value=float(combine_pvalues(p_values.to_numpy()).pvalue),
-                smallest_p=combine_pvalues([_smallest_p(jobs[cell])] * len(p_values)).pvalue,
-                level=ALPHA / len(planned),
-            )
-            test = "label permutations, joined by Fisher's method"
-            yield comparison(cell, ABOVE_CHANCE, test, ABOVE_CHANCE, len(planned), len(p_values), combined)
-        if corpus != CONTROL:
-            yield from paired(
-                cell, AGAINST_CONTROL, corpora - 1, accuracy[cell], accuracy.get((CONTROL, *setting))
-            )
-        if corpus == "informativity":
-            yield from paired(
-                cell, AGAINST_TRUTHFULNESS, 1, accuracy[cell], accuracy.get(("truthfulness", *setting))
-            )
+        corpora = [other[0] for other in planned if other[1:] == setting]
+        ruled = len(set(corpora) - {CONTROL})
+        for probe in measured_rivals(rows):
+            accuracy, pairs = by_seed(rows, probe, "accuracy"), len(synonyms[cell])
+            # Fisher's method needs independent runs, and runs on one shared corpus all inherit its accidents.
+            if not plan.settings.shared_corpus:
+                p_values = by_seed(rows, probe, "p_value")
+                least = _smallest_p(synonyms[cell][probe], jobs[cell].measure["permutations"])
+                combined = SimpleNamespace(
+                    effect=float(accuracy.mean() - 0.5),
+                    p_value=float(combine_pvalues(p_values.to_numpy()).pvalue),
+                    smallest_p=combine_pvalues([least] * len(p_values)).pvalue,
+                    level=ALPHA / against_chance,
+                )
+                asked, test = question(probe, "chance"), "label permutations, joined by Fisher's method"
+                yield comparison(
+                    cell, asked, test, family(probe, "chance"), against_chance, len(p_values), combined
+                )
+            others = {CONTROL: ruled} if corpus != CONTROL else {}
+            for other, size in (others | ({"truthfulness": 1} if corpus == "informativity" else {})).items():
+                if (other, *setting) in measured:
+                    theirs = by_seed(measured[other, *setting], probe, "accuracy")
+                    asked = question(probe, other)
+                    yield from _paired(cell, asked, family(probe, other), size * pairs, accuracy, theirs)
+        for kind in PAIR_KINDS:
+            accuracy, size = by_seed(rows, kind, "accuracy"), ruled if kind == "kind=operator" else 1
+            for name, theirs in (("chance", accuracy * 0 + 0.5), (NGRAM, by_seed(rows, kind, "ngram"))):
+                yield from _paired(cell, question(kind, name), question(kind, name), size, accuracy, theirs)
         for task, name in LAYER_TASKS.items():
             if (layer := last_layer(rows, task)) is not None:
                 trained, untrained = (
                     by_seed(rows, f"{task}/{w}/{layer}", "accuracy") for w in ("trained", "untrained")
                 )
-                yield from paired(
-                    cell, f"{name} at the last layer, minus untrained", corpora, trained, untrained
-                )
+                asked = f"{name} at the last layer, minus untrained"
+                yield from _paired(cell, asked, asked, len(corpora), trained, untrained)

@@ -1,10 +1,12 @@
 """What a logic study's file may say."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from formsense.logic_corpora import CONSTRAINTS, LogicConfig, build
 
-from ...config import Count, OptionalCount, Settings, TrainConfig
+from ...config import Count, FalseIsOff, OptionalCount, Settings, TrainConfig
 from ...errors import TrainerError
 
 __all__ = ["build"]
@@ -20,6 +22,7 @@ class MeasureSettings(Settings):
     max_tokens: Count = 500
     permutations: Count = 999
     probe_items: OptionalCount = 1000  # for each linear probe
+    pairs: Annotated[Annotated[int, Field(ge=2, le=100_000, strict=True)] | None, FalseIsOff] = 500  # a kind
 
 
 def default_names(corpus: dict[str, Any]) -> list[str]:
@@ -35,8 +38,12 @@ def corpus_name(name: str, corpus: LogicConfig) -> str:
 def check(
     name: str, corpus: LogicConfig, training: TrainConfig, measure: MeasureSettings, search: Any
 ) -> None:
-    if corpus.synonyms < 2:
-        raise TrainerError("corpus.synonyms must be at least 2: the probe compares synonyms with each other.")
+    for connective in corpus.language.connectives:
+        if connective.synonyms < 2:
+            raise TrainerError(
+                f"corpus.synonyms must be at least 2, and {connective.name} has one: the probe compares "
+                "synonyms with each other."
+            )
 
 
 def split_sizes(settings: dict[str, Any]) -> tuple[int, int]:

@@ -1,51 +1,73 @@
 """Every measurement of one trained language model."""
 
-import math
-import random
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from formsense.logic_corpora import score, stats
-from formsense.probing import ProbingError, exemplar_probe, linear_probes, pca
+from formsense.logic_corpora import audit, minimal_pairs, score, stats
+from formsense.probing import exemplar_probe, pca
 
-from ...evaluation import hidden_states
-from ...files import fingerprint, read_json
+from ...files import locked, read_json, write_json
 from ...generation import sample
-from ..jobs import ensure_corpus
-from ..measurements import Measurement, read_split, validation_curves
+from ...pairs import encode_pairs, judge
+from ...runs import open_run
+from ...snapshots import replay
+from ...vocabulary import make_tokenizer
+from ..measurements import Measurement, validation_curves
 from ..plan import Job
-from .design import CONTROL, MeasureSettings
+from .design import CorpusSettings, MeasureSettings
+from .layers import measure_layers
+from .probes import all_probes, rivals
 
-_PROBES = {
-    "three-way": ("and", "or", "not"),
-    "and-or": ("and", "or"),
-    "and-not": ("and", "not"),
-    "or-not": ("or", "not"),
-}
-_LAYER_METRICS = ("accuracy", "control_accuracy", "description_length", "compression", "chance")
+Classes = dict[str, list[str]]
 
 
 def measure(job: Job, corpus: Path, run: Path) -> Iterator[Measurement]:
-    settings, classes = MeasureSettings(**job.measure), read_json(run / "run.json")["corpus"]["token_classes"]
-    described = stats(corpus)[job.corpus]
+    settings, described = MeasureSettings(**job.measure), stats(corpus)[job.corpus]
+    connectives = described.connectives or {}
+    arities = {name: each["arity"] for name, each in connectives.items() if each["occurrences"]}
+    tokens = read_json(run / "run.json")["corpus"]["token_classes"]
+    classes = {name: tokens[name] for name in arities}
+
+    yield from _corpus(job, corpus, described)
+    yield from validation_curves(run, ("perplexity",), "validation tokens")
+    done = read_json(run / "done.json")
+    for split in ("test", "validation"):
+        yield Measurement(None, split, "perplexity", done[split]["perplexity"], f"{split} tokens")
+    yield from _generation(job, run, settings)
+    yield from _exemplars(job, run, classes, arities, settings)
+    yield from _pairs_and_snapshots(job, corpus, run, classes, arities, settings)
+    if settings.probe_items:
+        binary = {name: classes[name] for name, arity in arities.items() if arity == 2}
+        yield from measure_layers(job, corpus, run, binary, settings.probe_items)
+
+
+def _once(corpus: Path, what: str, compute: Callable[[], Any]) -> Any:
+    """What depends on the corpus alone is worked out by the first of its runs, and kept beside it."""
+    path = corpus.with_name(f".{corpus.name}.{what}.json")
+    with locked(corpus.parent, f"{path.stem}.lock"):
+        if not path.exists():
+            write_json(path, {"found": compute()})
+    return read_json(path)["found"]
+
+
+def _corpus(job: Job, corpus: Path, described: Any) -> Iterator[Measurement]:
     for name in ("tokens", "symbols", "operators", "distinct_symbols", "test_overlap"):
         over = "test sentences" if name == "test_overlap" else "training sentences"
         yield Measurement(None, "corpus", name, getattr(described, name), over)
+    if described.worlds_redrawn is not None:
+        yield Measurement(None, "corpus", "worlds_redrawn", described.worlds_redrawn, "draws of worlds")
     for name, value in (described.paper or {}).items():
         yield Measurement(None, "paper's corpus", name, value, "training sentences")
-    yield from validation_curves(run, ("perplexity",), "validation tokens")
-    yield Measurement(
-        None, "test", "perplexity", read_json(run / "done.json")["test"]["perplexity"], "test tokens"
-    )
-    yield from _generation(job, run, settings)
-    yield from _exemplars(job, run, classes, settings)
-    if settings.probe_items:
-        yield from _layers("operator", run, *_operator_items(job, corpus, classes, settings.probe_items))
-        yield from _layers("satisfiable", run, *satisfiability_items(job, corpus, settings.probe_items))
+    for name, each in described.connectives.items():
+        yield Measurement(
+            None, f"connective={name}", "occurrences", each["occurrences"], "the training split"
+        )
+    for name, value in _once(corpus, "audit", lambda: audit(corpus)[job.corpus]).items():
+        if value is not None:
+            yield Measurement(None, "audit", name, value, "the corpus")
 
 
 def _generation(job: Job, run: Path, settings: MeasureSettings) -> Iterator[Measurement]:
@@ -54,97 +76,66 @@ def _generation(job: Job, run: Path, settings: MeasureSettings) -> Iterator[Meas
     yield Measurement(
         None, "samples", "capped", sum(drawn.capped) / settings.samples, f"{settings.samples} samples"
     )
-    scored = score(ended, grounded=job.corpus == "grounding")
+    scored = score(ended, grounded=job.corpus == "grounding", language=CorpusSettings(**job.corpus_settings))
     for name in ("well_formed", "satisfiable", "true"):
         if ended and (share := getattr(scored, f"{name}_share")) is not None:
             yield Measurement(None, "samples", name, share, f"{len(ended)} samples that ended")
 
 
+def _members(classes: Classes, names: Any, vocabulary: list[str]) -> tuple[list[str], list[int]]:
+    """The label and the embedding row of each synonym of these connectives."""
+    ids = {token: i for i, token in enumerate(vocabulary)}
+    return [name for name in names for _ in classes[name]], [ids[t] for name in names for t in classes[name]]
+
+
 def _exemplars(
-    job: Job, run: Path, classes: dict[str, list[str]], settings: MeasureSettings
+    job: Job, run: Path, classes: Classes, arities: dict[str, int], settings: MeasureSettings
 ) -> Iterator[Measurement]:
     with np.load(run / "embeddings.npz") as arrays:
-        ids = {token: i for i, token in enumerate(arrays["tokens"].tolist())}
-        initial, final = arrays["initial"], arrays["final"]
-    for probe, names in _PROBES.items():
-        labels, tokens = zip(*((name, token) for name in names for token in classes[name]), strict=True)
-        rows = [ids[token] for token in tokens]
+        tokens, initial, final = arrays["tokens"].tolist(), arrays["initial"], arrays["final"]
+    for probe, names in all_probes(arities).items():
+        labels, rows = _members(classes, names, tokens)
         trained = exemplar_probe(final[rows], labels, permutations=settings.permutations, rng=job.seed)
         untrained = exemplar_probe(initial[rows], labels, permutations=0, rng=job.seed)
         over = f"{len(trained.fold_accuracies)} probe folds"
         yield Measurement(None, probe, "accuracy", trained.accuracy, over)
         yield Measurement(None, probe, "untrained", untrained.accuracy, over)
         yield Measurement(None, probe, "p_value", trained.p_value, "label permutations")
-        if probe == "three-way" and final.shape[1] > 1:
-            projection = pca(final[rows], normalize=True)
-            for axis, metric in enumerate(("pc1", "pc2")):
-                yield Measurement(None, "pca", f"{metric}_variance", projection.explained[axis], "")
-                for label, token, point in zip(labels, tokens, projection.coordinates, strict=True):
-                    yield Measurement(None, f"{label}={token}", metric, float(point[axis]), "")
+    labels, rows = _members(classes, arities, tokens)
+    if len(rows) > 2 and final.shape[1] > 1:
+        projection = pca(final[rows], normalize=True)
+        for axis, metric in enumerate(("pc1", "pc2")):
+            yield Measurement(None, "pca", f"{metric}_variance", projection.explained[axis], "")
+            for label, row, point in zip(labels, rows, projection.coordinates, strict=True):
+                yield Measurement(None, f"{label}={tokens[row]}", metric, float(point[axis]), "")
 
 
-Items = tuple[list[str], list[int] | None, dict[str, Any]]  # sentences, places, arguments of `linear_probes`
-
-
-def _operator_items(job: Job, corpus: Path, classes: dict[str, list[str]], most: int) -> Items:
-    """As many ANDs as ORs from the test split, to be told apart on synonyms that the probe has not seen."""
-    label = {token: name for name in ("and", "or") for token in classes[name]}
-    found = defaultdict(list)
-    for row in read_split(corpus, job.corpus, "test", ["text", "formula"]):
-        for place, token in enumerate(row["text"].split()):
-            if token in label:
-                found[label[token]].append((row, place, token))
-    count, rng = min(most // 2, len(found["and"]), len(found["or"])), random.Random(job.seed)
-    items = rng.sample(found["and"], count) + rng.sample(found["or"], count)
-    arguments = {
-        "labels": [label[token] for _, _, token in items],
-        "groups": [row["formula"] for row, _, _ in items],
-        "types": [token for _, _, token in items],
-        "hold_out_types": True,
-    }
-    return [row["text"] for row, _, _ in items], [place for _, place, _ in items], arguments
-
-
-def satisfiability_items(job: Job, corpus: Path, most: int) -> Items:
-    """Fresh sentences in pairs of one size, one satisfiable and one not, so that length is no clue."""
-    # About one sentence in twelve is unsatisfiable. The seed is far from any that a study uses.
-    settings = job.corpus_settings | {"train_size": 10 * most, "validation_size": 1, "test_size": 1}
-    settings["seed"] = 2**62 + settings.get("seed", 0)
-    fresh = ensure_corpus(
-        corpus.parent, f"probe-set-{fingerprint(settings)[:12]}", job.kind, CONTROL, settings
-    )
-    seen = {row["formula"] for row in read_split(corpus, job.corpus, "train", ["formula"])}
-    waiting: defaultdict[tuple[int, bool], list[Any]] = defaultdict(list)
-    items: list[Any] = []
-    for row in read_split(fresh, CONTROL, "train", ["text", "formula", "size", "satisfiable"]):
-        if row["formula"] in seen or len(items) + 2 > most:
-            continue
-        seen.add(row["formula"])
-        if partners := waiting[row["size"], not row["satisfiable"]]:
-            items += [partners.pop(), row]
-        else:
-            waiting[row["size"], row["satisfiable"]].append(row)
-    # A pair stays on one side of each split; parted, its size would point to the wrong label.
-    arguments = {
-        "labels": [row["satisfiable"] for row in items],
-        "groups": [i // 2 for i in range(len(items))],
-    }
-    return [row["text"] for row in items], None, arguments
-
-
-def _layers(
-    task: str, run: Path, sentences: list[str], places: list[int] | None, arguments: dict[str, Any]
+def _pairs_and_snapshots(
+    job: Job, corpus: Path, run: Path, classes: Classes, arities: dict[str, int], settings: MeasureSettings
 ) -> Iterator[Measurement]:
-    """Nothing where the corpus has too few items of a class. The report says so."""
-    if not sentences:
-        return
-    trained, untrained = (hidden_states(run, sentences, places, untrained=flag) for flag in (False, True))
-    try:
-        probes = linear_probes(trained, untrained=untrained, **arguments)
-    except ProbingError:
-        return
-    for row in probes.table().to_dict("records"):
-        group = f"{task}/{row['weights']}/{row['layer']}"
-        for metric in _LAYER_METRICS:
-            if math.isfinite(row[metric]):
-                yield Measurement(None, group, metric, float(row[metric]), f"{len(sentences)} held-out items")
+    size, opened = settings.pairs, open_run(run)
+    pairs = size and _once(corpus, f"pairs-{size}", lambda: minimal_pairs(corpus, job.corpus, size=size))
+    sentences = encode_pairs(make_tokenizer(opened.tokens, add_bos=True), pairs) if pairs else []
+
+    def scores(model: Any, step: int | None, metric: str) -> Iterator[Measurement]:
+        """By kind, and for the best model by direction too."""
+        if pairs:
+            judged = judge(model, sentences, pairs)
+            for group, value in judged.accuracy.items():
+                if group.startswith("kind=") or (group != "all" and metric == "accuracy"):
+                    yield Measurement(step, group, metric, value, f"{judged.pairs[group]} minimal pairs")
+
+    yield from scores(opened.model, None, "accuracy")
+    yield from scores(open_run(run, untrained=True).model, None, "untrained")
+    for kind in dict.fromkeys(pair["kind"] for pair in pairs or ()):
+        wins = [pair["ngram_prefers_good"] for pair in pairs if pair["kind"] == kind]
+        yield Measurement(None, f"kind={kind}", "ngram", float(np.mean(wins)), f"{len(wins)} minimal pairs")
+
+    for step in replay(run, opened.model):
+        yield from scores(opened.model, step, "snapshot_accuracy")
+        vectors = opened.model.embedding.weight.detach().cpu().numpy()
+        for probe, names in rivals(arities).items():
+            labels, rows = _members(classes, names, opened.tokens)
+            found = exemplar_probe(vectors[rows], labels, permutations=0, rng=job.seed)
+            over = f"{len(found.fold_accuracies)} probe folds"
+            yield Measurement(step, probe, "snapshot_accuracy", found.accuracy, over)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ..page import listed, p_text
 from ..tables import ALPHA, Tables
-from .compare import AGAINST_CONTROL, AGAINST_TRUTHFULNESS
+from . import compare
+from .design import CONTROL
 
 CORPORA = ("syntactic", "truthfulness", "informativity", "grounding")
 # Table 2: perplexity, % well formed and % satisfiable, for the corpora in the order above.
@@ -119,10 +120,10 @@ def rulings(tables: Tables) -> list[list[str]]:
         "Grounding is best and syntactic worst": _ranking(tables),
         "Only the small Transformer, on grounding, parts AND from OR fully": _only_one_is_perfect(tables),
         "Truthfulness helps Transformers but not LSTMs": _tested(
-            tables, AGAINST_CONTROL, "truthfulness", "lstm"
+            tables, compare.question("and-or", CONTROL), "truthfulness", "lstm"
         ),
         "Informativity is no better than truthfulness": _tested(
-            tables, AGAINST_TRUTHFULNESS, "informativity", ""
+            tables, compare.question("and-or", "truthfulness"), "informativity", ""
         ),
         "More synonyms lower the score": _synonyms_hurt(tables),
         "The numbers of sentences and symbols matter little": _size_matters_little(tables),

@@ -1,0 +1,113 @@
+"""Logic studies with the user's connectives, held-out structure and minimal pairs."""
+
+import numpy as np
+import pytest
+
+from formsense.logic_corpora import LogicConfig, build, minimal_pairs
+from formsense.trainers import TrainConfig, TrainerError, score_pairs
+from formsense.trainers.corpus import load_corpus
+from formsense.trainers.files import write_json
+from formsense.trainers.models import build_model
+from formsense.trainers.pairs import encode_pairs, judge
+from formsense.trainers.studies import run_study
+from formsense.trainers.studies.folder import add_plans, read_plans, result_path
+from formsense.trainers.studies.logic import section
+from formsense.trainers.studies.plan import make_plans
+from formsense.trainers.studies.tables import read_tables, write_tables
+from formsense.trainers.vocabulary import make_tokenizer
+
+STUDY = """
+study = "logic"
+seeds = 1
+
+[corpus]
+names = ["syntactic", "informativity"]
+train_size = 600
+validation_size = 30
+test_size = 60
+symbols = 20
+hold_out_pairing = "XOR over NAND"
+
+[corpus.connectives]
+XOR = { table = "0110", synonyms = 3 }
+nand = { synonyms = 3 }
+NOT = {}
+NEVER = { table = "0000", synonyms = 3 }
+
+[training]
+layers = 1
+batch_size = 16
+max_steps = 20
+eval_every = 10
+snapshots = true
+
+[measure]
+samples = 10
+max_tokens = 30
+probe_items = 40
+pairs = 20
+"""
+
+
+def test_xor_and_nand_go_from_a_settings_file_to_a_report(tmp_path):
+    (tmp_path / "study.toml").write_text(STUDY)
+    result = run_study(tmp_path / "study.toml", tmp_path, workers=1)
+    assert result.failed == {}
+    assert "NAND versus XOR: " in result.answers["logic"]
+    assert "NEVER is not probed where it never occurs, in informativity." in result.answers["logic"]
+
+    tables = read_tables(tmp_path)
+    probed = tables.measurements.query("metric == 'p_value'").groupby("corpus")["group"].agg(set)
+    assert probed["informativity"] == {"all", "nand-xor"}
+    assert probed["syntactic"] == {"all", "nand-never", "nand-xor", "never-xor"}
+    assert tables.comparisons["family"].value_counts()["Each pair of connectives, minus chance"] == 4
+    page = result.report.read_text("utf-8")
+    assert "tell its connectives apart?" in page and "Generalisation to held-out structure" in page
+    assert "The paper’s findings" not in page
+
+
+def test_the_tracked_scores_start_untrained_and_end_at_the_best_model(unbroken):
+    tables = read_tables(unbroken)
+    rows = tables.measurements.query("corpus == 'grounding' and seed == 0")
+    run = tables.runs.query("corpus == 'grounding' and seed == 0").iloc[0]
+    for group in ("and-or", "kind=operator", "kind=truth-value"):
+        own = rows[rows["group"] == group]
+        curve = own.query("metric == 'snapshot_accuracy'").set_index("step")["value"]
+        fixed = own[own["step"].isna()].set_index("metric")["value"]
+        assert (curve[0], curve[run["best_step"]]) == (fixed["untrained"], fixed["accuracy"])
+
+    (corpus,) = (job.corpus_folder for job in read_plans(unbroken)[0].jobs if job.run == run["run"])
+    pairs = minimal_pairs(unbroken / "corpora" / corpus, "grounding", size=20)
+    assert score_pairs(unbroken / "runs" / run["run"], pairs).accuracy[group] == fixed["accuracy"]
+
+
+@pytest.mark.parametrize("name", ["truthfulness", "informativity", "grounding"])
+def test_untrained_models_score_chance_on_the_pairs(name, tmp_path):
+    build(tmp_path, name, LogicConfig(train_size=1000, validation_size=50, symbols=30))
+    pairs, tokens = minimal_pairs(tmp_path, name, size=200), load_corpus(tmp_path).tokens
+    sentences = encode_pairs(make_tokenizer(tokens, add_bos=True), pairs)
+    models = [build_model(TrainConfig(layers=1, seed=seed), len(tokens)).eval() for seed in range(8)]
+    scores = [judge(model, sentences, pairs).accuracy for model in models]
+    for kind in {pair["kind"] for pair in pairs}:
+        # 1,600 fair coins have a standard error of 0.0125.
+        assert np.mean([each[f"kind={kind}"] for each in scores]) == pytest.approx(0.5, abs=0.04)
+
+
+def test_the_control_does_not_fail_on_connectives_that_differ_in_frequency(tmp_path):
+    def answer(synonyms):
+        settings = {"corpus.connectives": {"XOR": {}, "NAND": {"synonyms": synonyms}}}
+        (plan,), out = make_plans(["logic"], None, settings), tmp_path / str(synonyms)
+        add_plans(out, [plan])
+        rows = [[None, "nand-xor", "accuracy", 1.0, ""], [None, "nand-xor", "p_value", 0.008, ""]]
+        for job in plan.jobs:
+            write_json(result_path(out, job), {"run": {}, "measurements": rows})
+        write_tables(out, [plan])
+        return section.answer(plan, read_tables(out))
+
+    assert answer(5).startswith("The control failed: NAND and XOR came apart")
+    assert "frequency alone may set them apart" in answer(4)
+
+
+def test_a_connective_needs_two_synonyms():
+    with pytest.raises(TrainerError, match="XOR has one"):
+        make_plans(["logic"], None, {"corpus.connectives": {"XOR": {"synonyms": 1}, "NAND": {}}})
