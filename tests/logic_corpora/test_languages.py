@@ -36,7 +36,7 @@ synonyms = 2
 
 [connectives.xor]
 table = "0 1 1 0"
-synonyms = 3
+synonyms = "3"
 
 [connectives.NAND]
 
@@ -53,7 +53,10 @@ def manifest(root, name):
 def test_a_settings_file_gives_four_verified_corpora(tmp_path, run, rows, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "s.toml").write_text(SETTINGS)
-    assert run("build", "--out", "c", "--config", "s.toml")[0] == 0 and verify("c").problems == ()
+    assert (
+        run("build", "--out", "c", "--config", "s.toml", "--workers", 2)[0] == 0
+        and verify("c").problems == ()
+    )
     about, texts = (
         manifest(tmp_path / "c", "grounding"),
         [r["text"] for r in rows(tmp_path / "c", "grounding")],

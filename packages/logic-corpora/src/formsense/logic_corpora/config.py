@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +25,7 @@ class ConnectiveConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     table: str
-    synonyms: int | None = None
+    synonyms: int | None = Field(default=None, ge=1, le=_MAX_SYNONYMS)
 
 
 class LogicConfig(BaseModel):
@@ -138,12 +139,12 @@ def _connective(name: str, entry: Any) -> ConnectiveConfig:
             f'connectives.{name}.table is "{table}", but {name} is "{usual}": {order}. '
             "Leave the table out, or choose another name"
         )
-    if synonyms is not None and (type(synonyms) is not int or not 1 <= synonyms <= _MAX_SYNONYMS):
-        raise ValueError(
-            f"connectives.{name}.synonyms must be a whole number from 1 to {_MAX_SYNONYMS:,}, "
-            f"not {synonyms!r}"
-        )
-    return ConnectiveConfig(table=table, synonyms=synonyms)
+    if not isinstance(synonyms, bool):
+        with suppress(ValidationError):
+            return ConnectiveConfig(table=table, synonyms=synonyms)
+    raise ValueError(
+        f"connectives.{name}.synonyms must be a whole number from 1 to {_MAX_SYNONYMS:,}, not {synonyms!r}"
+    )
 
 
 def checked(config: LogicConfig | None) -> LogicConfig:

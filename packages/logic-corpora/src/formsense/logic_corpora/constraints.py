@@ -1,6 +1,7 @@
 """The three corpora that start from a random shape: syntactic, truthfulness and grounding."""
 
 from collections.abc import Sequence
+from math import floor
 from typing import Any
 
 from .errors import SOLVER_SECONDS, LogicError
@@ -69,7 +70,7 @@ def _leaves(sampler: Sampler, shape: Shape, pool: int) -> tuple[list[int], int]:
     """Each leaf's variable, numbered by first occurrence, and the number of variables."""
     random = sampler.random
     numbers: dict[int, int] = {}
-    leaves = [numbers.setdefault(int(random() * pool), len(numbers)) for _ in range(shape.leaves)]
+    leaves = [numbers.setdefault(floor(random() * pool), len(numbers)) for _ in range(shape.leaves)]
     return leaves, len(numbers)
 
 
@@ -90,7 +91,7 @@ def _models(shape: Shape, leaves: list[int], variables: int) -> int:
     if variables <= TABLE_VARIABLES:
         return _table(shape, leaves, *all_worlds(variables))
     leaf = iter(leaves)
-    postfix = [str(next(leaf)) if node == LEAF else node for node in shape.postfix]
+    postfix = [str(next(leaf)) if node is LEAF else node for node in shape.postfix]
     with Sat(postfix, Deadline(SOLVER_SECONDS)) as solver:
         return solver.satisfiable()
 
@@ -98,7 +99,7 @@ def _models(shape: Shape, leaves: list[int], variables: int) -> int:
 def _table(shape: Shape, leaves: list[int], columns: Sequence[int], everywhere: int) -> int:
     leaf, stack = iter(leaves), []
     for node in shape.postfix:
-        if node == LEAF:
+        if node is LEAF:
             stack.append(columns[next(leaf)])
         elif node == "~":
             stack[-1] ^= everywhere

@@ -54,11 +54,7 @@ def token_probabilities(train: pa.Array, queries: pa.Array, vocabulary: Sequence
     lower = np.full(len(at), 1 / (len(vocabulary) + 1))
     grams, previous = np.zeros(len(tokens), np.int64), None
     for order in range(1, MAX_ORDER + 1):
-        keys = np.roll(grams, 1) * width + tokens
-        keys[places < order - 1] = _BOS  # no n-gram reaches back past <bos>; this key is never counted
-        numbered = pc.dictionary_encode(pa.array(keys))
-        shorter, grams = grams, numbered.indices.to_numpy().astype(np.int64)
-        contexts = numbered.dictionary.to_numpy() // width
+        shorter, (grams, contexts) = grams, _lengthen(grams, tokens, places >= order - 1, width)
         counts = np.bincount(grams[: len(known)], minlength=len(contexts))
         counts[0] = 0  # the text starts with <bos>
         usable = places[at] >= order - 1
@@ -72,6 +68,21 @@ def token_probabilities(train: pa.Array, queries: pa.Array, vocabulary: Sequence
             lower = _interpolate(np.where(followed, followed, plain), *previous[1:], lower)
         previous = counts, contexts, grams[at], usable
         yield _interpolate(*previous, lower)
+
+
+def _lengthen(
+    shorter: Integers, tokens: Integers, fits: NDArray[np.bool_], width: int
+) -> tuple[Integers, Integers]:
+    """Number the n-gram that ends at each token, given the (n-1)-grams. Also gives each number's context."""
+    before = np.roll(shorter, 1)
+    keys = np.where(fits, before * width + tokens, _BOS)  # what would reach past <bos> shares its number, 0
+    # Hashing is the main cost, and an n-gram with a part that occurs once needs none.
+    single = (np.bincount(shorter) == 1)[shorter]
+    single = (single | np.roll(single, 1)) & fits
+    numbered, grams = pc.dictionary_encode(pa.array(keys[~single])), np.empty_like(shorter)
+    grams[~single] = numbered.indices.to_numpy()
+    grams[single] = len(numbered.dictionary) + np.arange(np.count_nonzero(single))
+    return grams, np.concatenate([numbered.dictionary.to_numpy() // width, before[single]])
 
 
 def _interpolate(

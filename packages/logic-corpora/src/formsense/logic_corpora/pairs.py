@@ -20,8 +20,11 @@ from .splits import DRAW
 from .swaps import Rule, Sentence
 
 MAX_PAIRS = 1_000_000
-# The search is reviewed after this many sentences or this much work, and ends if it found next to nothing.
-_ROUND, _ROUND_WORK, _LEAST_GAIN = 5_000, 3_000_000, 10
+_ROUND, _ROUND_WORK = (
+    5_000,
+    2_000_000,
+)  # a round of the search ends after that many sentences or that much work
+_DRAWS_PER_PAIR = 200
 
 Pair = dict[str, Any]
 Couple = tuple[str, str, str]  # a kind, and two connectives or truth values that are swapped either way
@@ -123,20 +126,17 @@ class _Search:
         wanted = {
             way: count - len(self.found[way]) for way, count in quota.items() if count > len(self.found[way])
         }
-        while wanted:
-            before, end = dict(wanted), self.rule.work + _ROUND_WORK
+        rounds, idle = 10 + sum(wanted.values()) * _DRAWS_PER_PAIR // _ROUND, 0
+        while wanted and rounds and idle < 2:
+            rounds, idle, end = rounds - 1, idle + 1, self.rule.work + _ROUND_WORK
             for text, formula, depth, source in itertools.islice(self.sentences, _ROUND):
                 if formula not in self.used and (way := self._take(text, formula, depth, source, wanted)):
                     self.used.add(formula)
-                    wanted[way] -= 1
+                    wanted[way], idle = wanted[way] - 1, 0
                     if not wanted[way]:
                         del wanted[way]
                 if not wanted or self.rule.work > end:
                     break
-            gains = {way: before[way] - missing for way, missing in wanted.items()}
-            # A direction that gained nothing may only have lost its sentences to others: judge them together.
-            if sum(gains.values()) < _LEAST_GAIN and len(wanted) == len(before):
-                wanted = {way: missing for way, missing in wanted.items() if 20 * gains[way] >= missing}
 
     def _take(
         self, text: str, formula: str, depth: int, source: str, wanted: dict[Couple, int]

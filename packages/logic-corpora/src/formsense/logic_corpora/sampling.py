@@ -5,9 +5,9 @@ versions. Adding, dropping or reordering a call changes published corpora.
 """
 
 import itertools
-import math
 from bisect import bisect
 from collections.abc import Sequence
+from math import exp, floor  # floor is quicker than int
 from random import Random
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ class Sampler:
         self._cuts = [[k * chance for k in range(1, count)] for chance in self._operator_chance]
         self._standard = language is standard(config.synonyms)
         rate = config.poisson_lambda
-        masses = itertools.accumulate(range(1, 300), lambda p, k: p * rate / k, initial=math.exp(-rate))
+        masses = itertools.accumulate(range(1, 300), lambda p, k: p * rate / k, initial=exp(-rate))
         self._poisson = list(itertools.accumulate(masses))
         self._depth = 0
 
@@ -51,7 +51,7 @@ class Sampler:
         """Distinct numbers from range(below), in random order."""
         random, chosen = self.random, []
         while count:
-            number = int(random() * below)
+            number = floor(random() * below)
             if number not in chosen:
                 chosen.append(number)
                 count -= 1
@@ -61,7 +61,7 @@ class Sampler:
         postfix: list[str] = []
         self._depth = 0
         template = self._grow(1, postfix)
-        return Shape(template, postfix, postfix.count(LEAF), self._depth)
+        return Shape(template, postfix, template.count("%"), self._depth)
 
     def _grow(self, depth: int, postfix: list[str]) -> str:
         draw = self.random()
@@ -86,7 +86,7 @@ class Sampler:
         if not self._standard:  # the lines below do the same, and are quicker
             signs, tokens = self.language.by_sign, formula.split(" ")
             return " ".join(
-                [f"{t}{1 + int(random() * signs[t].synonyms)}" if t in signs else t for t in tokens]
+                [f"{t}{1 + floor(random() * signs[t].synonyms)}" if t in signs else t for t in tokens]
             )
         template = formula.replace("&", "&%d").replace("|", "|%d").replace("~", "~%d")
-        return template % tuple([1 + int(random() * synonyms) for _ in range(operators)])
+        return template % tuple([1 + floor(random() * synonyms) for _ in range(operators)])
