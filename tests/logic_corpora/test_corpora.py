@@ -7,7 +7,16 @@ from collections import Counter
 import pytest
 from scipy.stats import chisquare
 
-from formsense.logic_corpora import CONSTRAINTS, LogicConfig, LogicError, build, stats, storage, verify
+from formsense.logic_corpora import (
+    CONSTRAINTS,
+    LogicConfig,
+    LogicError,
+    build,
+    splits,
+    stats,
+    storage,
+    verify,
+)
 
 
 def manifest(root, name):
@@ -44,6 +53,7 @@ def test_workers_and_shards_do_not_change_the_rows(small, tmp_path, rows, monkey
     one = build(tmp_path / "one", config=config)
     monkeypatch.setattr(storage, "_ROW_GROUP", 500)
     monkeypatch.setattr(storage, "_SHARD", 1_000)
+    monkeypatch.setattr(splits, "_BURST", 1)
     two = build(tmp_path / "two", config=config, workers=2)
     assert len(manifest(two, "syntactic")["files"]["train"]) == 3
     assert hashes(one) == hashes(two)

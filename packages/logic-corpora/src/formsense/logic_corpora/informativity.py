@@ -4,7 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from .config import LogicConfig
@@ -59,14 +59,20 @@ def _inseparable(config: LogicConfig, worlds: str) -> LogicError:
     )
 
 
+@cache
+def _spread(world: int) -> int:
+    """Each variable's value, with room beside it for its values in the other worlds."""
+    return sum((world >> v & 1) << DYNAMIC_WORLDS * v for v in range(world.bit_length()))
+
+
 @lru_cache(maxsize=1 << 14)  # holds all 11,346 situations of the paper's settings
 def _situation(
     variables: int, targets: tuple[int, ...], alternatives: tuple[int, ...], language: Language
 ) -> _Situation | None:
-    columns = [0] * variables
+    table = 0
     for w, world in enumerate(targets + alternatives):
-        for v in range(variables):
-            columns[v] |= (world >> v & 1) << w
+        table |= _spread(world) << w
+    columns = [table >> DYNAMIC_WORLDS * v & (1 << DYNAMIC_WORLDS) - 1 for v in range(variables)]
     # Names are drawn at random later, so reordering the variables changes nothing, and lets situations
     # that differ only in that order share their work.
     return solved(tuple(sorted(columns)), len(targets), len(targets) + len(alternatives), language)

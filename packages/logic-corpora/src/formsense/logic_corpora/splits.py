@@ -7,9 +7,10 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import count, islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,16 +26,23 @@ from .storage import schema, tallies
 
 BLOCK = 1_000
 _PATIENCE = 100  # blocks between two checks that new sentences still turn up
+_BURST = 10  # blocks that are hashed and written together
 DRAW = {rule.__name__: rule for rule in (syntactic, truthfulness, informativity, grounding)}
 
 # The constraint, its settings, the split, the block's number, and the symbols if not all may be used.
 Task = tuple[str, LogicConfig, str, int, list[str] | None]
-Blocks = Callable[[Iterable[Task]], Iterator[pa.RecordBatch]]
+Blocks = Callable[[Iterable[Task], list[Task]], Iterator[pa.RecordBatch]]
 
 
 @lru_cache(maxsize=1)
-def _all_symbols(count: int) -> list[str]:
-    return symbol_names(count)
+def _all_symbols(symbols: int) -> list[str]:
+    return symbol_names(symbols)
+
+
+@lru_cache(maxsize=1)
+def _first_blocks(config: LogicConfig) -> dict[str, int]:
+    """The block in which this process first drew each formula of one symbol."""
+    return {}
 
 
 def _draw_block(task: Task) -> pa.RecordBatch:
@@ -42,6 +50,11 @@ def _draw_block(task: Task) -> pa.RecordBatch:
     sampler = Sampler(config, symbols or _all_symbols(config.symbols), f"{constraint}/{split}/{number}")
     draw, fields = DRAW[constraint], pa.schema([*schema(constraint), *tallies(constraint)])
     rows = [draw(sampler) for _ in range(BLOCK)]
+    if constraint == "informativity" and split == "train":
+        # Half the draws repeat one of the few shortest sentences. Whatever an earlier block had is sure to
+        # be refused, so dropping it here changes no row, and saves packing and sending it.
+        first = _first_blocks(config)
+        rows = [row for row in rows if row[2] > 2 or first.setdefault(row[1], number) >= number]
     if config.holds_out:
         rows = [row for row in rows if held_out(row[1], row[3], config) == (split == "test")]
     columns = zip(*rows, strict=True) if rows else [()] * len(fields)
@@ -62,17 +75,22 @@ def _start_worker() -> None:
 
 @contextmanager
 def block_source(workers: int) -> Iterator[Blocks]:
-    """A function from tasks to their blocks, in order."""
+    """A function from tasks to their blocks, in order. Idle workers start on the tasks likely to follow."""
     if workers == 1:
-        yield lambda tasks: map(_draw_block, tasks)
+        yield lambda tasks, likely_next: map(_draw_block, tasks)
         return
 
-    def blocks(tasks: Iterable[Task]) -> Iterator[pa.RecordBatch]:
+    early: dict[Task, Future[pa.RecordBatch]] = {}
+
+    def blocks(tasks: Iterable[Task], likely_next: list[Task]) -> Iterator[pa.RecordBatch]:
         pending: deque[Future[pa.RecordBatch]] = deque()
         for task in tasks:
-            pending.append(pool.submit(_draw_block, task))
-            if len(pending) > 8 * workers:  # enough to keep them busy while a row group is written
-                yield pending.popleft().result()
+            pending.append((task[-1] is None and early.pop(task, None)) or pool.submit(_draw_block, task))
+            if len(pending) >= _BURST + 8 * workers:  # enough to keep them busy while a burst is written
+                # Woken for every block, this process would displace a worker and start on cold caches.
+                wait([pending[_BURST - 1]])
+                yield from (pending.popleft().result() for _ in range(_BURST))
+        early.update({task: pool.submit(_draw_block, task) for task in likely_next if task not in early})
         while pending:
             yield pending.popleft().result()
 
@@ -91,8 +109,9 @@ def draw_splits(constraint: str, config: LogicConfig, blocks: Blocks) -> Iterato
         test = iter(list(test))
     trained: set[str] = set()
     unseen = set(_all_symbols(config.symbols))
-    for batch, formulas in _draw_split(constraint, config, "train", None, set(), blocks):
-        trained.update(formulas)
+    train = _draw_split(constraint, config, "train", None, trained, blocks)
+    while burst := list(islice((batch for batch, _ in train if len(batch)), _BURST)):
+        batch = pa.Table.from_batches(burst).combine_chunks().to_batches()[0]
         if unseen:
             tokens = pc.unique(pc.split_pattern(batch["formula"], " ").flatten())
             unseen.difference_update(tokens.to_pylist())
@@ -117,16 +136,24 @@ def _draw_split(
     config: LogicConfig,
     split: str,
     symbols: list[str] | None,
-    barred: set[str],
+    trained: set[str],
     blocks: Blocks,
 ) -> Iterator[tuple[pa.RecordBatch, list[str]]]:
+    """Train enters its formulas in `trained`, and validation avoids them."""
     size = missing = missing_before = getattr(config, f"{split}_size")
-    said: set[str] = set()
-    drawn, kept = 0, BLOCK
+    said, barred = (trained, set()) if split == "train" else (set(), trained)
+    drawn, kept = 0, BLOCK // 2 if barred else BLOCK
+
+    def tasks() -> Iterator[Task]:
+        """As many blocks as the latest yield suggests. A wrong guess costs time, and changes no row."""
+        for number in count(drawn):
+            if (number - drawn) * max(kept, BLOCK // 10) >= missing:
+                return
+            yield constraint, config, split, number, symbols
+
+    following = [("validation", 0), ("validation", 1), ("test", 0)] if split == "train" else []
     while missing:
-        # As many blocks as the last one's yield suggests. A wrong guess costs time, and changes no row.
-        numbers = range(drawn, drawn + -(-missing // max(kept, BLOCK // 10)))
-        for batch in blocks((constraint, config, split, number, symbols) for number in numbers):
+        for batch in blocks(tasks(), [(constraint, config, *block, None) for block in following]):
             formulas = batch["formula"].to_pylist()
             if barred or constraint == "informativity":
                 keep = []
@@ -135,8 +162,12 @@ def _draw_split(
                         keep.append(at)
                         if constraint == "informativity":
                             said.add(formula)
+                        if len(keep) == missing:
+                            break
                 batch, formulas = batch.take(pa.array(keep, pa.int32())), [formulas[at] for at in keep]
             batch, formulas = batch[:missing], formulas[:missing]
+            if split == "train" and constraint != "informativity":
+                trained.update(formulas)
             missing, drawn, kept = missing - len(batch), drawn + 1, len(batch)
             yield batch, formulas
             if not missing:
