@@ -91,7 +91,7 @@ def test_comprehension_is_tested_by_spelling_and_not_held_against_the_paper(tmp_
     baseline = [(None, "all", "verb_only_baseline", 0.5)]
     plan, tables = made_up(tmp_path, {"factive": 400, "contrafactive": 600}, lambda job: baseline, **settings)
     answer = section.answer(plan, tables)
-    assert answer.startswith("Comprehension: Yes, it took longer on equal_balanced, spelling=polarity (+200")
+    assert answer.startswith("Yes, it took longer on equal_balanced, spelling=polarity (+200")
     assert "the verb alone gets 50.0% right" in answer
     assert tables.comparisons["p_adjusted"].iloc[0] == pytest.approx(2 * 2 / 2**8)
     *blocks, _ = section.blocks(plan, tables)

@@ -45,7 +45,7 @@ def write_report(out: str | Path) -> dict[str, str]:
             ]
             section: dict[str, Any] = {
                 "name": name,
-                "question": module.question(plan) if hasattr(module, "question") else module.QUESTION,
+                "question": module.question(plan),
                 "source": module.SOURCE,
                 "answer": answer,
             }

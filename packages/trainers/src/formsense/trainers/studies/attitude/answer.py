@@ -84,8 +84,7 @@ def answer(plan: Plan, tables: Tables) -> str:
         )
     if plan.settings.shared_corpus:
         sentences.append("All seeds share one sample of each dataset, so this speaks of that sample alone.")
-    comprehension = all(config.task == "comprehension" for config in languages.values())
-    return "Comprehension: " * comprehension + " ".join(sentences)
+    return " ".join(sentences)
 
 
 def _findings(contrast: Contrast, tested: dict[Any, dict[str, Any]], names: dict[Any, str]) -> Iterator[str]:

@@ -12,11 +12,16 @@ from . import comprehension, production
 from .answer import answer
 from .languages import configs, contrasts
 
-__all__ = ["answer"]
+__all__ = ["answer", "blocks", "question"]
 
-QUESTION = "Is a contrafactive harder to learn than a factive?"
 SOURCE = "“Transformers Learning Contrafactives: Investigation of a Negative Language Universal” (anonymous)"
 _TASKS = {"production": production, "comprehension": comprehension}
+
+
+def question(plan: Plan) -> str:
+    tasks = {config.task for config in configs(plan).values()}
+    verb = "comprehend" if tasks == {"comprehension"} else "learn"
+    return f"Is a contrafactive harder to {verb} than a factive?"
 
 
 def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
