@@ -137,3 +137,15 @@ def test_slots_model_loads_and_its_cached_decoding_agrees_with_recomputing(slot_
     chosen = untrained.greedy(untrained.encode(source, source > 0))
     logits = untrained(source, target=chosen).logits
     assert torch.equal(logits.view(200, 3, 3).argmax(2) + torch.tensor([0, 3, 6]), chosen)
+
+
+@pytest.mark.parametrize("name", ["medium-transformer", "small-slots"])
+def test_attention_gain_scales_the_first_stacks_queries_and_keys_alone(name):
+    slots = [{"name": "answer", "words": ["yes", "no"]}]
+    configs = [TrainConfig(model=name, layers=1, attention_gain=gain) for gain in (1, 4)]
+    plain, sharp = (build_model(config, 9, slots).state_dict() for config in configs)
+    (key,) = (key for key in plain if not torch.equal(plain[key], sharp[key]))
+    assert key in ("layers.0.self_attn.in_proj_weight", "encoder.0.self_attn.in_proj_weight")
+    assert [part.unique().item() for part in (sharp[key] / plain[key]).chunk(3)] == [4, 4, 1]
+    with pytest.raises(ValueError, match="attention_gain does not apply"):
+        TrainConfig(model="medium-lstm", attention_gain=4)

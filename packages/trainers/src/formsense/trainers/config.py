@@ -91,6 +91,7 @@ class TrainConfig(Settings):
     forbidden_target: Share = 0.0
     gpu_bf16: bool = True
     gpu_compile: bool = True
+    attention_gain: Annotated[float, Field(gt=0, le=100)] = 1.0
     snapshots: bool = False
 
     @model_validator(mode="before")
@@ -115,8 +116,8 @@ class TrainConfig(Settings):
     def _check(self) -> Self:
         if self.architecture != "lstm" and (not self.heads or self.embedding % self.heads):
             raise ValueError(f"heads ({self.heads}) must divide embedding ({self.embedding})")
-        if self.architecture == "lstm" and self.heads:
-            raise ValueError(f"heads does not apply to {self.model}")
+        if self.architecture == "lstm" and (self.heads or self.attention_gain != 1):
+            raise ValueError(f"{'heads' if self.heads else 'attention_gain'} does not apply to {self.model}")
         if (self.architecture == "slots") != bool(self.decoder_layers):
             raise ValueError("decoder_layers is needed by the slots models, and applies to no other")
         if not (self.max_steps or self.max_epochs):

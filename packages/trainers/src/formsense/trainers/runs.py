@@ -56,8 +56,10 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
         raise TrainerError(
             f"{folder} is not a run folder, and its {others[0]} would be lost. Choose another."
         )
+    # Settings that change no weight stay out of the id, which so holds across releases.
+    idle = {"snapshots", "attention_gain"} if config.attention_gain == 1 else {"snapshots"}
     record = {
-        "id": fingerprint(config.model_dump(exclude={"snapshots"}), corpus_hash),  # they change no weight
+        "id": fingerprint(config.model_dump(exclude=idle), corpus_hash),
         "seed": config.seed,
         "settings": config.model_dump(),
         "corpus": {"hash": corpus_hash, "task": corpus.task, **corpus.origin},

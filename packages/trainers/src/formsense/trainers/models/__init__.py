@@ -34,7 +34,13 @@ def build_model(config: TrainConfig, vocab_size: int, slots: Sequence[Mapping[st
             "intermediate_size": config.hidden,
             "num_attention_heads": config.heads,
         }
+        model: Any
         if config.architecture == "transformer":
-            return TransformerLM(TransformerConfig(**shape))
-        shape |= {"decoder_layers": config.decoder_layers, "slots": list(slots)}
-        return SlotsModel(SlotsConfig(**shape))
+            model = TransformerLM(TransformerConfig(**shape))
+        else:
+            model = SlotsModel(SlotsConfig(**shape, decoder_layers=config.decoder_layers, slots=list(slots)))
+    # Attention that starts out even gives a comparison of two words almost no gradient.
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.TransformerEncoderLayer):
+            layer.self_attn.in_proj_weight.data[: 2 * config.embedding] *= config.attention_gain
+    return model
