@@ -11,7 +11,6 @@ from formsense.attitude_corpora import (
     DISTRIBUTIONS,
     AttitudeConfig,
     AttitudeError,
-    Proportions,
     allocate,
     build,
     read_config,
@@ -153,10 +152,8 @@ def test_a_lexicon_too_small_names_the_size_that_fits(task):
 
 def test_proportions_follow_the_verbs_however_they_are_given():
     table = {"Doubt": 4, "factive": 1, "contrafactive": 2, "non_factive": 3}
-    for mine in (
-        {"verbs": "1:2:3:4", "main_values": "1:1:1"},
-        Proportions(verbs=table, main_values="balanced"),
-    ):
+    for verbs in (table, "1:2:3:4"):
+        mine = {"verbs": verbs, "main_values": "1:1:1"}
         found = AttitudeConfig(verbs=DOUBT, proportions={"mine": mine}).proportions["mine"].verbs
         assert found == {"factive": 1, "contrafactive": 2, "non-factive": 3, "doubt": 4}
 

@@ -16,6 +16,7 @@ from formsense.logic_corpora.grammar import read_sentence
 from formsense.logic_corpora.informativity import _all_sentences
 from formsense.logic_corpora.solvers import Deadline, Sat, synthesise
 from formsense.logic_corpora.swaps import Rule
+from formsense.logic_corpora.templates import template_counts
 
 RULED = ("truthfulness", "informativity", "grounding")
 
@@ -170,3 +171,20 @@ def test_pairs_and_corpora_never_replace_each_other(copy, tmp_path, small, hub):
     (pairs / "grounding/pairs.json").write_text('{"format_version": 2}')
     with pytest.raises(LogicError, match="format_version 2"):
         write_pairs(copy, pairs)
+
+
+def test_templates_ignore_names_synonyms_and_the_order_of_values():
+    train = [
+        "( sym1 &1 sym2 )",
+        "( sym7 &3 sym1 )",
+        "( sym1 &1 sym1 )",
+        "( sym1 |1 sym2 ) <sep> sym2 T sym1 F",
+    ]
+    expected = {
+        "( sym8 &2 sym9 )": 2,
+        "( sym8 &2 sym8 )": 1,
+        "( sym8 |2 sym9 )": 0,
+        "( sym8 |2 sym9 ) <sep> sym8 F sym9 T": 1,
+        "( sym8 |2 sym9 ) <sep> sym8 T sym9 F": 0,
+    }
+    assert template_counts(train, list(expected), LogicConfig().language) == list(expected.values())

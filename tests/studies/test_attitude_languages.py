@@ -2,12 +2,15 @@
 
 import html
 
+import pandas as pd
 import pytest
 
+from formsense.attitude_corpora import AttitudeConfig
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import write_json
 from formsense.trainers.studies import write_report
 from formsense.trainers.studies.attitude import section
+from formsense.trainers.studies.attitude.languages import is_exact_null
 from formsense.trainers.studies.folder import add_plans, result_path
 from formsense.trainers.studies.jobs import do_job
 from formsense.trainers.studies.plan import make_plans
@@ -160,3 +163,15 @@ def test_the_papers_test_is_counted_each_way_on_the_exact_null(tmp_path, setting
 def test_a_pre_empted_verb_stops_the_study_before_it_runs():
     with pytest.raises(TrainerError, match="pre-empted by guess"):
         make_plans(["attitude"], None, {"corpus.verbs.guess.presupposes": "unknown"})
+
+
+@pytest.mark.parametrize(("share", "null"), [(0.2, True), (0.1, False)])
+def test_the_null_needs_even_shares_in_every_mirror_pair(share, null):
+    verbs = {name: {"presupposes": name, "asserts": "absence"} for name in ("truth", "falsity")}
+    config = AttitudeConfig(value_tokens="distinct", verbs=verbs)
+    shares = dict.fromkeys(config.meanings, 0.2) | {"falsity": share}
+    rows = pd.DataFrame(
+        {"group": f"verb={verb}", "metric": "share", "step": None, "seed": 0, "value": value}
+        for verb, value in shares.items()
+    )
+    assert is_exact_null(make_plans(["attitude"], None, {})[0], config, rows) == null

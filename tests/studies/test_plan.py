@@ -4,6 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from formsense.trainers import TrainConfig, TrainerError
+from formsense.trainers.files import fingerprint
 from formsense.trainers.studies.cli import app
 from formsense.trainers.studies.plan import make_plans, parse_override, preset_names
 from formsense.trainers.studies.runner import shard_of
@@ -130,3 +131,28 @@ def test_mistakes_in_training_for(table, message, tmp_path):
     (tmp_path / "study.toml").write_text('study = "logic"\n[training]\nhidden = [8, 16]')
     with pytest.raises(TrainerError, match=message):
         make_plans([tmp_path / "study.toml"], None, {"training_for": table})
+
+
+def test_released_presets_keep_their_runs():
+    """Otherwise the same command on an old folder would train everything again. Add a preset instead."""
+    released = {
+        ("logic", "laptop"): "2af0d5bd5653f1fc",
+        ("logic", "paper"): "7c8ece0890be6c39",
+        ("logic", "paper-shape"): "5aba68752ec3f3dc",
+        ("logic", "paper-size"): "462107c7c538146d",
+        ("logic", "paper-synonyms"): "6c00829213d8004e",
+        ("logic", "quick"): "6d7a046c90762000",
+        ("attitude", "laptop"): "c8fabf759b0ce51a",
+        ("attitude", "paper"): "0ace8c2e654c6e5b",
+        ("attitude", "quick"): "737f0c1d0a7f3c77",
+    }
+    for (kind, preset), names in released.items():
+        assert fingerprint([job.result for job in make_plans([kind], preset, {})[0].jobs]) == names
+
+
+def test_the_order_of_words_makes_another_corpus_and_false_holds_nothing_out():
+    days = [{"soon": "future", "once": "past"}, {"once": "past", "soon": "future"}]
+    settings = [{"corpus.lexicon": {"day": day}, "corpus.size": 2000} for day in days]
+    assert len({make_plans(["attitude"], None, each)[0].jobs[0].corpus_folder for each in settings}) == 2
+    off = {"corpus.hold_out_depth": False, "corpus.hold_out_pairing": False}
+    assert make_plans(["logic"], None, off)[0].jobs == make_plans(["logic"], None, {})[0].jobs

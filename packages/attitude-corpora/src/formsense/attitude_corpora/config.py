@@ -59,6 +59,7 @@ class Proportions(BaseModel):
     """Relative weights of the verbs and of the main values.
 
     Each is a mapping, a sequence, a ratio such as "2:1:1", or one of the paper's names such as "t-heavy".
+    It knows the paper's three verbs. For others, give `AttitudeConfig` a plain dict in its place.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -84,8 +85,6 @@ class Proportions(BaseModel):
             weights = {verb_key(key): weight for key, weight in value.items()}
             if len(value) == len(parts) and set(weights) == set(map(verb_key, parts)):
                 return {part: weights[verb_key(part)] for part in parts}
-            if info.field_name == "verbs" and not info.context:
-                return dict(value)  # the settings that it joins will know the verbs
         ratio = ":".join("2" + "1" * (len(parts) - 1))
         raise ValueError(
             f'give a weight for each of {", ".join(parts)}, as a table or as a ratio such as "{ratio}", '

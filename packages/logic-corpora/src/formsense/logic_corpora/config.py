@@ -8,7 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from .errors import LogicError
 from .files import read_text
@@ -53,7 +61,9 @@ class LogicConfig(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _no_booleans(cls, value: Any) -> Any:
+    def _no_booleans(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is False and str(info.field_name).startswith("hold_out"):
+            return None  # TOML has no null, and a sweep needs its control
         if isinstance(value, bool):
             raise ValueError("expected a number")
         return value
@@ -75,7 +85,7 @@ class LogicConfig(BaseModel):
     @field_validator("hold_out_pairing", mode="before")
     @classmethod
     def _pairing(cls, given: Any) -> str | None:
-        if given is None:
+        if given is None or given is False:
             return None
         words = given.upper().split() if isinstance(given, str) else []
         if len(words) != 3 or words[1] != "OVER":

@@ -35,6 +35,10 @@ _COLUMNS = {
         pa.float64(),
         "1, 0, or 0.5 for a tie. Its mean is what local statistics achieve.",
     ),
+    "template_prefers_good": (
+        pa.float64(),
+        "The same for a count of each sentence's form in `train`, symbols and synonyms aside: memory alone.",
+    ),
 }
 _SCHEMA = pa.schema([(name, kind) for name, (kind, _) in _COLUMNS.items()])
 _TITLE = "Minimal pairs of propositional logic"
@@ -197,15 +201,16 @@ def _render(root: Path, manifests: dict[str, Manifest]) -> str:
         pairs = _read_pairs(root / name / manifest["files"]["test"][0], manifest["content_hash"])
         lines += [
             f"\n## `{name}`\n\n{_BREAKS[name]}\n",
-            "| Kind | Direction | Pairs | n-gram accuracy |",
-            "|---" * 4 + "|",
+            "| Kind | Direction | Pairs | n-gram accuracy | Template accuracy |",
+            "|---" * 5 + "|",
         ]
         for kind, directions in _count(pairs).items():
             for direction, count in directions.items():
-                right = sum(
-                    p["ngram_prefers_good"] for p in pairs if (p["kind"], p["direction"]) == (kind, direction)
+                own = [p for p in pairs if (p["kind"], p["direction"]) == (kind, direction)]
+                ngram, template = (sum(p[f"{b}_prefers_good"] for p in own) for b in ("ngram", "template"))
+                lines.append(
+                    f"| {kind} | `{direction}` | {count:,} | {ngram / count:.3f} | {template / count:.3f} |"
                 )
-                lines.append(f"| {kind} | `{direction}` | {count:,} | {right / count:.3f} |")
         lines += [
             f"\n```json\n{json.dumps(min(pairs, key=lambda pair: pair['size']))}\n```\n",
             f"To rebuild the corpus (content hash `{manifest['corpus_hash']}`) and its pairs:\n",

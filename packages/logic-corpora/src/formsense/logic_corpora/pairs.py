@@ -18,12 +18,11 @@ from .holdout import held_out
 from .sampling import Sampler
 from .splits import DRAW
 from .swaps import Rule, Sentence
+from .templates import template_counts
 
 MAX_PAIRS = 1_000_000
-_ROUND, _ROUND_WORK = (
-    5_000,
-    2_000_000,
-)  # a round of the search ends after that many sentences or that much work
+# A round of the search ends after so many sentences, or so much work.
+_ROUND, _ROUND_WORK = 5_000, 2_000_000
 _DRAWS_PER_PAIR = 200
 
 Pair = dict[str, Any]
@@ -44,8 +43,8 @@ def corpus_pairs(corpus: Path, manifest: Manifest, size: int) -> list[Pair]:
         raise LogicError(f"size must be a whole number from 2 to {MAX_PAIRS:,}, not {size!r}.")
     if corpus.name == "syntactic":
         return []
-    rows = read_rows(corpus, manifest)
-    pairs = _Search(corpus.name, LogicConfig(**manifest["settings"]), rows).run(size // 2)
+    rows, config = read_rows(corpus, manifest), LogicConfig(**manifest["settings"])
+    pairs = _Search(corpus.name, config, rows).run(size // 2)
     if pairs:
         sides = pa.array(
             [p[f"sentence_{side}"] for p in pairs for side in ("good", "bad")], pa.large_string()
@@ -56,6 +55,10 @@ def corpus_pairs(corpus: Path, manifest: Manifest, size: int) -> list[Pair]:
         for pair, (good, bad) in zip(pairs, scored.others.reshape(-1, 2).tolist(), strict=True):
             prefers = 0.5 if abs(good - bad) < 1e-9 else float(good > bad)
             pair |= {"ngram_good": good, "ngram_bad": bad, "ngram_prefers_good": prefers}
+        train = rows["train"]["text"][: ngrams.MAX_ROWS].to_pylist()
+        counts = template_counts(train, sides.to_pylist(), config.language)
+        for pair, good, bad in zip(pairs, counts[::2], counts[1::2], strict=True):
+            pair["template_prefers_good"] = 0.5 if good == bad else float(good > bad)
     return pairs
 
 

@@ -85,7 +85,8 @@ def block_source(workers: int) -> Iterator[Blocks]:
     def blocks(tasks: Iterable[Task], likely_next: list[Task]) -> Iterator[pa.RecordBatch]:
         pending: deque[Future[pa.RecordBatch]] = deque()
         for task in tasks:
-            pending.append((task[-1] is None and early.pop(task, None)) or pool.submit(_draw_block, task))
+            started = early.pop(task, None) if task[-1] is None else None  # a list cannot be a key
+            pending.append(started or pool.submit(_draw_block, task))
             if len(pending) >= _BURST + 8 * workers:  # enough to keep them busy while a burst is written
                 # Woken for every block, this process would displace a worker and start on cold caches.
                 wait([pending[_BURST - 1]])

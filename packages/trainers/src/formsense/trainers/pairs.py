@@ -127,12 +127,13 @@ def _load_causal(name: str | Path) -> tuple[Any, Any]:
         hub.need_safetensors(name)
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
         )
     except (OSError, ValueError, SafetensorError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise TrainerError(f"Cannot load {name} as a causal language model: {reason}") from None
+    model, report = loaded
     if report["missing_keys"]:  # they would be drawn at random
         raise TrainerError(f"{name} lacks weights of a causal model, such as {min(report['missing_keys'])}.")
     model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()

@@ -38,7 +38,8 @@ def build_model(config: TrainConfig, vocab_size: int, slots: Sequence[Mapping[st
         if config.architecture == "transformer":
             model = TransformerLM(TransformerConfig(**shape))
         else:
-            model = SlotsModel(SlotsConfig(**shape, decoder_layers=config.decoder_layers, slots=list(slots)))
+            shape |= {"decoder_layers": config.decoder_layers, "slots": list(slots)}
+            model = SlotsModel(SlotsConfig(**shape))
     # Attention that starts out even gives a comparison of two words almost no gradient.
     for layer in model.modules():
         if isinstance(layer, torch.nn.TransformerEncoderLayer):

@@ -36,8 +36,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" + "s" * (count != 1)
 
 
-def seeds_phrase(runs: pd.DataFrame) -> str:
-    counts = runs[runs["status"] == "done"].groupby(CELL).size()
+def seeds_phrase(rows: pd.DataFrame) -> str:
+    """The seeds of each cell, in the table of runs or in some measurements, which older runs may lack."""
+    counts = (rows[rows["status"] == "done"] if "status" in rows else rows).groupby(CELL)["seed"].nunique()
     fewest, most = int(counts.min()), int(counts.max())
     return f"{fewest} to " * (fewest != most) + counted(most, "seed")
 

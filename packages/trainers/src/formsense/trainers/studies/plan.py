@@ -1,6 +1,7 @@
 """From a study's TOML file to its list of runs."""
 
 import itertools
+import json
 import math
 import re
 import tomllib
@@ -216,7 +217,11 @@ def _job(
 
     # Defaults stay out of the hashes, so that a setting added in a later release renames nothing.
     corpus_settings = corpus_config.model_dump(mode="json", exclude_defaults=True)
-    corpus_hash = fingerprint(settings.study, name, corpus_settings)
+    # A fingerprint sorts keys, and in these tables the order decides the rows.
+    ordered = {
+        key: json.dumps(corpus_settings[key]) for key in ("lexicon", "verbs") if key in corpus_settings
+    }
+    corpus_hash = fingerprint(settings.study, name, corpus_settings | ordered)
     run_hash = fingerprint(corpus_hash, training.model_dump(exclude_defaults=True), search)
     label = re.sub(r"[^\w-]", "_", name)
     run = f"{label}-{training.model}-seed{seed}-{run_hash[:12]}"

@@ -1,5 +1,6 @@
 """Which language each cell of a study has, and which of its verbs are compared."""
 
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -57,9 +58,11 @@ def is_symmetric(config: AttitudeConfig) -> bool:
 
 def is_exact_null(plan: Plan, config: AttitudeConfig, rows: pd.DataFrame) -> bool:
     """Whether nothing in a production cell can favour either verb, but for a row or two of rounding."""
-    return (
-        config.value_tokens == "distinct"
-        and not plan.settings.shared_corpus
-        and is_symmetric(config)
-        and share_gap(rows, contrasts(config)[0]) * config.size < 2.5
-    )
+    if config.value_tokens != "distinct" or plan.settings.shared_corpus or not is_symmetric(config):
+        return False
+    mirrors = [
+        Contrast(a, b, False)
+        for (a, one), (b, other) in permutations(config.meanings.items(), 2)
+        if (_MIRROR.get(one.presupposes), one.asserts) == (other.presupposes, other.asserts)
+    ]
+    return all(share_gap(rows, pair) * config.size < 2.5 for pair in mirrors)

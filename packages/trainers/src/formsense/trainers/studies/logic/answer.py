@@ -102,9 +102,18 @@ def _never_occur(rows: pd.DataFrame) -> list[str]:
 
 
 def _minimal_pairs(tables: Tables) -> list[str]:
-    means = _means(tables.measurements, "kind=operator")
+    rows = tables.measurements[tables.measurements["group"] == "kind=operator"]
+    means = _means(rows, "kind=operator")
     if means.empty:
         return []
     corpora = means.groupby("corpus").mean().sort_values(ascending=False).index
     scores = listed(_described(means.sort_index(), corpus) for corpus in corpora)
-    return [f"On minimal pairs that swap one connective, the accuracy is as follows: {scores}."]
+    sentences = [
+        f"Minimal pairs that swap one connective score as follows, over {seeds_phrase(rows)}: {scores}."
+    ]
+    memory = rows[rows["metric"] == "template"].groupby("corpus")["value"].mean()
+    for corpus, score in memory[memory >= 0.9].items():
+        sentences.append(
+            f"On {corpus}, remembering the forms of training sentences is enough for {score:.2f}."
+        )
+    return sentences

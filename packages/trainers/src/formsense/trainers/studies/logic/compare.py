@@ -17,7 +17,7 @@ from .probes import measured_rivals, planned_rivals, title
 
 LAYER_TASKS = {"operator": "Operator class", "satisfiable": "Satisfiability"}
 PAIR_KINDS = {"kind=operator": "Operator pairs", "kind=truth-value": "Truth-value pairs"}
-NGRAM = "the n-gram model"
+BASELINES = {"ngram": "the n-gram model", "template": "template memory"}
 
 
 def question(what: str, minus: str) -> str:
@@ -82,7 +82,8 @@ def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
                     yield from _paired(cell, asked, family(probe, other), size * pairs, accuracy, theirs)
         for kind in PAIR_KINDS:
             accuracy, size = by_seed(rows, kind, "accuracy"), ruled if kind == "kind=operator" else 1
-            for name, theirs in (("chance", accuracy * 0 + 0.5), (NGRAM, by_seed(rows, kind, "ngram"))):
+            baselines = {name: by_seed(rows, kind, metric) for metric, name in BASELINES.items()}
+            for name, theirs in ({"chance": accuracy * 0 + 0.5} | baselines).items():
                 yield from _paired(cell, question(kind, name), question(kind, name), size, accuracy, theirs)
         for task, name in LAYER_TASKS.items():
             if (layer := last_layer(rows, task)) is not None:

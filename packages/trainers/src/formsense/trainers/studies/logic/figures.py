@@ -10,7 +10,7 @@ from formsense.probing import plot_curves, plot_layers, plot_pca, plot_probe_acc
 
 from ..page import legend_below, panels
 from ..tables import CELL, cells
-from .compare import PAIR_KINDS
+from .compare import BASELINES, PAIR_KINDS
 from .probes import THREE_WAY, measured_rivals, title
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito
@@ -56,12 +56,14 @@ def pair_boxes(rows: pd.DataFrame) -> Figure:
     }
     figure, axes = _boxes(rows, groups, "Valid sentence preferred")
     for ax, kind in zip(axes, groups, strict=True):
-        own = rows[(rows["group"] == kind) & (rows["metric"] == "ngram")]
-        means = own.groupby("corpus", sort=False)["value"].mean()
-        places = np.arange(len(means))
-        lines = ax.hlines(means, places - 0.45, places + 0.45, color="black", lw=1.2, ls="--")
         legend = ax.get_legend()
-        ax.legend([*legend.legend_handles, lines], [*(t.get_text() for t in legend.texts), "n-gram model"])
+        entries = {text.get_text(): h for text, h in zip(legend.texts, legend.legend_handles, strict=True)}
+        for (metric, name), dash in zip(BASELINES.items(), ("--", "-"), strict=True):
+            own = rows[(rows["group"] == kind) & (rows["metric"] == metric)]
+            means = own.groupby("corpus", sort=False)["value"].mean()
+            places = np.arange(len(means))
+            entries[name] = ax.hlines(means, places - 0.45, places + 0.45, color="black", lw=1, ls=dash)
+        ax.legend(entries.values(), entries)
     return legend_below(figure)
 
 

@@ -114,7 +114,9 @@ def _pairs_and_snapshots(
     job: Job, corpus: Path, run: Path, classes: Classes, arities: dict[str, int], settings: MeasureSettings
 ) -> Iterator[Measurement]:
     size, opened = settings.pairs, open_run(run)
-    pairs = size and _once(corpus, f"pairs-{size}", lambda: minimal_pairs(corpus, job.corpus, size=size))
+    pairs = (
+        _once(corpus, f"pairs-{size}", lambda: minimal_pairs(corpus, job.corpus, size=size)) if size else []
+    )
     sentences = encode_pairs(make_tokenizer(opened.tokens, add_bos=True), pairs) if pairs else []
 
     def scores(model: Any, step: int | None, metric: str) -> Iterator[Measurement]:
@@ -127,9 +129,12 @@ def _pairs_and_snapshots(
 
     yield from scores(opened.model, None, "accuracy")
     yield from scores(open_run(run, untrained=True).model, None, "untrained")
-    for kind in dict.fromkeys(pair["kind"] for pair in pairs or ()):
-        wins = [pair["ngram_prefers_good"] for pair in pairs if pair["kind"] == kind]
-        yield Measurement(None, f"kind={kind}", "ngram", float(np.mean(wins)), f"{len(wins)} minimal pairs")
+    for kind in dict.fromkeys(pair["kind"] for pair in pairs):
+        for baseline in ("ngram", "template"):
+            wins = [pair[f"{baseline}_prefers_good"] for pair in pairs if pair["kind"] == kind]
+            yield Measurement(
+                None, f"kind={kind}", baseline, sum(wins) / len(wins), f"{len(wins)} minimal pairs"
+            )
 
     for step in replay(run, opened.model):
         yield from scores(opened.model, step, "snapshot_accuracy")

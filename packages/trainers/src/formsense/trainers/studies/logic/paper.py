@@ -39,6 +39,8 @@ def _accuracy(tables: Tables, probe: str) -> pd.DataFrame:
 
 def _not_is_separated(tables: Tables) -> Ruling:
     both = pd.concat([_accuracy(tables, "and-not"), _accuracy(tables, "or-not")])
+    if both.empty:
+        return _UNTESTED, "It needs a corpus in which all three operators occur."
     apart = both.groupby(["corpus", "model", "variant", "seed"])["value"].min() >= 0.9
     evidence = f"In {apart.sum()} of {len(apart)} runs NOT scores at least 0.9 against both AND and OR."
     return "Agrees" if apart.mean() >= 0.8 else "Disagrees", evidence
@@ -56,6 +58,8 @@ def _ranking(tables: Tables) -> Ruling:
 
 def _only_one_is_perfect(tables: Tables) -> Ruling:
     means = _accuracy(tables, "and-or").groupby(["model", "corpus", "variant"])["value"].mean()
+    if means.empty:
+        return _UNTESTED, "It needs a corpus in which AND and OR occur."
     perfect = dict.fromkeys(f"{model} on {corpus}" for model, corpus, _ in means.index[means >= 0.99])
     evidence = f"Mean accuracy reaches 0.99 for {listed(perfect or ['no model'])}."
     if set(perfect) - {"small-transformer on grounding"}:

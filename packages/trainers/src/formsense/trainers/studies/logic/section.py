@@ -45,11 +45,15 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
             "How often a model finds a valid held-out sentence more probable than the same sentence with "
             "one token changed so that it breaks the corpus’s rule. Each change is as frequent as its "
             "reverse, so favouring a token scores 0.5. The n-gram model shows what nearby tokens give away. "
+            "A held-out sentence may be new only in its symbols, so template memory picks whichever form is "
+            "commoner in training. "
             f"There are no pairs for {CONTROL}, which has no such rule.",
             figures.pair_boxes(own),
         )
     if len(own := rows[rows["metric"] == "snapshot_accuracy"]):
-        text = f"The probe and the pairs at each evaluation: the mean over {seeds}, and their range."
+        text = (
+            f"The probe and the pairs at each evaluation: the mean over {seeds_phrase(own)}, and their range."
+        )
         yield Block("Over training", text, figures.tracked(own, names))
     if (rows["metric"] == "pc1").any():
         text = (

@@ -5,16 +5,20 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..page import Block, cell_names, number, seeds_phrase, spread
-from ..plan import Plan
-from ..tables import ALPHA, Tables, by_seed, cells
+from ..plan import Job, Plan
+from ..tables import ALPHA, CELL, Tables, by_seed, cells
 from . import paper
 from .answer import own_connectives
-from .compare import LAYER_TASKS, PAIR_KINDS, last_layer
+from .compare import BASELINES, LAYER_TASKS, PAIR_KINDS, last_layer
 from .probes import ALL, THREE_WAY, measured_rivals, title
 
 
 def _mean(rows: pd.DataFrame, group: str, metric: str, form: str = ".2f") -> str:
     return number(by_seed(rows, group, metric).mean(), form)
+
+
+def _holds_out(job: Job) -> bool:
+    return any(key.startswith("hold_out") for key in job.corpus_settings)
 
 
 def _corpora(plan: Plan, tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -53,7 +57,7 @@ def pair_scores(plan: Plan, tables: Tables) -> Iterator[Block]:
         for cell, rows in cells(tables.measurements):
             if len(accuracy := by_seed(rows, kind, "accuracy")):
                 over = rows[(rows["group"] == kind) & (rows["metric"] == "accuracy")]["averaged_over"]
-                controls = (_mean(rows, kind, metric) for metric in ("untrained", "ngram"))
+                controls = (_mean(rows, kind, metric) for metric in ("untrained", *BASELINES))
                 ways = rows[rows["group"].str.startswith("direction=")].groupby("group")["value"].mean()
                 shown = [
                     f"{str(way).removeprefix('direction=')} {value:.2f}"
@@ -64,11 +68,12 @@ def pair_scores(plan: Plan, tables: Tables) -> Iterator[Block]:
                 own.append([names[cell], counts, spread(accuracy), *controls, ", ".join(shown)])
         lines += [[heading], *own] if own else []
     if lines:
+        seeds = seeds_phrase(tables.measurements[tables.measurements["group"].isin(list(PAIR_KINDS))])
         yield Block(
             "Minimal-pair scores",
-            f"Means and ranges over {seeds_phrase(tables.runs)}. A model that only favours one of two tokens "
+            f"Means and ranges over {seeds}. A model that only favours one of two tokens "
             "scores high in one direction and low in the other.",
-            columns=("Runs", "Pairs", "Accuracy", "Untrained", "N-gram", "By direction"),
+            columns=("Runs", "Pairs", "Accuracy", "Untrained", "N-gram", "Templates", "By direction"),
             rows=lines,
         )
 
@@ -96,17 +101,20 @@ def layer_scores(plan: Plan, tables: Tables) -> Iterator[Block]:
 
 def baselines(plan: Plan, tables: Tables) -> Iterator[Block]:
     names, lines = cell_names(plan), []
-    for cell, rows in cells(tables.measurements):
+    # Model and baselines are averaged over the same runs, and those measured by version 0.1 have no audit.
+    runs = tables.measurements.groupby([*CELL, "seed"])["group"]
+    audited = tables.measurements[runs.transform(lambda groups: (groups == "audit").any()).astype(bool)]
+    for cell, rows in cells(audited):
         line = [names[cell]]
         for split in ("validation", "test"):
             line.append(_mean(rows, split, "perplexity"))
             line += [_mean(rows, "audit", f"{model}_{split}_perplexity") for model in ("ngram", "generator")]
         lines.append([*line, _mean(rows, "audit", "best_perplexity")])
-    held_out = any(key.startswith("hold_out") for job in plan.jobs for key in job.corpus_settings)
-    if (tables.measurements["group"] == "audit").any():
+    held_out = any(map(_holds_out, plan.jobs))
+    if len(audited):
         yield Block(
             "Generalisation to held-out structure" if held_out else "Perplexity against baselines",
-            f"Mean perplexity over {seeds_phrase(tables.runs)}. "
+            f"Mean perplexity over {seeds_phrase(audited)}. "
             + "The test split has only the structure that was kept out of training and validation. Its "
             "sentences differ in other ways too, such as length, so compare the model with the baselines "
             "within a split. "
@@ -121,7 +129,13 @@ def baselines(plan: Plan, tables: Tables) -> Iterator[Block]:
 
 def modelling(plan: Plan, tables: Tables) -> Iterator[Block]:
     names, lines = cell_names(plan), []
-    published = {} if own_connectives(plan) else paper.LANGUAGE_MODELLING
+    held_out = any(map(_holds_out, plan.jobs))
+    published = {} if held_out or own_connectives(plan) else paper.LANGUAGE_MODELLING
+    about_test = (
+        "Where structure is held out, the test split has only that."
+        if held_out
+        else "Test sentences can recur in training, and informativity’s are shorter than its training ones."
+    )
     for cell, rows in cells(tables.measurements):
         ours = [by_seed(rows, "test", "perplexity").mean()]
         ours += [
@@ -132,12 +146,11 @@ def modelling(plan: Plan, tables: Tables) -> Iterator[Block]:
         lines.append([names[cell], *(number(value, ".1f") for value in (*paired, *ours[3:]))])
     yield Block(
         "Language modelling beside the paper",
-        f"Means over {seeds_phrase(tables.runs)}. Perplexity is on the test split, and is comparable only at "
-        "the paper’s 5,000 symbols. %Syn and %Sem are the shares of finished samples that are well formed, "
-        "and satisfiable too; %True is how often a grounded sample’s values make it true. Samples that hit "
-        "the length cap are counted apart. Test sentences can recur in training, and informativity’s are "
-        "shorter than its training ones. The authors’ code stopped samples at 30 tokens, which may have "
-        "lowered their shares.",
+        f"Means over {seeds_phrase(tables.runs)}. Perplexity is on the test split, and is comparable only "
+        "at the paper’s 5,000 symbols. %Syn and %Sem are the shares of finished samples that are well "
+        "formed, and satisfiable too; %True is how often a grounded sample’s values make it true. Samples "
+        f"that hit the length cap are counted apart. {about_test} The authors’ code stopped samples at 30 "
+        "tokens, which may have lowered their shares.",
         columns=("Runs", "Perplexity", "Paper", "%Syn", "Paper", "%Sem", "Paper", "%True", "%Capped"),
         rows=lines,
     )
