@@ -63,7 +63,7 @@ def test_xor_and_nand_go_from_a_settings_file_to_a_report(tmp_path):
     assert tables.comparisons["family"].value_counts()["Each pair of connectives, minus chance"] == 4
     page = result.report.read_text("utf-8")
     assert "tell its connectives apart?" in page and "Generalisation to held-out structure" in page
-    assert "The paper’s findings" not in page
+    assert "The paper’s findings" not in page and "XOR = 0110 (3 synonyms)" in page
 
 
 def test_the_tracked_scores_start_untrained_and_end_at_the_best_model(unbroken):

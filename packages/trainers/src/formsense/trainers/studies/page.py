@@ -107,7 +107,7 @@ def tests_block(plan: Plan, tables: Tables, text: str) -> Block:
                 [
                     names[row.corpus, row.model, row.variant],
                     number(row.seeds, ".0f"),
-                    number(row.effect, "+.3g"),
+                    number(round(row.effect, 12) + 0.0, "+.3g"),
                     "unbounded" if math.isinf(row.low) else interval,
                     p_text(row.p_value),
                     p_text(row.p_adjusted),

@@ -1,14 +1,15 @@
 """The logic study's part of the report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ..page import Block, cell_names, differences_block, seeds_phrase, tests_block
+from ..page import Block, cell_names, differences_block, listed, seeds_phrase, tests_block
 from ..plan import Plan
 from ..tables import Tables
 from . import figures, paper, summaries
 from .answer import answer, own_connectives, question
 from .compare import LAYER_TASKS, PAIR_KINDS
-from .design import CONTROL
+from .design import CONTROL, CorpusSettings
 from .probes import measured_rivals
 
 __all__ = ["answer", "blocks", "question"]
@@ -40,6 +41,7 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
             figures.probe_boxes(rows),
         )
     if len(own := rows[rows["group"].isin(list(PAIR_KINDS))]):
+        lacking = [name for name in rows["corpus"].unique() if name not in (CONTROL, *own["corpus"])]
         yield Block(
             "Minimal pairs",
             "How often a model finds a valid held-out sentence more probable than the same sentence with "
@@ -47,7 +49,8 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
             "reverse, so favouring a token scores 0.5. The n-gram model shows what nearby tokens give away. "
             "A held-out sentence may be new only in its symbols, so template memory picks whichever form is "
             "commoner in training. "
-            f"There are no pairs for {CONTROL}, which has no such rule.",
+            f"There are no pairs for {CONTROL}, which has no such rule."
+            + (f" In {listed(lacking)}, none were found that break it both ways." if lacking else ""),
             figures.pair_boxes(own),
         )
     if len(own := rows[rows["metric"] == "snapshot_accuracy"]):
@@ -91,8 +94,15 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
         "the others over the corpora of one model. Intervals hold together at 95%. The opening answer rests "
         "on the probe’s test against chance, which is made only where each seed draws its own corpus.",
     )
-    yield differences_block(
+    block = differences_block(
         plan,
         "With any settings, a start token is added so that the first word is predicted too, perplexity is "
         "over all tokens and not an average of batches, and no sentence is truncated.",
     )
+    languages = (CorpusSettings(**job.corpus_settings).language for job in plan.jobs)
+    shown = dict.fromkeys(
+        ", ".join(f"{c.name} = {c.table} ({c.synonyms} synonyms)" for c in each.connectives)
+        for each in languages
+    )
+    plain = {"connectives": ["; ".join(shown), "AND, OR, NOT"]}
+    yield replace(block, rows=[[key, *plain.get(key, values)] for key, *values in block.rows])
