@@ -1,6 +1,6 @@
 """Writes the tables and figures of findings.md from finished study folders.
 
-python docs/findings/summarise.py out/attitude out/logic
+python docs/findings/summarise.py out/attitude out/full-size out/quick
 """
 
 import sys
