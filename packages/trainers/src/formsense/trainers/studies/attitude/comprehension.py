@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..page import Block, cell_names, listed, number, seeds_phrase, spread
+from ..page import Block, cell_names, number, seeds_phrase, spread
 from ..plan import Plan
 from ..tables import Tables, by_seed, cells
 from . import figures
+from .dropout import dropout_block, dropout_figures
 from .languages import configs, is_symmetric
 
 _LABELS = ("true", "false", "failure")
@@ -66,13 +67,8 @@ def table_blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
             )
             wrong = (number(100 * by_seed(rows, group, f"{label}_errors").mean(), ".3f") for label in _LABELS)
             scores.append([names[cell], verb, spread(correct), number(baseline.mean()), *wrong])
-            low, mean, sd = (
-                100 * by_seed(rows, group, f"dropout_correct_{m}") for m in ("min", "mean", "sd")
-            )
-            if len(mean):
-                dropout.append(
-                    [names[cell], verb, *(number(x, ".3f") for x in (low.min(), mean.mean(), sd.mean()))]
-                )
+            if passes := dropout_figures(rows, group):
+                dropout.append([names[cell], verb, *passes])
     yield Block(
         "Comprehension test scores beside the baseline",
         f"Percentages of each verb’s test rows, without dropout: means over {seeds}, with the range. The "
@@ -82,11 +78,5 @@ def table_blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
         rows=scores,
     )
     if dropout:
-        over = listed(tables.measurements.query("metric == 'dropout_correct_mean'")["averaged_over"].unique())
-        yield Block(
-            "Comprehension with dropout on",
-            f"Percent correct in {over}. The minimum is over all passes and seeds; the mean and the standard "
-            f"deviation are over one run’s passes, then averaged over {seeds}.",
-            columns=("Runs", "Verb", "Minimum", "Mean", "Standard deviation"),
-            rows=dropout,
-        )
+        columns = "Runs", "Verb", "Minimum", "Mean", "Standard deviation"
+        yield dropout_block("Comprehension with dropout on", tables, columns, dropout)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..page import Block, cell_names, listed, number, p_text, seeds_phrase, spread
+from ..page import Block, cell_names, number, p_text, seeds_phrase, spread
 from ..plan import Plan
 from ..tables import ALPHA, Tables, by_seed, cells
 from . import figures, paper
 from .compare import AREA, CLUSTER, STEPS, results
+from .dropout import dropout_block, dropout_figures
 from .languages import configs, contrasts, is_exact_null, is_symmetric, roles
 
 
@@ -103,13 +104,8 @@ def table_blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
 
         minima = paper.DROPOUT_MINIMUM.get(corpus, (None,) * len(config.meanings))
         for verb, theirs in zip(config.meanings, minima, strict=True):
-            low, mean, sd = (
-                100 * by_seed(rows, f"verb={verb}", f"dropout_correct_{m}") for m in ("min", "mean", "sd")
-            )
-            if len(mean):
-                dropout.append(
-                    [name, verb, *(number(x, ".3f") for x in (low.min(), theirs, mean.mean(), sd.mean()))]
-                )
+            if passes := dropout_figures(rows, f"verb={verb}"):
+                dropout.append([name, verb, passes[0], number(theirs, ".3f"), *passes[1:]])
             shares = [
                 by_seed(rows, f"verb={verb}", f"{kind}_errors").mean() for kind in ("verb", "clause", "both")
             ]
@@ -144,14 +140,8 @@ def table_blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
             rows=advantages,
         )
     if dropout:
-        over = listed(tables.measurements.query("metric == 'dropout_correct_mean'")["averaged_over"].unique())
-        yield Block(
-            "Correctness with dropout on",
-            f"Percent correct in {over}. The minimum is over all passes and seeds; the mean and the standard "
-            f"deviation are over one run’s passes, then averaged over {seeds}.",
-            columns=("Runs", "Verb", "Minimum", "Paper’s minimum", "Mean", "Standard deviation"),
-            rows=dropout,
-        )
+        columns = "Runs", "Verb", "Minimum", "Paper’s minimum", "Mean", "Standard deviation"
+        yield dropout_block("Correctness with dropout on", tables, columns, dropout)
     if preference:
         yield Block(
             "Verb preference with dropout on",
