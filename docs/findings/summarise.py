@@ -1,195 +1,21 @@
 """Writes the tables and figures of findings.md from finished study folders.
 
-python docs/findings/summarise.py out/attitude out/full-size out/quick
+python docs/findings/summarise.py out/attitude out/laptop out/full-size
 """
 
 import sys
-from pathlib import Path
 
-import pandas as pd
-from matplotlib.figure import Figure
-from scipy import stats
-
-from formsense.probing import (
-    Curve,
-    area_test,
-    checkpoint_test,
-    cluster_test,
-    equivalence_test,
-    paired_test,
-    plot_curves,
-    save_figure,
-    steps_to_criterion,
-)
-
-HERE = Path(__file__).parent
-RUN = ["study", "corpus", "model", "variant", "seed"]
-VERBS = ("factive", "contrafactive", "non-factive")
-# The cells whose gap between the two verbs is compared, by study, corpus and variant.
-CONTRASTS = {
-    f"frequency, {values}": [("production", f"{verbs}_{values}", "") for verbs in ("c-light", "equal")]
-    for values in ("balanced", "t-medium", "t-heavy")
-} | {
-    "shared against distinct value tokens": [(s, "equal_balanced", "") for s in ("production", "exact-null")],
-    "substitution against polarity": [
-        ("comprehension", "equal_balanced", f"spelling={name}") for name in ("substitution", "polarity")
-    ],
-}
-
-
-def read(folders: list[str], name: str) -> pd.DataFrame:
-    table = pd.concat(pd.read_csv(Path(folder, f"{name}.csv"), low_memory=False) for folder in folders)
-    return table.fillna({"variant": ""}).reset_index(drop=True)
-
-
-def write(table: pd.DataFrame, name: str) -> None:
-    table.to_csv(HERE / f"{name}.csv", index=False, float_format="%.5g", lineterminator="\n")
-
-
-def by_run(rows: pd.DataFrame, columns: dict[str, tuple[str, str]]) -> pd.DataFrame:
-    """A row for each run, and a column for each group and metric of its best model."""
-    values = rows[rows["step"].isna()].pivot_table("value", RUN, ["group", "metric"], sort=False)
-    return pd.DataFrame({name: values[key] for name, key in columns.items() if key in values})
-
-
-def curves(rows: pd.DataFrame, group: str) -> pd.DataFrame:
-    """Seeds by steps, for one cell."""
-    own = rows[(rows["group"] == group) & (rows["metric"] == "correct")]
-    return own.pivot_table("value", "seed", "step")
-
-
-def attitude_runs(rows: pd.DataFrame) -> pd.DataFrame:
-    found = []
-    for cell, own in rows.groupby(RUN[:-1], sort=False):
-        verbs = {verb: curves(own, f"verb={verb}") for verb in VERBS}
-        for seed in verbs["factive"].index:
-            run = dict(zip(RUN, (*cell, seed), strict=True))
-            for verb, table in verbs.items():
-                learned = steps_to_criterion([Curve(table.columns, table.loc[seed])])
-                run |= {f"steps_{verb}": learned.steps[0], f"reached_{verb}": learned.reached[0]}
-            factive, contrafactive = (verbs[verb].loc[seed] for verb in VERBS[:2])
-            papers, leads = checkpoint_test(factive, contrafactive, rng=seed), (factive - contrafactive).abs()
-            run |= {"factive_ahead": papers.wins, "contrafactive_ahead": papers.losses}
-            found.append(run | {"checkpoint_p": papers.p_value, "median_lead": leads[leads > 0].median()})
-    tested = by_run(rows, {f"test_{verb}": (f"verb={verb}", "test_correct") for verb in VERBS})
-    return pd.DataFrame(found).merge(tested.reset_index())
-
-
-def attitude_clusters(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each cell's heaviest cluster, and the contrafactive's mean lead within it."""
-    found = []
-    for cell, own in rows.groupby(RUN[:-1], sort=False):
-        a, b = curves(own, "verb=contrafactive"), curves(own, "verb=factive")
-        if clusters := cluster_test(a.to_numpy(), b.to_numpy()).clusters:
-            top = max(clusters, key=lambda cluster: cluster.mass)
-            within = (a - b).iloc[:, top.start : top.stop]
-            found.append([*cell, within.columns[0], within.columns[-1], within.mean(axis=None), top.p_value])
-    return pd.DataFrame(found, columns=[*RUN[:-1], "first_step", "last_step", "lead", "p_value"])
-
-
-def attitude_contrasts(rows: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
-    """How the gap between the verbs moves with frequency or spelling, paired by seed.
-
-    The intervals, and the p-values after Bonferroni, hold over the five contrasts of each measure.
-    """
-    size, cell = len(CONTRASTS), ["study", "corpus", "variant"]
-    steps = runs.assign(gap=runs["steps_contrafactive"] - runs["steps_factive"]).pivot_table(
-        "gap", "seed", cell
-    )
-    gaps = {
-        key: curves(own, "verb=contrafactive") - curves(own, "verb=factive")
-        for key, own in rows.groupby(cell)
-    }
-    found = []
-    for name, cells in CONTRASTS.items():
-        seeds = steps[cells].dropna().index
-        a, b = (gaps[key].loc[seeds].to_numpy() for key in cells)
-        later = paired_test(*(steps.loc[seeds, key] for key in cells), comparisons=size)
-        for measure, test in (("steps", later), ("mean correctness", area_test(a, b, comparisons=size))):
-            found.append([name, measure, len(seeds), test.effect, *test.interval, test.p_value])
-        found.append([name, "clusters", len(seeds), None, None, None, cluster_test(a, b).p_value])
-    table = pd.DataFrame(found, columns=["contrast", "measure", "seeds", "effect", "low", "high", "p_value"])
-    return table.assign(p_adjusted=(size * table["p_value"]).clip(upper=1))
-
-
-def censored_equivalence(runs: pd.DataFrame) -> pd.DataFrame:
-    """The report leaves this test out where a curve never reaches the criterion, since it then errs toward
-    equivalence. A failure to show equivalence still stands."""
-    found = []
-    for cell, own in runs.groupby(RUN[:-1], sort=False):
-        if not own[["reached_factive", "reached_contrafactive"]].all(axis=None):
-            a, b = own["steps_contrafactive"], own["steps_factive"]
-            test = equivalence_test(a, b, margin=0.1 * pd.concat([a, b]).mean())
-            found.append(
-                dict(zip(RUN, cell, strict=False))
-                | {"question": "Steps are equal, counting a censored curve as its last step"}
-                | {"test": "two one-sided sign-flip", "seeds": len(own), "effect": test.effect}
-                | {"p_value": test.p_value, "note": f"Not corrected. The margin is {test.margin:.0f} steps."}
-            )
-    return pd.DataFrame(found)
-
-
-def logic_runs(rows: pd.DataFrame) -> pd.DataFrame:
-    columns = {
-        "and_or": ("and-or", "accuracy"),
-        "and_or_untrained": ("and-or", "untrained"),
-        "and_or_p": ("and-or", "p_value"),
-        "three_way": ("three-way", "accuracy"),
-        "and_not": ("and-not", "accuracy"),
-        "or_not": ("or-not", "accuracy"),
-        **{f"pairs_{m}": ("kind=operator", m) for m in ("accuracy", "untrained", "ngram", "template")},
-        "truth_value_pairs": ("kind=truth-value", "accuracy"),
-        "test_perplexity": ("test", "perplexity"),
-        "ngram_perplexity": ("audit", "ngram_test_perplexity"),
-        "generator_perplexity": ("audit", "generator_test_perplexity"),
-        "swap_breaks": ("audit", "swap_breaks"),
-    }
-    return by_run(rows, columns).reset_index()
-
-
-def logic_means(runs: pd.DataFrame) -> pd.DataFrame:
-    """Means over seeds, with 95% intervals by Student's t."""
-    tidy = runs.melt(RUN, var_name="measure").dropna(subset="value")
-    table = tidy.groupby([*RUN[:-1], "measure"], sort=False)["value"].agg(["count", "mean", "sem"])
-    reach = stats.t.isf(0.025, table["count"] - 1) * table.pop("sem")
-    return table.assign(low=table["mean"] - reach, high=table["mean"] + reach).reset_index()
-
-
-def logic_figures(rows: pd.DataFrame) -> None:
-    rows = rows[rows["metric"] == "snapshot_accuracy"]
-    rows = rows.assign(cell=rows["corpus"] + ", " + rows["variant"].str.removeprefix("recipe="))
-    write(rows.pivot_table("value", [*RUN, "step"], "group", sort=False).reset_index(), "logic-curves")
-    for name, group, ylabel in (
-        ("logic-probe", "and-or", "AND versus OR, exemplar probe"),
-        ("logic-pairs", "kind=operator", "Minimal pairs right"),
-    ):
-        figure = Figure(figsize=(4.6, 3.6), layout="constrained")
-        ax = figure.subplots()
-        plot_curves(
-            rows[rows["group"] == group], run="seed", group="cell", ylabel=ylabel, legend=False, ax=ax
-        )
-        ax.axhline(0.5, color="grey", ls=":", lw=1)
-        ax.set_ylim(0.35, 1.02)
-        cells = rows[rows["group"] == group]["cell"].unique()
-        figure.legend(
-            ax.lines[: len(cells)], cells, loc="outside lower center", ncols=2, frameon=False, fontsize=9
-        )
-        save_figure(figure, HERE / f"{name}.svg")
+import attitude
+import logic
+from tables import read
 
 
 def main(folders: list[str]) -> None:
     rows, tests = read(folders, "measurements"), read(folders, "comparisons").drop(columns="family")
-    logic = rows[rows["group"] == "and-or"]["study"].unique()
-    if len(own := rows[~rows["study"].isin(logic)]):
-        write(runs := attitude_runs(own), "attitude-runs")
-        write(attitude_clusters(own), "attitude-clusters")
-        write(attitude_contrasts(own, runs), "attitude-contrasts")
-        write(pd.concat([tests[~tests["study"].isin(logic)], censored_equivalence(runs)]), "attitude-tests")
-    if len(own := rows[rows["study"].isin(logic)]):
-        write(runs := logic_runs(own), "logic-runs")
-        write(logic_means(runs), "logic-means")
-        logic_figures(own[own["study"] == "full-size"])
-        write(tests[tests["study"].isin(logic)], "logic-tests")
+    probed = set(rows[rows["group"] == "and-or"]["study"])
+    for part, studies in ((logic, probed), (attitude, set(rows["study"]) - probed)):
+        if studies:
+            part.summarise(rows[rows["study"].isin(studies)], tests[tests["study"].isin(studies)])
 
 
 if __name__ == "__main__":
