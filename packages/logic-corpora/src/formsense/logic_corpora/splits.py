@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from concurrent.futures import Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from functools import lru_cache
@@ -105,12 +105,12 @@ def block_source(workers: int) -> Iterator[Blocks]:
 
 def draw_splits(constraint: str, config: LogicConfig, blocks: Blocks) -> Iterator[tuple[str, pa.RecordBatch]]:
     """The rows of train, validation and test, with their tallies and whether training has the formula."""
-    test = _draw_split(constraint, config, "test", None, set(), blocks)
+    test = _draw_split(constraint, config, "test", blocks, said=set())
     if config.holds_out:  # if any split runs short it is this one, so find out before the long work
         test = iter(list(test))
     trained: set[str] = set()
     unseen = set(_all_symbols(config.symbols))
-    train = _draw_split(constraint, config, "train", None, trained, blocks)
+    train = _draw_split(constraint, config, "train", blocks, said=trained)
     while burst := list(islice((batch for batch, _ in train if len(batch)), _BURST)):
         batch = pa.Table.from_batches(burst).combine_chunks().to_batches()[0]
         if unseen:
@@ -121,7 +121,8 @@ def draw_splits(constraint: str, config: LogicConfig, blocks: Blocks) -> Iterato
     seen = [name for name in _all_symbols(config.symbols) if name not in unseen] if unseen else None
     if constraint == "informativity" and seen and 1 << len(seen) < config.targets + config.alternatives:
         raise LogicError("informativity: training has too few symbols for validation. Raise train_size.")
-    for batch, _ in _draw_split(constraint, config, "validation", seen, trained, blocks):
+    validation = _draw_split(constraint, config, "validation", blocks, set(), barred=trained, symbols=seen)
+    for batch, _ in validation:
         yield "validation", batch
     for batch, formulas in test:
         yield (
@@ -132,17 +133,34 @@ def draw_splits(constraint: str, config: LogicConfig, blocks: Blocks) -> Iterato
         )
 
 
+def _admit(
+    batch: pa.RecordBatch, most: int, said: set[str], barred: Set[str], distinct: bool
+) -> tuple[pa.RecordBatch, list[str]]:
+    """Up to `most` rows, with their formulas, which join `said`. With `distinct`, none is said twice."""
+    formulas = batch["formula"].to_pylist()
+    if not (barred or distinct):
+        said.update(formulas[:most])
+        return batch[:most], formulas[:most]
+    keep = []
+    for at, formula in enumerate(formulas):
+        if formula not in barred and not (distinct and formula in said):
+            keep.append(at)
+            said.add(formula)
+            if len(keep) == most:
+                break
+    return batch.take(pa.array(keep, pa.int32())), [formulas[at] for at in keep]
+
+
 def _draw_split(
     constraint: str,
     config: LogicConfig,
     split: str,
-    symbols: list[str] | None,
-    trained: set[str],
     blocks: Blocks,
+    said: set[str],
+    barred: Set[str] = frozenset(),
+    symbols: list[str] | None = None,
 ) -> Iterator[tuple[pa.RecordBatch, list[str]]]:
-    """Train enters its formulas in `trained`, and validation avoids them."""
     size = missing = missing_before = getattr(config, f"{split}_size")
-    said, barred = (trained, set()) if split == "train" else (set(), trained)
     drawn, kept = 0, BLOCK // 2 if barred else BLOCK
 
     def tasks() -> Iterator[Task]:
@@ -154,21 +172,8 @@ def _draw_split(
 
     following = [("validation", 0), ("validation", 1), ("test", 0)] if split == "train" else []
     while missing:
-        for batch in blocks(tasks(), [(constraint, config, *block, None) for block in following]):
-            formulas = batch["formula"].to_pylist()
-            if barred or constraint == "informativity":
-                keep = []
-                for at, formula in enumerate(formulas):
-                    if formula not in said and formula not in barred:
-                        keep.append(at)
-                        if constraint == "informativity":
-                            said.add(formula)
-                        if len(keep) == missing:
-                            break
-                batch, formulas = batch.take(pa.array(keep, pa.int32())), [formulas[at] for at in keep]
-            batch, formulas = batch[:missing], formulas[:missing]
-            if split == "train" and constraint != "informativity":
-                trained.update(formulas)
+        for block in blocks(tasks(), [(constraint, config, *each, None) for each in following]):
+            batch, formulas = _admit(block, missing, said, barred, distinct=constraint == "informativity")
             missing, drawn, kept = missing - len(batch), drawn + 1, len(batch)
             yield batch, formulas
             if not missing:
