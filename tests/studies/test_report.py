@@ -78,6 +78,16 @@ def test_rulings_on_the_papers_findings(tmp_path):
     ]
 
 
+def test_a_recipe_that_learns_nothing_does_not_overrule_one_that_does(tmp_path):
+    def rows_of(job):
+        return separated_on(*paper.CORPORA * (job.variant == "recipe=tuned"))(job)
+
+    _, tables = made_up(tmp_path, "logic", rows_of, **{"training.recipe": ["paper", "tuned"]})
+    _, verdict, evidence = paper.rulings(tables)[0]
+    assert verdict == "Agrees in 1 of 2 settings"
+    assert evidence.startswith("In 12 of 24 runs") and evidence.endswith("falls short with recipe=paper.")
+
+
 @pytest.mark.parametrize(
     ("delay", "seeds", "opening"),
     [

@@ -43,7 +43,13 @@ def _not_is_separated(tables: Tables) -> Ruling:
         return _UNTESTED, "It needs a corpus in which all three operators occur."
     apart = both.groupby(["corpus", "model", "variant", "seed"])["value"].min() >= 0.9
     evidence = f"In {apart.sum()} of {len(apart)} runs NOT scores at least 0.9 against both AND and OR."
-    return "Agrees" if apart.mean() >= 0.8 else "Disagrees", evidence
+    # Pooled, a setting that has barely trained would overrule one that has.
+    agrees = apart.groupby("variant").mean() >= 0.8
+    if agrees.all() or not agrees.any():
+        return "Agrees" if agrees.all() else "Disagrees", evidence
+    short = agrees.index[~agrees]
+    named = "; ".join(short[:3]) + "; and more" * (len(short) > 3)
+    return f"Agrees in {agrees.sum()} of {len(agrees)} settings", f"{evidence} It falls short with {named}."
 
 
 def _ranking(tables: Tables) -> Ruling:
@@ -69,12 +75,12 @@ def _only_one_is_perfect(tables: Tables) -> Ruling:
     return _by_means(perfect), evidence
 
 
-def _tested(tables: Tables, question: str, corpus: str, gain_disagrees: str) -> Ruling:
+def _tested(tables: Tables, corpus: str, other: str, gain_disagrees: str) -> Ruling:
     """Rule by paired tests. A significant gain is against the paper in models named like `gain_disagrees`."""
-    rows = tables.comparisons
+    rows, question = tables.comparisons, compare.question("and-or", other)
     rows = rows[(rows["question"] == question) & (rows["corpus"] == corpus)]
     if rows.empty:
-        return _UNTESTED, "It needs both corpora."
+        return _UNTESTED, f"It needs both {corpus} and {other}."
     evidence = "; ".join(
         f"{row.model} {row.variant}".strip() + f" {row.effect:+.2f} (corrected p = {p_text(row.p_adjusted)})"
         for row in rows.head(4).itertuples()
@@ -123,12 +129,8 @@ def rulings(tables: Tables) -> list[list[str]]:
         "NOT is separated in nearly all cases": _not_is_separated(tables),
         "Grounding is best and syntactic worst": _ranking(tables),
         "Only the small Transformer, on grounding, parts AND from OR fully": _only_one_is_perfect(tables),
-        "Truthfulness helps Transformers but not LSTMs": _tested(
-            tables, compare.question("and-or", CONTROL), "truthfulness", "lstm"
-        ),
-        "Informativity is no better than truthfulness": _tested(
-            tables, compare.question("and-or", "truthfulness"), "informativity", ""
-        ),
+        "Truthfulness helps Transformers but not LSTMs": _tested(tables, "truthfulness", CONTROL, "lstm"),
+        "Informativity is no better than truthfulness": _tested(tables, "informativity", "truthfulness", ""),
         "More synonyms lower the score": _synonyms_hurt(tables),
         "The numbers of sentences and symbols matter little": _size_matters_little(tables),
     }
