@@ -11,10 +11,10 @@ from torch.nn import functional as F
 
 from .errors import TrainerError
 from .runs import open_run
+from .tasks.output_loss import CHUNK_LOGITS
 from .vocabulary import BOS, EOS
 
 _BATCH = 1000
-_CHUNK_LOGITS = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Drawer:
 
     def __call__(self, x: Tensor) -> Tensor:
         tokens = []
-        for part in x.split(max(64, _CHUNK_LOGITS // len(self.bias)) if x.is_cpu else len(x)):
+        for part in x.split(max(64, CHUNK_LOGITS // len(self.bias)) if x.is_cpu else len(x)):
             shares = F.linear(part, self.weight, self.bias).softmax(1).view(len(part), -1, self.size)
             block = self._pick(shares.sum(2))
             within = shares[torch.arange(len(part), device=x.device), block]

@@ -217,10 +217,8 @@ def _job(
 
     # Defaults stay out of the hashes, so that a setting added in a later release renames nothing.
     corpus_settings = corpus_config.model_dump(mode="json", exclude_defaults=True)
-    # A fingerprint sorts keys, and in these tables the order decides the rows.
-    ordered = {
-        key: json.dumps(corpus_settings[key]) for key in ("lexicon", "verbs") if key in corpus_settings
-    }
+    # A fingerprint sorts keys, so a table whose order matters goes in as text.
+    ordered = {key: json.dumps(value) for key, value in corpus_settings.items() if key in design.ORDERED}
     corpus_hash = fingerprint(settings.study, name, corpus_settings | ordered)
     run_hash = fingerprint(corpus_hash, training.model_dump(exclude_defaults=True), search)
     label = re.sub(r"[^\w-]", "_", name)

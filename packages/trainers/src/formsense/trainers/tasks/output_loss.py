@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-_CHUNK_LOGITS = 1 << 19
+CHUNK_LOGITS = 1 << 19
 _LEAST_ROWS = 128
 
 
@@ -26,7 +26,7 @@ class _ChunkedLoss(torch.autograd.Function):
         left = torch.cat((x, ones, -target_logits), dim=1)
         right = torch.cat((weight, bias[:, None], weight.new_ones(len(weight), 1)), dim=1)
         in_bits = left / math.log(2)  # exp2 is quicker than exp
-        rows = max(_LEAST_ROWS, _CHUNK_LOGITS // len(weight))
+        rows = max(_LEAST_ROWS, CHUNK_LOGITS // len(weight))
         buffer = x.new_empty(min(rows, len(x)) * len(weight))
         # Multiplying by `right` again gives each token's unscaled gradient and, last, its sum. Tokens run
         # along the columns, which is the quicker way round for these narrow products.

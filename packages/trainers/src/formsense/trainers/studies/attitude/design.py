@@ -15,6 +15,7 @@ __all__ = ["build"]
 TASK = "slots"
 DEFAULT_MODEL = "small-slots"
 CorpusSettings = AttitudeConfig
+ORDERED = ("lexicon", "verbs")  # corpus settings in which the order of the keys decides the rows
 
 
 class MeasureSettings(Settings):

@@ -15,6 +15,7 @@ TASK = "language-model"
 DEFAULT_MODEL = "medium-transformer"
 CONTROL = "syntactic"
 CorpusSettings = LogicConfig
+ORDERED = ()  # the order of connectives changes no row
 
 
 class MeasureSettings(Settings):
