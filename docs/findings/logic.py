@@ -9,7 +9,7 @@ from tables import HERE, RUN, by_run, write
 
 from formsense.probing import paired_test, plot_curves, plot_probe_accuracy, save_figure
 
-LAPTOP, FULL_SIZE = "logic", "full-size"  # the names of the two studies
+PREFIXES = {"logic": "laptop", "full-size": "full-size"}  # by the study's name
 MODELS = {"medium-transformer": "Transformer", "medium-lstm": "LSTM"}
 PANELS = {"and-or": "AND versus OR, exemplar probe", "kind=operator": "Minimal pairs right"}
 
@@ -88,28 +88,29 @@ def by_corpus(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def over_training(rows: pd.DataFrame) -> Figure:
-    rows = rows.assign(cell=rows["corpus"] + ", " + rows["variant"].str.removeprefix("recipe="))
+def over_training(curves: pd.DataFrame) -> Figure:
+    curves = curves.assign(cell=curves["corpus"] + ", " + curves["variant"].str.removeprefix("recipe="))
     figure, axes = _two_panels()
     for group, ax in axes.items():
-        own = rows[rows["group"] == group]
+        own = curves.rename(columns={group: "value"}).dropna(subset="value")
         plot_curves(own, run="seed", group="cell", ylabel=PANELS[group], legend=False, ax=ax)
         ax.axhline(0.5, color="grey", ls=":", lw=1)
         ax.set_ylim(0.25, 1.04)
-    cells = rows["cell"].unique()
+    cells = curves["cell"].unique()
     lines = axes["and-or"].lines[: len(cells)]
     figure.legend(lines, cells, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     return figure
 
 
 def summarise(rows: pd.DataFrame, tests: pd.DataFrame) -> None:
-    if set(rows["study"]) != {LAPTOP, FULL_SIZE}:
-        raise SystemExit("Give the folders of both logic studies: the laptop preset and full-size.toml.")
-    write(runs := logic_runs(rows), "logic-runs")
-    write(logic_means(runs), "logic-means")
-    write(logic_contrasts(runs[runs["study"] == LAPTOP]), "logic-contrasts")
-    write(tests, "logic-tests")
-    tracked = rows[rows["metric"] == "snapshot_accuracy"]
-    write(tracked.pivot_table("value", [*RUN, "step"], "group", sort=False).reset_index(), "logic-curves")
-    save_figure(by_corpus(rows[rows["study"] == LAPTOP]), HERE / "logic-laptop.svg")
-    save_figure(over_training(tracked[tracked["study"] == FULL_SIZE]), HERE / "logic-full-size.svg")
+    for study, own in rows.groupby("study"):
+        prefix = PREFIXES[study]
+        tracked = own[own["metric"] == "snapshot_accuracy"]
+        curves = tracked.pivot_table("value", [*RUN, "step"], "group", sort=False).reset_index()
+        write(runs := logic_runs(own), f"{prefix}-runs")
+        write(logic_means(runs), f"{prefix}-means")
+        write(tests[tests["study"] == study], f"{prefix}-tests")
+        write(curves, f"{prefix}-curves")
+        if prefix == "laptop":
+            write(logic_contrasts(runs), f"{prefix}-contrasts")
+        save_figure(by_corpus(own) if prefix == "laptop" else over_training(curves), HERE / f"{prefix}.svg")
