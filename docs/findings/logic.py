@@ -24,6 +24,7 @@ def logic_runs(rows: pd.DataFrame) -> pd.DataFrame:
         "or_not": ("or-not", "accuracy"),
         **{f"pairs_{m}": ("kind=operator", m) for m in ("accuracy", "untrained", "ngram", "template")},
         "truth_value_pairs": ("kind=truth-value", "accuracy"),
+        "true_samples": ("samples", "true"),
         "test_perplexity": ("test", "perplexity"),
         "ngram_perplexity": ("audit", "ngram_test_perplexity"),
         "generator_perplexity": ("audit", "generator_test_perplexity"),

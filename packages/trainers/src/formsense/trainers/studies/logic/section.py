@@ -20,7 +20,8 @@ SOURCE = (
 )
 _LAYER_TEXTS = {
     "operator": "A linear probe reads which two-place connective it is from the state at the operator, for "
-    "synonyms and sentences that it was not trained on.",
+    "synonyms and sentences that it was not trained on. With few synonyms an untrained model can fall below "
+    "chance, so a gain over it counts only where the trained one is above chance too.",
     "satisfiable": "A linear probe reads from the state at a sentence’s last token whether the sentence can "
     "be true. The sentences are fresh draws from the grammar, in pairs of equal size. Surface cues other "
     "than size remain, so judge the trained model against the untrained one.",
