@@ -90,7 +90,7 @@ def test_models_that_would_give_a_meaningless_score_are_refused(run, slot_run, t
         ([], "no pairs"),
         ([pair("c", "sym9")], "does not know 'sym9'"),
         ([pair("c", "c"), pair("c", " ")], "Pair 2 has no sentence_bad"),
-        ([{"text": "c"}], "Its columns are text"),
+        ([{"text": "c"}], "Its columns are 'text'"),
     ],
 )
 def test_bad_pairs(run, rows, message):
@@ -110,3 +110,17 @@ def test_the_command_reads_a_dataset_folder(run, tmp_path):
     ]
     ended = CliRunner().invoke(app, [str(run), str(tmp_path / "absent")])
     assert (ended.exit_code, "not a dataset folder" in ended.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("test.jsonl", "", "its file is empty"),
+        ("test.jsonl", "# mine\n" + json.dumps(pair("a", "b")), "JSON parse error"),
+        ("test.csv", "sentence_good;sentence_bad\na;b\n", "needs commas"),
+    ],
+)
+def test_an_unreadable_file_of_pairs_is_refused_with_its_cause(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(TrainerError, match=message):
+        score_pairs("not-reached", tmp_path)

@@ -111,3 +111,10 @@ def test_text_in_a_table_is_not_a_spreadsheet_formula(tmp_path):
     write_table(tmp_path / "t.csv", ["name", "value"], [[cell, -1.5] for cell in cells])
     assert (tmp_path / "t.csv").read_text().splitlines()[1:4] == ["'=1+1,-1.5", "'@a,-1.5", "'-x,-1.5"]
     assert [row["name"] for row in read_table(tmp_path / "t.csv")] == cells
+
+
+def test_a_folder_whose_only_file_is_empty_is_refused(tmp_path):
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus" / "data.jsonl").touch()
+    with pytest.raises(TrainerError, match="its file is empty"):
+        train_model(tmp_path / "corpus", tmp_path / "run")

@@ -95,8 +95,13 @@ def _check_rows(rows: Sequence[Mapping[str, Any]]) -> None:
         raise TrainerError("There are no pairs to score.")
     for number, row in enumerate(rows, 1):
         for column in _SENTENCES:
-            if not (isinstance(row.get(column), str) and row[column].strip()):
-                raise TrainerError(f"Pair {number} has no {column}. Its columns are {', '.join(row)}.")
+            if column not in row:
+                raise TrainerError(
+                    f"Pair {number} has no {column}. Its columns are {', '.join(map(repr, row))}. Names must "
+                    "match exactly, and a CSV file needs commas and its header on the first line."
+                )
+            if not (isinstance(row[column], str) and row[column].strip()):
+                raise TrainerError(f"Pair {number} has no {column}: the cell is empty, or is not text.")
 
 
 def _read_pairs(source: str | Path, subset: str | None) -> list[dict[str, Any]]:
@@ -113,8 +118,11 @@ def _read_pairs(source: str | Path, subset: str | None) -> list[dict[str, Any]]:
         splits = datasets.load_dataset(str(source), name)
     except TrainerError:
         raise
+    except StopIteration:  # how `datasets` ends on a JSON file without rows
+        raise TrainerError(f"There are no pairs at {source}: its file is empty.") from None
     except (ValueError, OSError, datasets.exceptions.DatasetsError) as error:
-        raise TrainerError(f"There are no pairs that can be read at {source}: {error}") from None
+        reason = error.__cause__ or error
+        raise TrainerError(f"There are no pairs that can be read at {source}: {reason}") from None
     return splits["test" if "test" in splits else next(iter(splits))].to_list()
 
 

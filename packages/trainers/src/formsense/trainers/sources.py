@@ -165,8 +165,11 @@ def _read_dataset(
             dataset = datasets.load_dataset(source, subset, **options)
     except TrainerError:
         raise
+    except StopIteration:  # how `datasets` ends on a JSON file without rows
+        raise TrainerError(f"There is no corpus at {source}: its file is empty.") from None
     except (ValueError, OSError, datasets.exceptions.DatasetsError) as error:
-        raise TrainerError(f"There is no corpus that can be read at {source}: {error}") from None
+        reason = error.__cause__ or error
+        raise TrainerError(f"There is no corpus that can be read at {source}: {reason}") from None
     splits = {_SPLITS[name]: rows for name, rows in dataset.items() if name in _SPLITS}
     if "train" not in splits:
         raise TrainerError(f"{source} has no train split, only {', '.join(dataset)}.")
