@@ -169,7 +169,7 @@ def corpora(plan: Plan, tables: Tables) -> Iterator[Block]:
         "Shares of formulas, compared without synonyms, as means over the seeds’ corpora. Duplicates, "
         "tautologies and contradictions are in training, and overlap is with training. “Swaps that break” "
         "is how often putting another connective of the same arity in one place breaks the corpus’s rule: "
-        "the evidence that a learner has for telling them apart. Worlds are redrawn where the connectives "
+        "one cue that a learner has for telling them apart. Worlds are redrawn where the connectives "
         "cannot separate them.",
         columns=(
             *("Corpus", "Duplicates", "Validation overlap", "Test overlap", "Tautologies", "Contradictions"),
