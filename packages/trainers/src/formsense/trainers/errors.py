@@ -19,6 +19,21 @@ class Busy(TrainerError):
 
 
 @contextmanager
+def dataset_errors(source: object, missing: str) -> Iterator[None]:
+    """Say why `datasets` could not load `source`, in a message that opens with `missing`."""
+    from datasets.exceptions import DatasetsError
+
+    try:
+        yield
+    except TrainerError:
+        raise
+    except StopIteration:  # how `datasets` ends on a JSON file without rows
+        raise TrainerError(f"{missing} at {source}: its file is empty.") from None
+    except (ValueError, OSError, DatasetsError) as error:
+        raise TrainerError(f"{missing} that can be read at {source}: {error.__cause__ or error}") from None
+
+
+@contextmanager
 def exit_on_mistake() -> Iterator[None]:
     """End a command with one message and exit code 2 in place of a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from . import hub
 from .corpus import choose_subset
-from .errors import TrainerError
+from .errors import TrainerError, dataset_errors
 
 _SENTENCES = ("sentence_good", "sentence_bad")
 _GROUPS = ("kind", "direction")
@@ -111,18 +111,11 @@ def _read_pairs(source: str | Path, subset: str | None) -> list[dict[str, Any]]:
         raise TrainerError(
             f"{source} is not a dataset folder, or USER/REPO on the Hub. `formsense-logic pairs` makes one."
         )
-    try:
+    with dataset_errors(source, "There are no pairs"):
         if not Path(source).is_dir():
             hub.list_dataset(str(source), None)  # for its plain errors
         name = choose_subset(datasets.get_dataset_config_names(str(source)), subset, source)
         splits = datasets.load_dataset(str(source), name)
-    except TrainerError:
-        raise
-    except StopIteration:  # how `datasets` ends on a JSON file without rows
-        raise TrainerError(f"There are no pairs at {source}: its file is empty.") from None
-    except (ValueError, OSError, datasets.exceptions.DatasetsError) as error:
-        reason = error.__cause__ or error
-        raise TrainerError(f"There are no pairs that can be read at {source}: {reason}") from None
     return splits["test" if "test" in splits else next(iter(splits))].to_list()
 
 

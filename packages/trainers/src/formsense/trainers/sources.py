@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import hub
-from .errors import TrainerError
+from .errors import TrainerError, dataset_errors
 from .files import read_text
 
 _TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
@@ -153,7 +153,7 @@ def _read_dataset(
 ) -> dict[str, list[str]]:
     import datasets
 
-    try:
+    with dataset_errors(source, "There is no corpus"):
         if (Path(source) / "dataset_dict.json").exists():
             dataset = datasets.load_from_disk(source)
         elif (Path(source) / "state.json").exists():
@@ -163,13 +163,6 @@ def _read_dataset(
                 dataset = datasets.load_dataset(source, subset, revision=revision)
         else:
             dataset = datasets.load_dataset(source, subset, **options)
-    except TrainerError:
-        raise
-    except StopIteration:  # how `datasets` ends on a JSON file without rows
-        raise TrainerError(f"There is no corpus at {source}: its file is empty.") from None
-    except (ValueError, OSError, datasets.exceptions.DatasetsError) as error:
-        reason = error.__cause__ or error
-        raise TrainerError(f"There is no corpus that can be read at {source}: {reason}") from None
     splits = {_SPLITS[name]: rows for name, rows in dataset.items() if name in _SPLITS}
     if "train" not in splits:
         raise TrainerError(f"{source} has no train split, only {', '.join(dataset)}.")
