@@ -69,13 +69,29 @@ def test_rulings_on_the_papers_findings(tmp_path):
     verdicts = [verdict.split(",")[0] for _, verdict, _ in paper.rulings(tables)]
     assert verdicts == [
         "Disagrees",
-        "Agrees",
+        "Undecided",
         "Disagrees",
         "Undecided",
         "Disagrees",
         "Not tested",
         "Not tested",
     ]
+
+
+@pytest.mark.parametrize(
+    ("scores", "verdict"),
+    [
+        ((0.5, 0.6, 0.7, 1.0), "Agrees, in the means"),
+        ((0.5, 0.6, 1.0, 1.0), "Undecided"),
+        ((0.5, 0.5, 0.7, 1.0), "Undecided"),
+        ((0.5, 0.5, 0.5, 0.5), "Undecided"),
+        ((0.5, 0.5, 1.0, 0.9), "Disagrees, in the means"),
+    ],
+)
+def test_a_tie_does_not_bear_out_the_papers_ranking(tmp_path, scores, verdict):
+    score = dict(zip(paper.CORPORA, scores, strict=True))
+    _, tables = made_up(tmp_path, "logic", lambda job: [(None, "three-way", "accuracy", score[job.corpus])])
+    assert paper.rulings(tables)[1][1] == verdict
 
 
 def test_a_recipe_that_learns_nothing_does_not_overrule_one_that_does(tmp_path):

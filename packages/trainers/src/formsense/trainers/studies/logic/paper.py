@@ -59,7 +59,11 @@ def _ranking(tables: Tables) -> Ruling:
     evidence = (
         "Three-way accuracy: " + ", ".join(f"{corpus} {mean:.2f}" for corpus, mean in means.items()) + "."
     )
-    return _by_means(means["grounding"] == means.max() > means.min() == means["syntactic"]), evidence
+    best, worst = (set(means.index[(means - end).abs() < 1e-9]) for end in (means.max(), means.min()))
+    agrees = "grounding" in best and "syntactic" in worst
+    if agrees and len(best) + len(worst) > 2:
+        return "Undecided", f"{evidence} First or last place is tied."
+    return _by_means(agrees), evidence
 
 
 def _only_one_is_perfect(tables: Tables) -> Ruling:
