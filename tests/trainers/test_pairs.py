@@ -112,12 +112,27 @@ def test_the_command_reads_a_dataset_folder(run, tmp_path):
     assert (ended.exit_code, "not a dataset folder" in ended.stderr) == (2, True)
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_spreadsheet_of_pairs_scores_as_its_rows_do(run, tmp_path, separator):
+    header = ["Sentence_Good", " SENTENCE_BAD", "Kind ", "Direction"]
+    rows = [["My pairs"], [], header, ["", "", ""], *(row.values() for row in PAIRS), []]
+    file = tmp_path / "mine.csv"
+    file.write_text("\n".join(map(separator.join, rows)), encoding="utf-8-sig", newline="\r\n")
+    assert score_pairs(run, file) == score_pairs(run, tmp_path) == score_pairs(run, PAIRS)
+    with pytest.raises(TrainerError, match="has no subsets"):
+        score_pairs(run, file, subset="grounding")
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
         ("test.jsonl", "", "its file is empty"),
         ("test.jsonl", "# mine\n" + json.dumps(pair("a", "b")), "JSON parse error"),
-        ("test.csv", "sentence_good;sentence_bad\na;b\n", "needs commas"),
+        ("test.csv", "good,bad\na,b\n", "no column is named 'sentence_good'"),
+        ("test.csv", "sentence_good,sentence_bad\n", "no pairs"),
+        ("test.csv", "sentence_good,sentence_bad\na,b\nc\n", "Pair 2 has no sentence_bad"),
+        ("test.csv", "sentence_good,sentence_bad\na,b,c\n", "line 2: 3 cells"),
+        ("test.csv", "sentence_good,sentence_bad,Sentence_Bad\na,b,c\n", "2 columns are named"),
     ],
 )
 def test_an_unreadable_file_of_pairs_is_refused_with_its_cause(tmp_path, name, text, message):

@@ -10,11 +10,9 @@ import torch
 from torch.nn import functional as F
 
 from . import hub
-from .corpus import choose_subset
-from .errors import TrainerError, dataset_errors
+from .errors import TrainerError
+from .pairs_reading import GROUPS, SENTENCES, check_rows, read_pairs
 
-_SENTENCES = ("sentence_good", "sentence_bad")
-_GROUPS = ("kind", "direction")
 _BATCH_LOGITS = 1 << 22
 _BATCH_TOKENS = 2048
 
@@ -32,8 +30,8 @@ def score_pairs(
     model: str | Path, pairs: str | Path | Iterable[Mapping[str, Any]], *, subset: str | None = None
 ) -> PairScores:
     """Score a run folder, or any causal `transformers` model, on a dataset of pairs or on its rows."""
-    rows = _read_pairs(pairs, subset) if isinstance(pairs, str | Path) else list(pairs)
-    _check_rows(rows)
+    rows = read_pairs(pairs, subset) if isinstance(pairs, str | Path) else list(pairs)
+    check_rows(rows)
     network, tokenizer = _load_causal(model)
     sentences = encode_pairs(tokenizer, rows)
     limit = getattr(network.config, "max_position_embeddings", None)
@@ -48,7 +46,7 @@ def encode_pairs(tokenizer: Any, rows: Sequence[Mapping[str, Any]]) -> list[list
     start = end if tokenizer.bos_token_id is None else tokenizer.bos_token_id
     if end is None:
         raise TrainerError("The model's tokenizer has no end token, so a sentence has no probability.")
-    texts = [row[column] for row in rows for column in _SENTENCES]
+    texts = [row[column] for row in rows for column in SENTENCES]
     for word in dict.fromkeys(word for text in texts for word in text.split()):
         try:
             known = tokenizer.unk_token_id not in tokenizer.encode(word, add_special_tokens=False)
@@ -81,42 +79,13 @@ def judge(model: Any, sentences: list[list[int]], rows: Sequence[Mapping[str, An
     margins = scores[::2] - scores[1::2]
     wins: dict[str, list[float]] = {}
     for row, margin in zip(rows, margins, strict=True):
-        for group in ("all", *(f"{column}={row[column]}" for column in _GROUPS if row.get(column))):
+        for group in ("all", *(f"{column}={row[column]}" for column in GROUPS if row.get(column))):
             wins.setdefault(group, []).append((1 + np.sign(margin)) / 2)
     return PairScores(
         accuracy={group: float(np.mean(won)) for group, won in wins.items()},
         pairs={group: len(won) for group, won in wins.items()},
         margins=tuple(margins.tolist()),
     )
-
-
-def _check_rows(rows: Sequence[Mapping[str, Any]]) -> None:
-    if not rows:
-        raise TrainerError("There are no pairs to score.")
-    for number, row in enumerate(rows, 1):
-        for column in _SENTENCES:
-            if column not in row:
-                raise TrainerError(
-                    f"Pair {number} has no {column}. Its columns are {', '.join(map(repr, row))}. Names must "
-                    "match exactly, and a CSV file needs commas and its header on the first line."
-                )
-            if not (isinstance(row[column], str) and row[column].strip()):
-                raise TrainerError(f"Pair {number} has no {column}: the cell is empty, or is not text.")
-
-
-def _read_pairs(source: str | Path, subset: str | None) -> list[dict[str, Any]]:
-    import datasets
-
-    if not (Path(source).is_dir() or hub.names_a_repository(source)):
-        raise TrainerError(
-            f"{source} is not a dataset folder, or USER/REPO on the Hub. `formsense-logic pairs` makes one."
-        )
-    with dataset_errors(source, "There are no pairs"):
-        if not Path(source).is_dir():
-            hub.list_dataset(str(source), None)  # for its plain errors
-        name = choose_subset(datasets.get_dataset_config_names(str(source)), subset, source)
-        splits = datasets.load_dataset(str(source), name)
-    return splits["test" if "test" in splits else next(iter(splits))].to_list()
 
 
 def _load_causal(name: str | Path) -> tuple[Any, Any]:

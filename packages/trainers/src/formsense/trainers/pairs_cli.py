@@ -15,7 +15,10 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 @app.command()
 def score(
     model: Annotated[str, Argument(help="A run folder, or any causal transformers model's folder or name.")],
-    pairs: Annotated[str, Argument(help="A folder from `formsense-logic pairs`, or USER/REPO on the Hub.")],
+    pairs: Annotated[
+        str,
+        Argument(help="A folder from `formsense-logic pairs`, a CSV or TSV file, or USER/REPO on the Hub."),
+    ],
     subset: Annotated[str | None, Option(help="Which corpus's pairs, where there are several.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each pair's margin.")] = False,
 ) -> None:

@@ -1,7 +1,5 @@
 """Reads users' own sentences: text, CSV, TSV and JSON Lines files, or anything that `datasets` loads."""
 
-import csv
-import io
 import json
 import random
 from collections.abc import Sequence
@@ -9,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from . import hub
+from .delimited import TABLES, columns_named, read_delimited
 from .errors import TrainerError, dataset_errors
 from .files import read_text
 
-_TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
-SUFFIXES = (".txt", ".text", ".parquet", *_TABLES, *_JSON)
+_JSON = (".jsonl", ".ndjson", ".json")
+SUFFIXES = (".txt", ".text", ".parquet", *TABLES, *_JSON)
 _SPLITS = {"train": "train", "test": "test"} | dict.fromkeys(
     ("validation", "validate", "valid", "val", "dev"), "validation"
 )
@@ -75,8 +74,11 @@ def _read_file(path: Path, column: str) -> list[str]:
     text = read_text(path)
     if "\0" in text:
         raise TrainerError(f"{path} holds NUL characters, so it is not UTF-8 text. Save it as UTF-8.")
-    if suffix in _TABLES:
-        return _read_table(text, path, column)
+    if suffix in TABLES:
+        advice = "Name one with --text-column, or save plain sentences as .txt."
+        header, rows = read_delimited(text, path, column, advice)
+        index = _find_column(header, column, path)
+        return [row[index] for row in rows]
     lines = text.removesuffix("\n").split("\n")
     if suffix not in _JSON:
         return lines
@@ -84,7 +86,7 @@ def _read_file(path: Path, column: str) -> list[str]:
 
 
 def _find_column(names: Sequence[str], column: str, where: object) -> int:
-    found = [i for i, name in enumerate(names) if name.strip().lower() == column.strip().lower()]
+    found = columns_named(names, column)
     if len(found) != 1:
         raise TrainerError(
             f"{where}: {len(found) or 'no'} columns are named {column!r}; there are "
@@ -109,43 +111,6 @@ def _as_text(value: Any, where: str) -> str:
     if value is not None and not isinstance(value, str):
         raise TrainerError(f"{where}: expected text, and found {value!r:.60}.")
     return value or ""
-
-
-def _read_table(text: str, path: Path, column: str) -> list[str]:
-    """The header is the first line that has the column, under any usual separator. Titles may precede it."""
-    lines = text.split("\n")
-    usual = "\t" if path.suffix.lower() == ".tsv" else ","
-    for number, line in enumerate(lines[:50]):
-        for separator in (usual, ",", "\t", ";", "|"):
-            header = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
-            if column.strip().lower() in (name.strip().lower() for name in header):
-                return _read_cells(lines[number + 1 :], number + 1, header, separator, path, column)
-    first = next((line for line in lines if line.strip()), "")
-    raise TrainerError(
-        f"{path}: no column is named {column!r}; the file starts with {first[:80]!r}. Name one with "
-        "--text-column, or save plain sentences as .txt."
-    )
-
-
-def _read_cells(
-    lines: list[str], skipped: int, header: list[str], separator: str, path: Path, column: str
-) -> list[str]:
-    index, cells = _find_column(header, column, path), []
-    rows = csv.reader(io.StringIO("\n".join(lines)), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for row in rows:
-            if not any(cell.strip() for cell in row):
-                cells.append("")
-            elif len(row) <= index or any(cell.strip() for cell in row[len(header) :]):
-                raise csv.Error(f"{len(row)} cells under a header of {len(header)}")
-            elif row != header:  # joined files repeat their header
-                cells.append(row[index])
-    except csv.Error as error:
-        raise TrainerError(
-            f"{path}, line {skipped + rows.line_num}: {error}. Put double quotes around text that holds "
-            f"{separator!r} or a quote."
-        ) from None
-    return cells
 
 
 def _read_dataset(
