@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 
 from formsense.trainers import TrainerError, score_pairs
 from formsense.trainers.pairs_cli import app
+from formsense.trainers.pairs_reading import read_pairs
 
 
 def pair(good, bad, **more):
@@ -121,6 +122,12 @@ def test_a_spreadsheet_of_pairs_scores_as_its_rows_do(run, tmp_path, separator):
     assert score_pairs(run, file) == score_pairs(run, tmp_path) == score_pairs(run, PAIRS)
     with pytest.raises(TrainerError, match="has no subsets"):
         score_pairs(run, file, subset="grounding")
+
+
+def test_pasted_spaces_and_a_groups_letter_case_change_no_pair(tmp_path):
+    file = tmp_path / "mine.csv"
+    file.write_text("sentence_good,sentence_bad,kind\nA\xa0b,b A,Order\na b,b a,order\n", encoding="utf-8")
+    assert read_pairs(file, None) == [pair("A b", "b A", kind="Order"), pair("a b", "b a", kind="Order")]
 
 
 @pytest.mark.parametrize(

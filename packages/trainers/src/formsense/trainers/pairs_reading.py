@@ -56,9 +56,15 @@ def _lone_table(source: Path) -> Path | None:
 
 def _read_table(path: Path) -> list[dict[str, Any]]:
     advice = "Pairs need a header with sentence_good and sentence_bad."
-    header, rows = read_delimited(read_text(path), path, SENTENCES[0], advice)
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # a subword tokenizer would score it
+    header, rows = read_delimited(text, path, SENTENCES[0], advice)
     for column in (*SENTENCES, *GROUPS):
         if len(found := columns_named(header, column)) > 1:
             raise TrainerError(f"{path}: {len(found)} columns are named {column!r}. Keep one.")
     names = [name.strip().lower() for name in header]
-    return [dict(zip(names, map(str.strip, row), strict=True)) for row in rows if any(row)]
+    pairs = [dict(zip(names, map(str.strip, row), strict=True)) for row in rows if any(row)]
+    for column in set(GROUPS) & set(names):
+        first_spelling: dict[str, str] = {}
+        for pair in pairs:
+            pair[column] = first_spelling.setdefault(pair[column].casefold(), pair[column])
+    return pairs
