@@ -64,6 +64,18 @@ def test_tests_are_over_seeds_and_missing_ones_still_count_in_the_correction(tmp
     assert paired.note.startswith("Too few seeds")
 
 
+@pytest.mark.parametrize(("ties", "p", "powerless"), [(2, 2 / 2**6, False), (3, 2 / 2**5, True)])
+def test_a_test_that_holm_lets_reject_is_not_called_powerless(tmp_path, ties, p, powerless):
+    def rows_of(job):
+        tied = job.corpus == "truthfulness" and job.seed < ties
+        return separated_on(*paper.CORPORA * (job.corpus != "syntactic" and not tied))(job)
+
+    _, tables = made_up(tmp_path, "logic", rows_of, seeds=8)
+    _, paired = tables.comparisons.query("corpus == 'truthfulness'").itertuples()
+    assert paired.p_adjusted == pytest.approx(p)  # the largest of three, which Holm's method leaves as it is
+    assert ("ever to reject" in paired.note) == powerless
+
+
 def test_rulings_on_the_papers_findings(tmp_path):
     _, tables = made_up(tmp_path, "logic", separated_on("informativity", "grounding"), seeds=8)
     verdicts = [verdict.split(",")[0] for _, verdict, _ in paper.rulings(tables)]

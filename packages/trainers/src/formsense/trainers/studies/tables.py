@@ -75,6 +75,9 @@ def write_tables(out: Path, plans: list[Plan]) -> None:
             p_values = [row["p_value"] for row in members] + [1.0] * (members[0]["size"] - len(members))
             for row, adjusted in zip(members, adjust_p_values(p_values), strict=False):
                 row |= {"study": plan.settings.name, "p_adjusted": float(adjusted)}
+                # Holm's level rises with each rejection, and so can reach a test that had no power at first.
+                if row["caveat"] and adjusted > ALPHA:
+                    row["note"] = f"{row['caveat']} {row['note']}".strip()
         comparisons += [[row.get(column) for column in _COLUMNS["comparisons"]] for row in rows]
     write_table(out / "comparisons.csv", _COLUMNS["comparisons"], comparisons)
 
@@ -98,9 +101,10 @@ def comparison(
 ) -> dict[str, Any]:
     """A row of comparisons.csv from a result of `formsense.probing`. `size` counts the family's tests."""
     low, high = getattr(result, "interval", (None, None))
+    caveat = ""
     if result.smallest_p > result.level:
         tied = hasattr(result, "paired") and 2 * 0.5**seeds <= result.level
-        note = f"{'Too few untied seeds' if tied else TOO_FEW} for this test ever to reject. {note}".strip()
+        caveat = f"{'Too few untied seeds' if tied else TOO_FEW} for this test ever to reject."
     return dict(zip(CELL, cell, strict=True)) | {
         "question": question,
         "test": test,
@@ -112,4 +116,5 @@ def comparison(
         "high": high,
         "p_value": result.p_value,
         "note": note,
+        "caveat": caveat,
     }
