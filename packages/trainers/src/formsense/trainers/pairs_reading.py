@@ -29,8 +29,6 @@ def check_rows(rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def read_pairs(source: str | Path, subset: str | None) -> list[dict[str, Any]]:
-    import datasets
-
     if subset and Path(source).is_file():
         raise TrainerError(f"{source} has no subsets: drop --subset.")
     if not subset and (table := _lone_table(Path(source))):
@@ -40,6 +38,8 @@ def read_pairs(source: str | Path, subset: str | None) -> list[dict[str, Any]]:
             f"{source} is not a dataset folder, a CSV or TSV file, or USER/REPO on the Hub. "
             "`formsense-logic pairs` makes such a folder."
         )
+    import datasets
+
     with dataset_errors(source, "There are no pairs"):
         if not Path(source).is_dir():
             hub.list_dataset(str(source), None)  # for its plain errors
