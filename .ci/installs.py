@@ -37,9 +37,10 @@ JOBS = {
     "probing": f"""
         for i in 1 2 3 4 5 6; do printf 'step,a,b\\n0,0.1,0.1\\n1,0.9,0.%s\\n2,1,1\\n' $i > run$i.csv; done
         formsense-probe curves run?.csv --compare a b
-        printf '2 2\\nx 1 0\\ny 0 1\\n' > words.vec
-        printf 'token,class\\nx,one\\ny,two\\n' > classes.csv
-        (formsense-probe embeddings words.vec --classes classes.csv || true) 2>&1 | grep -qF '[gensim]'
+        printf '4 2\\nw 1 0\\nx 2 0\\ny 0 1\\nz 0 2\\n' > words.vec
+        printf 'one: w x\\ntwo: y z\\n' > classes.txt
+        formsense-probe embeddings words.vec --classes classes.txt
+        (formsense-probe embeddings gpt2 --classes classes.txt || true) 2>&1 | grep -qF '[transformers]'
         {NO_TORCH}
     """,
 }

@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from formsense.logic_corpora import LogicConfig
+from formsense.logic_corpora.cli import main
 
 
 def test_flags_override_the_settings_file(tmp_path, run):
@@ -74,3 +75,37 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "verify" in done.stdout and "typer" in imported
     assert not imported & {"torch", "datasets", "z3", "huggingface_hub"}
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "train_size = 100.000",
+        'symbols = "5.000"',
+        "hold_out_depth = 1.000",
+        "[connectives.XOR]\nsynonyms = 1.000",
+    ],
+)
+def test_a_dot_that_may_mark_thousands_is_refused(setting, tmp_path, capsys):
+    (tmp_path / "s.toml").write_text(setting)
+    for flags in (["--config", str(tmp_path / "s.toml")], ["--train-size", "100.000"]):
+        with pytest.raises(SystemExit, match="2"):
+            main(["build", "--out", str(tmp_path / "out"), *flags])
+        assert ".000" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_decimals_that_are_not_in_doubt_stay_and_an_idle_setting_is_named(tmp_path, capsys):
+    (tmp_path / "s.toml").write_text("train_size = 1e2\ntest_size = 10.0\ngamma = 1.000")
+    with pytest.raises(SystemExit, match="0"):
+        main(["build", "informativity", "--out", str(tmp_path / "out"), "--config", str(tmp_path / "s.toml")])
+    assert "gamma has no effect on informativity" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("test_size", ["1000", "450"], ids=["foreseen", "found while drawing"])
+def test_a_rare_held_out_kind_gets_advice_that_would_help(test_size, tmp_path, capsys):
+    flags = ["--hold-out-depth", "7", "--gamma", "0.66", "--train-size", "500", "--test-size", test_size]
+    with pytest.raises(SystemExit, match="2"):
+        main(["build", "grounding", "--out", str(tmp_path), *flags])
+    message = capsys.readouterr().err.lower()
+    assert "raise gamma, or lower hold_out_depth" in message and "symbols" not in message

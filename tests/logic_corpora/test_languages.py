@@ -221,9 +221,9 @@ def test_verify_notices_a_leak(copy):
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("syntactic", {"hold_out_depth": 6}, "that is no sentence"),
-        ("grounding", {"hold_out_depth": 2, "gamma": 1}, "that is every sentence"),
-        ("syntactic", {"hold_out_depth": 5, "gamma": 0.2}, "almost no sentence"),
+        ("syntactic", {"hold_out_depth": 6}, "no sentence is of that kind"),
+        ("grounding", {"hold_out_depth": 2, "gamma": 1}, "no sentence is of another kind"),
+        ("syntactic", {"hold_out_depth": 5, "gamma": 0.2}, "1 in .* sentences is of that kind"),
         ("syntactic", {"hold_out_pairing": "NOT over OR", "max_depth": 2}, "no sentence"),
         ("informativity", {"hold_out_pairing": "NOT over NOT"}, "only 0 distinct"),
         ("informativity", {"hold_out_depth": 1}, "only 30 distinct"),

@@ -17,6 +17,7 @@ BINARY = [word.encode() + b" " + row.tobytes() for word, row in zip(TOKENS, VECT
     ("name", "content"),
     [
         ("glove.txt", TEXT),
+        ("gaps.txt", TEXT.replace(b"\n", b"\n\n")),
         ("plain.vec", b"3 2\n" + TEXT),
         ("spaces.vec", b"3 2\n" + TEXT.replace(b"\n", b" \n")),
         ("windows.vec", b"\xef\xbb\xbf3 2\r\n" + TEXT.replace(b"\n", b"\r\n")),
@@ -40,12 +41,12 @@ def test_vector_files(tmp_path, name, content):
         ("short.vec", b"3 2\nand 1 2\n", "promises 3 rows, but the file has 1"),
         ("long.vec", b"2 2\n" + TEXT, "promises 2 rows, but the file has 3"),
         ("lone.txt", TEXT + b"but 7\n", "line 4: expected a word and 2 numbers"),
-        ("word.txt", TEXT + b"but 7 x\n", "could not convert"),
-        ("gap.txt", TEXT + b"\n" + TEXT, "line 4 is empty"),
+        ("word.txt", TEXT + b"but 7 x\n", "line 4: expected a word and 2 numbers"),
+        ("surplus.txt", TEXT + b"route 66 1 2\n", "but found 3 numbers"),
         ("empty.txt", b"", "no vectors"),
         ("latin.txt", TEXT.decode().encode("latin-1"), "not UTF-8"),
         ("huge.bin", b"99999999999 300\n", "promises 99999999999 rows"),
-        ("cut.bin", b"3 2\n" + b"".join(BINARY)[:-1], "has 2 and part of another"),
+        ("cut.bin", b"3 2\n" + b"".join(BINARY)[:-1], "ends within a row"),
         ("long.bin", b"2 2\n" + b"".join(BINARY), "promises 2 rows"),
         ("glove.bin", TEXT, "--text"),
         ("fasttext.bin", bytes.fromhex("ba164f2f0c000000"), "whole fastText model"),
@@ -101,13 +102,39 @@ def test_no_pickle_is_read(tmp_path, name):
     assert not marker.path.exists()
 
 
-@pytest.mark.parametrize(("module", "extra"), [("gensim.models", "gensim"), ("torch", "transformers")])
-def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch, module, extra):
-    monkeypatch.setitem(sys.modules, module, None)
+def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
     (tmp_path / "config.json").write_text("{}")
-    (tmp_path / "v.txt").write_bytes(TEXT)
-    with pytest.raises(ProbingError, match=rf'pip install "./packages/probing\[{extra}\]"'):
-        load_embeddings(tmp_path / "v.txt" if extra == "gensim" else tmp_path)
+    with pytest.raises(ProbingError, match=r'pip install "./packages/probing\[transformers\]"'):
+        load_embeddings(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.bin.gz"])
+def test_what_gensim_writes(tmp_path, name):
+    from gensim.models import KeyedVectors
+
+    written = KeyedVectors(300)
+    written.add_vectors([f"wört{n}" for n in range(1000)], np.random.default_rng(0).normal(size=(1000, 300)))
+    written.save_word2vec_format(str(tmp_path / name), binary="bin" in name)
+    loaded = load_embeddings(tmp_path / name)
+    assert list(loaded.tokens) == written.index_to_key and (loaded.vectors == written.vectors).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "token", "note"),
+    [
+        ("v.bin", b"4 2\ncaf\xc3 " + bytes(8) + b"".join(BINARY), "caf\ufffd", "middle of a letter"),
+        ("v.txt", b"caf\xc3 0 0\n" + TEXT, "caf\ufffd", "middle of a letter"),
+        ("v.txt", b". . . 0 0\n" + TEXT, ". . .", "a space in them"),
+        ("v.vec", b"4 2\nat home 0 0\n" + TEXT, "at home", "a space in them"),
+    ],
+    ids=range(4),
+)
+def test_one_odd_token_does_not_cost_the_file(tmp_path, name, content, token, note):
+    (tmp_path / name).write_bytes(content)
+    with pytest.warns(UserWarning, match=note):
+        loaded = load_embeddings(tmp_path / name)
+    assert list(loaded.tokens) == [token, *TOKENS] and (loaded.vectors[1:] == VECTORS).all()
 
 
 @pytest.fixture(scope="module")

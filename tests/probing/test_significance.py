@@ -1,12 +1,15 @@
 import json
 import math
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from formsense import probing
 from formsense.probing import (
     ProbingError,
     TooFewSeedsWarning,
@@ -230,3 +233,45 @@ def test_checkpoint_test_is_the_papers_scipy_call():
 def test_checkpoint_test_with_ties():
     assert checkpoint_test([1] * 106, [0] * 6 + [1] * 100).p_value == 2 / 2**6
     assert checkpoint_test([1, 1], [0, 1]).p_value == checkpoint_test([1], [1]).p_value == 1
+
+
+@pytest.mark.parametrize("labels", [[5, 4, 3, 2, 1, 0], [1, 2, 3, 4, 5, 6]])
+def test_labels_that_contradict_the_order_are_refused_by_every_paired_test(labels):
+    a = pd.DataFrame(np.random.default_rng(0).random((6, 3)))
+    b = a.set_axis(labels) + 0.1
+    for test in (
+        paired_test,
+        probing.advantage,
+        partial(equivalence_test, margin=1),
+        probing.checkpoint_test,
+    ):
+        with pytest.raises(ProbingError, match=r"b.loc\[a.index\]"):
+            test(a[0], b[0])
+    for test in (probing.area_test, probing.cluster_test, probing.criterion_test):
+        with pytest.raises(ProbingError, match="different indexes"):
+            test(a, b)
+        with pytest.raises(ProbingError, match="different columns"):
+            test(a, a[[2, 1, 0]], paired=False)
+    assert paired_test(a[0], b[0].set_axis(range(6, 12))).effect == pytest.approx(-0.1)
+
+
+@pytest.mark.filterwarnings("ignore:This equivalence is fragile")
+@pytest.mark.parametrize(
+    "draw",
+    [lambda rng: 10.0 * (rng.random(12) < 0.1), lambda rng: rng.exponential(size=12)],
+    ids=["rare failures", "exponential"],
+)
+def test_skewed_differences_on_the_margin_rarely_pass_without_a_caveat(draw):
+    rng = np.random.default_rng(0)
+    results = [equivalence_test(draw(rng), np.zeros(12), margin=1) for _ in range(600)]
+    assert np.mean([result.equivalent for result in results]) > 0.08
+    assert np.mean([result.equivalent and not result.caveat for result in results]) <= 0.05
+
+
+def test_only_a_fragile_equivalence_warns():
+    with pytest.warns(UserWarning, match="most seeds have the very same difference"):
+        assert equivalence_test(np.ones(12), np.ones(12), margin=1).unseen_share == pytest.approx(
+            0.221, abs=1e-3
+        )
+    clear = equivalence_test(np.random.default_rng(0).normal(0, 0.1, 12), np.zeros(12), margin=1)
+    assert clear.equivalent and not clear.caveat

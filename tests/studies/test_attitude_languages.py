@@ -11,10 +11,10 @@ from formsense.trainers.files import write_json
 from formsense.trainers.studies import write_report
 from formsense.trainers.studies.attitude import section
 from formsense.trainers.studies.attitude.languages import is_exact_null
-from formsense.trainers.studies.folder import add_plans, result_path
+from formsense.trainers.studies.folder import add_plans, read_plans, result_path
 from formsense.trainers.studies.jobs import do_job
 from formsense.trainers.studies.plan import make_plans
-from formsense.trainers.studies.tables import read_tables, write_tables
+from formsense.trainers.studies.tables import write_tables
 
 ODD = r"=<b>$\x$"
 STUDY = f"""
@@ -59,7 +59,7 @@ def test_doubt_goes_from_a_settings_file_to_a_report(tmp_path):
     answer = write_report(out)["doubt"]
     assert "For doubt against factive, training was too short" in answer and "the verb alone gets" in answer
 
-    tables, page = read_tables(out), (out / "report.html").read_text("utf-8")
+    tables, page = write_tables(out, read_plans(out)), (out / "report.html").read_text("utf-8")
     for verb in ("doubt", ODD):
         assert (
             len(tables.comparisons[tables.comparisons["question"].str.endswith(f"{verb} minus factive")]) == 4
@@ -85,8 +85,7 @@ def made_up(out, learned, extra=lambda job: [], **overrides):
         rows += [(None, f"verb={verb}", "share", 1 / len(learned)) for verb in learned]
         rows += [(step, g, "correct", 1.0) for g in ("label=true", "clause=matching") for step in (0, 20)]
         write_json(result_path(out, job), {"run": {}, "measurements": [[*r, ""] for r in rows + extra(job)]})
-    write_tables(out, [plan])
-    return plan, read_tables(out)
+    return plan, write_tables(out, read_plans(out))
 
 
 def test_comprehension_is_tested_by_spelling_and_not_held_against_the_paper(tmp_path):

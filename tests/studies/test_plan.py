@@ -81,6 +81,18 @@ def test_shards_share_out_every_run_once():
         ("logic", "corpus.synonyms=1", "at least 2"),
         ("logic", "training.seed=3", "comes from `seeds`"),
         ("logic", "training.model=small-slots", "does not fit"),
+        ("logic", "corpus.symbols=2", "distinct sentences over 2 symbols"),
+        ("logic", "corpus.synonyms=2000", "the probe takes 5,000"),
+        ("logic", "corpus.hold_out_depth=12", "Raise max_depth"),
+        ("logic", "measure.permutations=20000000", "less than or equal to 10000000"),
+        ("logic", "corpus.train_size=100.000", "plain digits"),
+        ("logic", 'corpus.train_size=[500, "1.000"]', "plain digits"),
+        ("logic", "corpus.connectives={xor={synonyms=2.000}}", "plain digits"),
+        ("logic", "training.warmup_steps=1.000", "plain digits"),
+        ("attitude", "corpus.size=160.000", "plain digits"),
+        ("attitude", 'search.space={weight_decay=[0.1, "a"]}', "weight_decay = 'a'"),
+        ("attitude", "search.space={hidden=[8, -1]}", "hidden = -1"),
+        ("attitude", "search.space={decay_fraction={low=0, high=2}}", "decay_fraction = 2"),
         ("attitude", "training.dropout=0", "dropout_passes = false"),
         ("attitude", "corpus.size=20", "too small"),
         ("missing.toml", "seeds=1", "not a file"),
@@ -125,10 +137,13 @@ def test_training_for_sets_some_corpora_apart_unless_the_command_line_sets_all()
         ({"*": {"hidden": 9}}, "cannot set hidden"),
         ({"*": {"max_step": 9}}, "did you mean 'max_steps'"),
         ({"max_steps": 9}, "training_for.max_steps"),
+        ({"syntactic": {"max_stepz": 9}}, "did you mean 'max_steps'"),
     ],
 )
 def test_mistakes_in_training_for(table, message, tmp_path):
-    (tmp_path / "study.toml").write_text('study = "logic"\n[training]\nhidden = [8, 16]')
+    (tmp_path / "study.toml").write_text(
+        'study = "logic"\n[training]\nhidden = [8, 16]\n[corpus]\nnames = "grounding"'
+    )
     with pytest.raises(TrainerError, match=message):
         make_plans([tmp_path / "study.toml"], None, {"training_for": table})
 
@@ -156,3 +171,29 @@ def test_the_order_of_words_makes_another_corpus_and_false_holds_nothing_out():
     assert len({make_plans(["attitude"], None, each)[0].jobs[0].corpus_folder for each in settings}) == 2
     off = {"corpus.hold_out_depth": False, "corpus.hold_out_pairing": False}
     assert make_plans(["logic"], None, off)[0].jobs == make_plans(["logic"], None, {})[0].jobs
+
+
+@pytest.mark.parametrize(
+    ("overrides", "note"),
+    [
+        ({"corpus.gamma": [0.5, 0.9]}, "gamma has no effect on informativity, so a sweep"),
+        ({"corpus.names": "grounding", "corpus.targets": 3}, "targets has no effect on grounding"),
+        ({"training.open_target": [0.1, 0.2]}, "open_target has no effect"),
+        ({"corpus.names": "grounding", "training_for": {"syntactic": {"layers": 1}}}, "has only grounding"),
+    ],
+)
+def test_a_setting_without_effect_is_named(overrides, note):
+    (found,) = make_plans(["logic"], None, overrides)[0].notes
+    assert note in found
+
+
+def test_no_preset_has_an_idle_setting():
+    assert not any(make_plans([kind], name, {})[0].notes for kind in RUNS for name in RUNS[kind])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_named_corpus_beats_a_pattern_wherever_it_stands(order):
+    tables = dict([("grounding", {"max_steps": 5}), ("*", {"max_steps": 7})][::order])
+    (plan,) = make_plans(["logic"], None, {"seeds": 1, "training_for": tables})
+    assert [job.training["max_steps"] for job in plan.jobs] == [7, 7, 7, 5]
+    assert "on grounding, max_steps comes from training_for.'grounding'" in plan.notes[0]

@@ -13,9 +13,8 @@ from formsense.trainers.studies.folder import add_plans, result_path
 from formsense.trainers.studies.logic import paper
 from formsense.trainers.studies.logic import section as logic
 from formsense.trainers.studies.logic.layers import satisfiability_items
-from formsense.trainers.studies.page import differences_block
 from formsense.trainers.studies.plan import make_plans
-from formsense.trainers.studies.tables import read_tables, write_tables
+from formsense.trainers.studies.tables import write_tables
 
 
 def made_up(out, kind, rows_of, **overrides):
@@ -24,8 +23,7 @@ def made_up(out, kind, rows_of, **overrides):
     for job in plan.jobs:
         if rows := rows_of(job):
             write_json(result_path(out, job), {"run": {}, "measurements": [[*row, ""] for row in rows]})
-    write_tables(out, [plan])
-    return plan, read_tables(out)
+    return plan, write_tables(out, [plan])
 
 
 def separated_on(*corpora):
@@ -164,11 +162,57 @@ def test_coarse_evaluation_and_uneven_shares_are_named(tmp_path):
     assert "not equally frequent" in answer
 
 
-def test_differences_from_the_paper_are_computed():
-    quick, same = (differences_block(make_plans(["logic"], name, {})[0], "") for name in ("quick", "paper"))
-    assert ["recipe", "tuned", "paper"] in quick.rows
-    assert ["layers", "2", "4"] in quick.rows
-    assert same.rows == differences_block(make_plans(["logic"], "paper-size", {})[0], "").rows == []
+def departures(kind, preset=None, **overrides):
+    (plan,) = make_plans([kind], preset, overrides)
+    block = logic.differences(plan) if kind == "logic" else attitude.differences(plan)
+    return {key: values for key, *values in block.rows}
+
+
+def test_the_paper_column_holds_the_papers_own_settings():
+    quick = departures("logic")
+    assert quick["layers"] == ["2", "4"] and quick["train_size"] == ["50,000", "100,000"]
+    assert quick["max_tokens"] == ["500", "30 (authors’ code)"]
+    assert {quick[key][1] for key in ("pairs", "permutations", "test_size", "recipe")} == {"our addition"}
+    assert departures("attitude")["embedding"] == ["64", "searched, 48 to 480"]
+
+
+def test_a_sweep_of_ours_does_not_change_what_the_paper_did():
+    swept = departures("logic", **{"training.learning_rate": [1e-3, 3e-3]})
+    assert swept["learning_rate"] == ["0.001; 0.003", "5e-05"] and swept["train_size"][1] == "100,000"
+
+
+@pytest.mark.parametrize(
+    ("kind", "preset", "departs"),
+    [
+        ("logic", "paper", {"max_tokens"}),
+        ("logic", "paper-size", {"max_tokens"}),
+        ("attitude", "paper", set()),
+    ],
+)
+def test_the_paper_presets_depart_only_where_the_docs_say(kind, preset, departs):
+    rows = departures(kind, preset)
+    assert {
+        key for key, (_, theirs) in rows.items() if theirs not in ("our addition", "not stated")
+    } == departs
+
+
+@pytest.mark.parametrize("control_seeds", [0, 1, None], ids=["pending", "behind", "not planned"])
+def test_no_yes_before_the_control_has_run(control_seeds, tmp_path):
+    def rows_of(job):
+        return (job.corpus != "syntactic" or job.seed < control_seeds) and separated_on("grounding")(job)
+
+    names = {"corpus.names": "grounding"} if control_seeds is None else {}
+    answer = logic.answer(*made_up(tmp_path, "logic", rows_of, **names))
+    assert answer.startswith("It is too early to say on grounding") and "Yes" not in answer
+
+
+def test_a_question_is_one_family_over_models_and_swept_settings(tmp_path):
+    settings = {"seeds": 8, "corpus.names": ["syntactic", "grounding"], "training.dropout": [0, 0.1]}
+    settings["training.model"] = ["medium-lstm", "medium-transformer"]
+    tests = made_up(tmp_path, "logic", separated_on("grounding"), **settings)[1].comparisons
+    against_control = tests[tests["question"] == "AND versus OR, minus syntactic"]
+    assert list(against_control["p_adjusted"]) == [4 * 2 / 2**8] * 4
+    assert against_control["family"].nunique() == 1
 
 
 def test_the_report_needs_only_the_tables_and_keeps_text_as_text(unbroken, tmp_path):

@@ -13,7 +13,7 @@ from transformers import (
 )
 from typer.testing import CliRunner
 
-from formsense.trainers import TrainerError, score_pairs
+from formsense.trainers import TrainConfig, TrainerError, score_pairs, train_model
 from formsense.trainers.pairs_cli import app
 from formsense.trainers.pairs_reading import read_pairs
 
@@ -91,7 +91,7 @@ def test_models_that_would_give_a_meaningless_score_are_refused(run, slot_run, t
         ([], "no pairs"),
         ([pair("c", "sym9")], "does not know 'sym9'"),
         ([pair("c", "c"), pair("c", " ")], "Pair 2 has no sentence_bad"),
-        ([{"text": "c"}], "Its columns are 'text'"),
+        ([{"text": "c"}], "there are 'text'"),
     ],
 )
 def test_bad_pairs(run, rows, message):
@@ -133,16 +133,82 @@ def test_pasted_spaces_and_a_groups_letter_case_change_no_pair(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("test.jsonl", "", "its file is empty"),
-        ("test.jsonl", "# mine\n" + json.dumps(pair("a", "b")), "JSON parse error"),
+        ("test.jsonl", "", "no pairs"),
+        ("test.jsonl", "# mine\n" + json.dumps(pair("a", "b")), "line 1: expected one whole JSON object"),
         ("test.csv", "good,bad\na,b\n", "no column is named 'sentence_good'"),
         ("test.csv", "sentence_good,sentence_bad\n", "no pairs"),
-        ("test.csv", "sentence_good,sentence_bad\na,b\nc\n", "Pair 2 has no sentence_bad"),
+        ("test.csv", "sentence_good,sentence_bad\na,b\nc\n", "line 3 has no sentence_bad"),
         ("test.csv", "sentence_good,sentence_bad\na,b,c\n", "line 2: 3 cells"),
-        ("test.csv", "sentence_good,sentence_bad,Sentence_Bad\na,b,c\n", "2 columns are named"),
+        ("test.csv", "sentence_good,sentence_bad,sentence_bad\na,b,c\n", "2 columns are named"),
     ],
 )
 def test_an_unreadable_file_of_pairs_is_refused_with_its_cause(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(TrainerError, match=message):
         score_pairs("not-reached", tmp_path)
+
+
+def json_lines(path, rows):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def test_a_folder_like_blimps_is_scored_whole_by_file_or_by_a_column(run, tmp_path, caplog):
+    rows = [
+        pair("( c )", "( c (", field="syntax", simple=False),
+        pair("c", "c c c", field="length", extra=[1]),
+    ]
+    json_lines(tmp_path / "data/agreement.jsonl", rows)
+    json_lines(tmp_path / "data/wug_test.jsonl", rows[:1])
+    json_lines(tmp_path / "data/more/train_station.jsonl", rows[1:])
+    (tmp_path / "data/notes.xlsx").touch()
+    by_file = {"all": 4, "file=agreement": 2, "file=wug_test": 1, "file=more/train_station": 1}
+    assert score_pairs(run, tmp_path / "data").pairs == by_file
+    assert "not read: notes.xlsx" in caplog.text
+    assert score_pairs(run, tmp_path / "data/agreement.jsonl").pairs == {"all": 2}
+    ended = CliRunner().invoke(
+        app, [str(run), str(tmp_path / "data"), "--by", "Field", "--by", "simple", "--json"]
+    )
+    assert json.loads(ended.stdout)["pairs"] == {
+        "all": 4,
+        "Field=syntax": 2,
+        "Field=length": 2,
+        "simple=False": 2,
+    }
+    with pytest.raises(TrainerError, match="--by UID"):
+        score_pairs(run, tmp_path / "data", by="UID")
+
+
+def test_a_folder_of_splits_gives_its_test_split_and_names_the_rest(tmp_path, caplog):
+    json_lines(tmp_path / "train.jsonl", PAIRS[:1])
+    assert len(read_pairs(json_lines(tmp_path / "test.jsonl", PAIRS).parent)) == 4
+    assert "not read: train.jsonl" in caplog.text
+
+
+def test_other_column_names(run, tmp_path):
+    file, expected = tmp_path / "p.csv", score_pairs(run, [pair("( c )", "( c (")])
+    file.write_text("Bad Sentence;good_sentence\n( c (;( c )\n")
+    assert score_pairs(run, file) == expected
+    file.write_text("no;yes\n( c (;( c )\n")
+    assert "--good and --bad" in CliRunner().invoke(app, [str(run), str(file)]).stderr
+    assert score_pairs(run, file, good="yes", bad="no") == expected
+
+
+def test_the_end_token_can_be_left_out_and_is_never_counted_twice(run):
+    model, tokenizer = AutoModelForCausalLM.from_pretrained(run), AutoTokenizer.from_pretrained(run)
+    good, bad = (tokenizer(text, return_tensors="pt")["input_ids"] for text in ("( c )", "( c ("))
+    expected = 3 * (model(bad, labels=bad).loss - model(good, labels=good).loss).item()
+    assert score_pairs(run, PAIRS[:1], end_token=False).margins == pytest.approx([expected], abs=1e-4)
+    assert (
+        score_pairs(run, [pair("<bos> ( c ) <eos>", "( c ( <eos>")]).margins
+        == score_pairs(run, PAIRS[:1]).margins
+    )
+
+
+def test_a_literal_unk_is_a_word_of_its_corpus(tmp_path):
+    (tmp_path / "c.txt").write_text("a <unk> b\n" * 9)
+    train_model(tmp_path / "c.txt", tmp_path / "run", TrainConfig(max_steps=1))
+    assert score_pairs(tmp_path / "run", [pair("a <unk> b", "<unk> a b")]).pairs == {"all": 1}
+    with pytest.raises(TrainerError, match="does not know 'c'"):
+        score_pairs(tmp_path / "run", [pair("a c b", "a b")])

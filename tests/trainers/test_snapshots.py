@@ -22,5 +22,6 @@ def test_snapshots_run_from_the_initial_to_the_best_weights_and_change_nothing(c
 
 def test_somebody_elses_snapshots_folder_is_left_alone(corpus, tmp_path):
     (tmp_path / "snapshots").mkdir()
+    (tmp_path / "snapshots/step-1.safetensors").touch()
     with pytest.raises(TrainerError, match="its snapshots would be lost"):
         train_model(corpus, tmp_path, TrainConfig(**SETTINGS, snapshots=True))

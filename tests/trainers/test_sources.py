@@ -6,7 +6,7 @@ import datasets
 import pytest
 from typer.testing import CliRunner
 
-from formsense.trainers import TrainConfig, TrainerError, train_model
+from formsense.trainers import TrainConfig, TrainerError, evaluate, train_model
 from formsense.trainers.corpus import load_corpus
 from formsense.trainers.files import read_table, write_table
 from formsense.trainers.train import app
@@ -20,6 +20,9 @@ FILES = {
     "comma.csv": "id,text\n" + "".join(f"{i},{line}\n" for i, line in enumerate(QUOTED)),
     "excel.csv": "\ufeffMy corpus;\r\n;\r\nID;Text \r\n" + "".join(f"1;{line}\r\n;\r\n" for line in LINES),
     "tabs.tsv": "text\tlabel\n" + "".join(f"{line}\t1\n" for line in LINES),
+    "quoted.tsv": '"id"\t"text"\n' + "".join(f"1\t{line}\n" for line in QUOTED),
+    "marked.txt": "".join(f"<bos> {line} <eos> <pad>\n" for line in LINES),
+    "array.json": json.dumps([{"text": line} for line in LINES], indent=1),
     "lines.jsonl": "\n\n".join(json.dumps({"id": 1, "Text": line}) for line in LINES),
 }
 
@@ -42,15 +45,16 @@ def test_every_form_of_a_file_gives_the_same_sentences(name, tmp_path):
         ("a.csv", "sentence\na b\n", "--text-column"),
         ("a.csv", "text\na\nb , c\n", "line 3: 2 cells under a header of 1"),
         ("a.csv", 'text\n"a\nb\n', "double quotes"),
-        ("a.csv", "text,Text\na,b\n", "2 columns are named"),
+        ("a.csv", "TEXT,Text\na,b\n", "2 columns are named"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b\n', "line 2"),
+        ("a.csv", 'id,text\n1," a\n2,b\n3,c "\n', "line 2: a quotation runs on"),
         ("a.jsonl", '{"text": 3}\n', "expected text"),
-        ("a.txt", "a b\nc <eos>\n", "<eos> is reserved"),
+        ("a.txt", "a b\nc <eos> d\n", "<eos> is reserved"),
         ("a.txt", "\n\n", "0 sentences"),
         ("a.txt", "a\n" + "b " * 9000, "limit is 8,192"),
         ("a.txt", "a b\nc".encode("utf-16"), "not UTF-8"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_files_get_a_message(name, content, message, tmp_path):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -118,3 +122,41 @@ def test_a_folder_whose_only_file_is_empty_is_refused(tmp_path):
     (tmp_path / "corpus" / "data.jsonl").touch()
     with pytest.raises(TrainerError, match="its file is empty"):
         train_model(tmp_path / "corpus", tmp_path / "run")
+
+
+@pytest.mark.parametrize("prefix", ["", "1\t"])
+def test_quotes_in_a_tsv_file_that_no_spreadsheet_wrote_are_text(prefix, tmp_path):
+    lines = ["a b", '" we go', "it is late", 'now "', '" hi " she said']
+    (tmp_path / "c.tsv").write_text("".join(f"{prefix}{line}\n" for line in ["text", *lines]))
+    corpus = load_corpus(tmp_path / "c.tsv", hold_out=False)
+    assert sentences(corpus, "train") == lines and "part of the text" in corpus.origin["notes"][0]
+
+
+def test_a_cell_of_several_lines_and_a_closing_eos_are_noted(tmp_path):
+    (tmp_path / "c.tsv").write_text('id\ttext\n1\t"a\nb"\n2\tc <eos>\n')
+    corpus = load_corpus(tmp_path / "c.tsv", hold_out=False)
+    assert sentences(corpus, "train") == ["a b", "c"]
+    assert "several lines" in corpus.origin["notes"][0] and "<eos>" in corpus.origin["notes"][1]
+
+
+@pytest.mark.parametrize("names", [("train.jsonl", "more.jsonl"), ("my_train.jsonl", "more.jsonl")])
+def test_a_file_that_a_folder_leaves_out_is_named(names, tmp_path):
+    for name in names:
+        (tmp_path / name).write_text('{"text": "a"}\n{"text": "b"}\n')
+    assert "these files were not read: more.jsonl" in load_corpus(tmp_path).origin["notes"]
+
+
+def test_evaluate_scores_a_whole_file(tmp_path):
+    (tmp_path / "held").mkdir()
+    for name, count in (("train.txt", 60), ("other.txt", 20), ("held/test.txt", 7)):
+        (tmp_path / name).write_text("a b\n" * count)
+    done = train_model(tmp_path / "train.txt", tmp_path / "run", TrainConfig(max_steps=1))
+
+    def rows(name, **options):
+        return evaluate(tmp_path / "run", tmp_path / name, **options)["rows"]["all"]
+
+    assert (
+        rows("other.txt") == rows("other.txt", split="train") == rows("other.txt", split="validation") == 20
+    )
+    assert (rows("held"), rows("train.txt"), rows("train.txt", split="train")) == (7, 60, 57)
+    assert rows("train.txt", split="validation") == done["validation"]["rows"] == 3

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -30,21 +31,35 @@ _SHORT = {"factive": "f", "contrafactive": "c", "non-factive": "nf"}
 _NAMES = f"Any of {', '.join(DISTRIBUTIONS)}, or of those in --config. Default: the file's, or else all nine."
 
 
+def _whole(typed: object) -> int:
+    """A flag's value. Left alone, typer reads 100.000 as 100."""
+    if not (digits := re.fullmatch(r"\s*([-+]?[0-9]+(?:_[0-9]+)*)(\.00?)?\s*", str(typed))):
+        raise typer.BadParameter(f"write a whole number in plain digits, such as 20000, not {typed}")
+    return int(digits[1])
+
+
 @app.command()
 def build(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset folder. Other datasets in it stay.")],
     distributions: Annotated[
         list[str] | None, typer.Argument(metavar="[DISTRIBUTION]...", help=_NAMES)
     ] = None,
-    size: Annotated[int | None, typer.Option(help="Rows in each dataset. Default: 160000.")] = None,
+    size: Annotated[
+        int | None, typer.Option(parser=_whole, metavar="N", help="Rows in each dataset. Default: 160000.")
+    ] = None,
     min_per_condition: Annotated[
-        int | None, typer.Option(help="Fewest rows in a condition. Default: 1 for every 800 of the size.")
+        int | None,
+        typer.Option(
+            parser=_whole,
+            metavar="N",
+            help="Fewest rows in a condition. Default: 1 for every 800 of the size.",
+        ),
     ] = None,
     value_tokens: Annotated[
         str | None,
         typer.Option(metavar="shared|distinct", help="Spell main and sub values alike (default) or apart."),
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
+    seed: Annotated[int | None, typer.Option(parser=_whole, metavar="N", help="Default: 0.")] = None,
     task: Annotated[
         str | None, typer.Option(metavar="production|comprehension", help="Default: production.")
     ] = None,
@@ -143,6 +158,6 @@ def main(args: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # the console may lack a letter of a user's verb
     try:
         app(args, prog_name="formsense-attitude")
-    except AttitudeError as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except (AttitudeError, MemoryError) as error:
+        print(f"Error: {error if isinstance(error, AttitudeError) else 'Memory ran out.'}", file=sys.stderr)
         sys.exit(2)

@@ -109,6 +109,12 @@ def _check_usable(root: Path, names: list[str], task: str) -> None:
         if path.exists() and not path.is_dir():
             raise AttitudeError(f"{path} is a file, and a folder is needed there. Move it, or use another.")
     for name in names:
+        # A manifest, the card or a killed build would account for files that are named like our data.
+        strays = [file for file in sorted(root.glob(f"{name}/*")) if DATA_FILE.fullmatch(file.name)]
+        if strays and not (name in tasks or (root / CARD).exists() or (root / _STAGING).exists()):
+            raise AttitudeError(
+                f"{strays[0]} has no {MANIFEST}, and would be lost. Move it, or use another folder."
+            )
         if others.get(name.lower(), name) != name:
             raise AttitudeError(f"{root} has {others[name.lower()]}: {name} must differ in more than case.")
         if tasks.get(name, task) != task:

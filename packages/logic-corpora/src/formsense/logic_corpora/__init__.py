@@ -2,7 +2,7 @@
 
 from .auditing import audit
 from .config import CONSTRAINTS, LogicConfig
-from .dataset import build
+from .dataset import build, check_settings
 from .errors import LogicError
 from .formula import Formula
 from .hub import Publication, publish
@@ -28,6 +28,7 @@ __all__ = [
     "Verification",
     "audit",
     "build",
+    "check_settings",
     "entails",
     "is_well_formed",
     "log_probability",

@@ -40,8 +40,17 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A dataset folder.")]
 
 
+def _whole(typed: object) -> int:
+    """A flag's value. Left alone, typer reads 100.000 as 100."""
+    if not (digits := re.fullmatch(r"\s*([-+]?[0-9]+(?:_[0-9]+)*)(\.00?)?\s*", str(typed))):
+        raise typer.BadParameter(f"write a whole number in plain digits, such as 20000, not {typed}")
+    return int(digits[1])
+
+
 def _setting(key: str, meaning: str) -> Any:
-    return typer.Option(help=f"{meaning}  [default: {LogicConfig.model_fields[key].default}]")
+    field = LogicConfig.model_fields[key]
+    whole: dict[str, Any] = {"parser": _whole, "metavar": "N"} if field.annotation is int else {}
+    return typer.Option(help=f"{meaning}  [default: {field.default}]", **whole)
 
 
 @app.command("build")
@@ -74,11 +83,15 @@ def build_command(
             help="Repeat for each connective, as XOR or BUT=0010:3.  [default: AND, OR and NOT]",
         ),
     ] = None,
-    hold_out_depth: Annotated[int | None, typer.Option(help="Keep deeper sentences for test alone.")] = None,
+    hold_out_depth: Annotated[
+        int | None, typer.Option(parser=_whole, metavar="N", help="Keep deeper sentences for test alone.")
+    ] = None,
     hold_out_pairing: Annotated[
         str | None, typer.Option(help='Keep sentences with a pairing, as "NOT over OR", for test alone.')
     ] = None,
-    workers: Annotated[int, typer.Option(help="Processes. They do not change the rows.")] = 1,
+    workers: Annotated[
+        int, typer.Option(parser=_whole, metavar="N", help="Processes. They do not change the rows.")
+    ] = 1,
     as_json: Json = False,
 ) -> None:
     """Build corpora, by default all four at the paper's size."""
@@ -86,7 +99,11 @@ def build_command(
     given = context.params | {"connectives": _connectives(connective) if connective else None}
     flags = {key: given[key] for key in LogicConfig.model_fields if given[key] is not None}
     names = [name.lower() for name in constraints or CONSTRAINTS]
-    build(out, names, make_config(settings | flags, "Command line"), workers=workers, progress=True)
+    chosen = make_config(settings | flags, "Command line")
+    for key in chosen.model_dump(exclude_defaults=True):
+        if all(name in CONSTRAINTS and key in chosen.unused_by(name) for name in names):
+            print(f"Note: {key} has no effect on {' or '.join(names)}.", file=sys.stderr)
+    build(out, names, chosen, workers=workers, progress=True)
     _show_statistics({name: found for name, found in stats(out).items() if name in names}, {}, as_json)
 
 
@@ -129,7 +146,7 @@ def pairs_command(
     path: Folder,
     out: Annotated[Path, typer.Option(metavar="PAIRS", help="The dataset folder to write.")],
     names: Annotated[list[str] | None, typer.Argument(help="Corpora in DIR.  [default: all]")] = None,
-    size: Annotated[int, typer.Option(help="Pairs of each kind.")] = 1000,
+    size: Annotated[int, typer.Option(parser=_whole, metavar="N", help="Pairs of each kind.")] = 1000,
     as_json: Json = False,
 ) -> None:
     """Write minimal pairs as a dataset: valid held-out sentences, each with a twin that breaks the rule."""
@@ -254,6 +271,6 @@ def _show(result: dict[str, Any], lines: list[str], as_json: bool) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="formsense-logic")
-    except LogicError as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except (LogicError, MemoryError) as error:
+        print(f"Error: {error if isinstance(error, LogicError) else 'Memory ran out.'}", file=sys.stderr)
         sys.exit(2)

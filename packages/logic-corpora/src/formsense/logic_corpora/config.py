@@ -23,7 +23,15 @@ from .files import read_text
 from .language import TABLES, Language, make_language, standard
 
 CONSTRAINTS = ("syntactic", "truthfulness", "informativity", "grounding")
+_WORLDS = ("targets", "alternatives", "max_variables")
+_UNUSED = {
+    "syntactic": (*_WORLDS, "redraws"),
+    "truthfulness": _WORLDS,
+    "informativity": ("gamma", "max_depth", "redraws"),
+    "grounding": _WORLDS,
+}
 _MAX_CONNECTIVES, _MAX_SYNONYMS = 20, 10_000
+_DOTTED = re.compile(r"\s*\+?[1-9][0-9]{0,2}\.000\s*")  # 100.000 is a hundred to some, and 100,000 to others
 _RESERVED = ("T", "F", "SYM", "SYMBOL", "OVER")
 
 
@@ -61,11 +69,13 @@ class LogicConfig(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _no_booleans(cls, value: Any, info: ValidationInfo) -> Any:
+    def _plain_numbers(cls, value: Any, info: ValidationInfo) -> Any:
         if value is False and str(info.field_name).startswith("hold_out"):
             return None  # TOML has no null, and a sweep needs its control
         if isinstance(value, bool):
             raise ValueError("expected a number")
+        if _is_dotted(value) and cls.model_fields[str(info.field_name)].annotation is not float:
+            raise ValueError("write a whole number in plain digits, such as 20000")
         return value
 
     @field_validator("connectives", mode="before")
@@ -113,8 +123,17 @@ class LogicConfig(BaseModel):
     def holds_out(self) -> bool:
         return self.hold_out_depth is not None or self.hold_out_pairing is not None
 
+    def unused_by(self, constraint: str) -> tuple[str, ...]:
+        """The settings that change no row of this corpus."""
+        own_synonyms = self.connectives and all(each.synonyms for each in self.connectives.values())
+        return (*_UNUSED[constraint], *(["synonyms"] if own_synonyms else []))
+
     def operator_chance(self, depth: int) -> float:
         return self.gamma**depth if depth < self.max_depth else 0.0
+
+
+def _is_dotted(value: Any) -> bool:
+    return isinstance(value, str) and bool(_DOTTED.fullmatch(value))
 
 
 def _connective(name: str, entry: Any) -> ConnectiveConfig:
@@ -149,7 +168,7 @@ def _connective(name: str, entry: Any) -> ConnectiveConfig:
             f'connectives.{name}.table is "{table}", but {name} is "{usual}": {order}. '
             "Leave the table out, or choose another name"
         )
-    if not isinstance(synonyms, bool):
+    if not (isinstance(synonyms, bool) or _is_dotted(synonyms)):
         with suppress(ValidationError):
             return ConnectiveConfig(table=table, synonyms=synonyms)
     raise ValueError(
@@ -178,13 +197,16 @@ def make_config(settings: Mapping[str, Any], source: str) -> LogicConfig:
         raise LogicError(f"{source}: unknown setting {key!r}.{hint} The settings are {', '.join(fields)}.")
     kind = "a number" if fields[key].annotation is float else "a whole number"
     low, high = fields[key].metadata
-    raise LogicError(f"{source}: {key} must be {kind} from {low.ge} to {high.le:,}, not {fault['input']!r}.")
+    hint = " Write it in plain digits, such as 20000." if _is_dotted(fault["input"]) else ""
+    raise LogicError(
+        f"{source}: {key} must be {kind} from {low.ge} to {high.le:,}, not {fault['input']!r}.{hint}"
+    )
 
 
 def read_config(path: Path) -> LogicConfig:
     text = read_text(path)
     try:
-        settings = tomllib.loads(text)
+        settings = tomllib.loads(text, parse_float=lambda typed: typed if _is_dotted(typed) else float(typed))
     except (ValueError, RecursionError) as error:
         raise LogicError(f"{path} is not TOML: {error}. Write one setting a line, as gamma = 0.8") from None
     if not text.strip():

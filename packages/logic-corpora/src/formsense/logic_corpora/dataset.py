@@ -42,15 +42,10 @@ def build(
     """
     root, config = Path(out), checked(config)
     names = [constraints] if isinstance(constraints, str) else list(dict.fromkeys(constraints))
-    for name in names or [""]:
-        if name not in CONSTRAINTS:
-            raise LogicError(f"Unknown constraint {name!r}. Choose from {', '.join(CONSTRAINTS)}.")
     if not isinstance(workers, int) or not 1 <= workers <= _MAX_WORKERS:
         raise LogicError(f"workers must be a whole number from 1 to {_MAX_WORKERS}, not {workers!r}.")
-    if "informativity" in names:
-        check_feasible(config)
-    if config.holds_out and names != ["informativity"]:
-        check_shapes(config)
+    for name in names or [""]:
+        check_settings(name, config)
 
     try:
         with folder.staged(root, lambda: folder.check_writable(root, names)) as staging, ExitStack() as stack:
@@ -66,6 +61,16 @@ def build(
             'build() under `if __name__ == "__main__":`.'
         ) from None
     return root
+
+
+def check_settings(constraint: str, config: LogicConfig) -> None:
+    """Raise the `LogicError` that `build` would, as far as that can be known without drawing rows."""
+    if constraint not in CONSTRAINTS:
+        raise LogicError(f"Unknown constraint {constraint!r}. Choose from {', '.join(CONSTRAINTS)}.")
+    if constraint == "informativity":
+        check_feasible(config)
+    elif config.holds_out:
+        check_shapes(config)
 
 
 @contextmanager

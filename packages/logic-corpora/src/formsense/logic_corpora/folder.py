@@ -159,7 +159,7 @@ def lock(root: Path) -> FileLock:
     return held
 
 
-def check_writable(root: Path, names: Iterable[str]) -> None:
+def check_writable(root: Path, names: list[str]) -> None:
     """Refuse a folder where building would replace something that is not ours."""
     for path in (root, *(root / name for name in names)):
         if path.exists() and not path.is_dir():
@@ -170,6 +170,17 @@ def check_writable(root: Path, names: Iterable[str]) -> None:
         raise LogicError(f"{root} holds minimal pairs. Build the corpora into another folder.")
     read_manifests(root)
     card.own_notes(root)
+    check_no_strays(root, names, "corpus.json")
+
+
+def check_no_strays(root: Path, names: Iterable[str], kind: str) -> None:
+    """Refuse files named like our data, unless a manifest, the card or a killed build accounts for them."""
+    if (root / "README.md").exists() or (root / STAGING).exists():
+        return
+    for name in names:
+        strays = [file for file in sorted(root.glob(f"{name}/*")) if DATA_FILE.fullmatch(file.name)]
+        if strays and not (root / name / kind).exists():
+            raise LogicError(f"{strays[0]} has no {kind}, and would be lost. Move it, or use another folder.")
 
 
 def install(root: Path, staging: Path, built: dict[str, Manifest]) -> None:

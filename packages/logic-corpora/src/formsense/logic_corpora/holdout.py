@@ -55,12 +55,25 @@ def kept_chance(config: LogicConfig) -> tuple[float, float]:
     return free
 
 
+def advice_for_more(config: LogicConfig, held: bool) -> str:
+    """How to make random shapes fall more often on the held-out side, or on the training side."""
+    ways = ["Raise gamma" if held else "Lower gamma"]
+    if config.hold_out_depth:
+        ways.append(f"{'lower' if held else 'raise'} hold_out_depth")
+    if held and (config.hold_out_depth or 2) >= config.max_depth:
+        ways = ["Raise max_depth", *ways[1:]]
+    return ", or ".join(ways)
+
+
 def check_shapes(config: LogicConfig) -> None:
-    """Refuse a split that random shapes would fill one side of never, or next to never."""
-    for chance, side in zip(kept_chance(config), ("every", "no"), strict=True):
-        if chance < 1e-4:
+    """Refuse a split that random shapes would fill one side of never, or too slowly to finish."""
+    sizes = config.train_size, config.test_size
+    for held, (chance, size) in enumerate(zip(kept_chance(config), sizes, strict=True)):
+        # Drawing gives up, in `splits`, at under 1 in 100 if the split would take 2 million draws more.
+        if chance < 1e-4 or (chance < 0.008 and size > 3e6 * chance):
+            share = f"1 in {1 / chance:,.0f} sentences is" if chance else "no sentence is"
             raise LogicError(
                 f"Cannot hold out sentences that {describe(config)}: with gamma = {config.gamma:g} and "
-                f"max_depth = {config.max_depth}, that is {'almost ' if chance else ''}{side} sentence. "
-                "Change those settings, or hold out something else."
+                f"max_depth = {config.max_depth}, {share} {'of that kind' if held else 'of another kind'}, "
+                f"and {'test' if held else 'train'} needs {size:,}. {advice_for_more(config, bool(held))}."
             )

@@ -121,6 +121,7 @@ def _check_writable(root: Path) -> None:
             raise LogicError(f"{path} is a file, and the pairs need a folder there. Choose another folder.")
     _read_manifests(root)
     card.own_notes(root)
+    folder.check_no_strays(root, _BREAKS, "pairs.json")
 
 
 def _count(pairs: list[Pair]) -> Counts:

@@ -5,7 +5,7 @@ from functools import cache
 
 from .errors import SOLVER_SECONDS
 from .formula import ARITY, Formula, truth_table
-from .notation import parse
+from .notation import check_primes, parse
 from .solvers import Deadline, Sat
 
 TABLE_VARIABLES = 12
@@ -34,6 +34,7 @@ def entails(
     counterexample = [*_postfix(conclusion), "~"]
     for each in premises:
         counterexample += [*_postfix(each), "&"]
+    check_primes(set(counterexample))
     return not is_satisfiable(tuple(counterexample), Deadline(timeout))
 
 

@@ -19,7 +19,7 @@ from .config import LogicConfig
 from .constraints import grounding, syntactic, truthfulness
 from .errors import LogicError
 from .grammar import symbol_names
-from .holdout import describe, held_out
+from .holdout import advice_for_more, describe, held_out, kept_chance
 from .informativity import informativity
 from .sampling import Sampler
 from .storage import schema, tallies
@@ -181,9 +181,17 @@ def _draw_split(
             if drawn % _PATIENCE == 0:
                 gained, missing_before = missing_before - missing, missing
                 if gained < BLOCK and 20 * gained < missing:
-                    advice = f" Only test may have sentences that {describe(config)}." * config.holds_out
                     raise LogicError(
                         f"{constraint}: new sentences ran out after {size - missing:,} of the {size:,} for "
-                        f"{split} ({gained} in the last {_PATIENCE * BLOCK:,} draws). Lower {split}_size, "
-                        f"or allow more sentences, for example with more symbols.{advice}"
+                        f"{split} ({gained} in the last {_PATIENCE * BLOCK:,} draws). Lower {split}_size. "
+                        + _advice(constraint, config, split)
                     )
+
+
+def _advice(constraint: str, config: LogicConfig, split: str) -> str:
+    more = "Or allow more sentences, for example with more symbols."
+    if not config.holds_out:
+        return more
+    if constraint != "informativity" and kept_chance(config)[split == "test"] < 0.02:
+        more = f"Or make their kind commoner: {advice_for_more(config, split == 'test').lower()}."
+    return f"{more} Only test may have sentences that {describe(config)}."

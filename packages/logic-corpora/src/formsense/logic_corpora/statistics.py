@@ -60,7 +60,7 @@ def stats(path: str | os.PathLike[str]) -> dict[str, Statistics]:
     if path.is_file():
         return {path.name: _of_file(path)}
     built = (path / "corpus.json").exists() or any(path.glob("*/corpus.json"))
-    if not built and (files := sorted(path.glob("*.txt"))):
+    if not built and (files := sorted(path.glob("*.[tT][xX][tT]"))):
         return {file.name: _of_file(file) for file in files}
     root, manifests = find_corpora(path)
     return {name: _of_corpus(root / name, manifest) for name, manifest in manifests.items()}

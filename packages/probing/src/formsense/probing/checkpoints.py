@@ -36,6 +36,7 @@ def advantage(a: ArrayLike, b: ArrayLike) -> Advantage:
     y = checks.numbers(b, "b", ndim=1, shape="one number per checkpoint of one run")
     if len(x) != len(y):
         raise ProbingError(f"a and b must cover the same checkpoints, but a has {len(x)} and b has {len(y)}.")
+    checks.same_order(a=a, b=b)
     gaps = differences(x, y)
     wins, losses = int((gaps > 0).sum()), int((gaps < 0).sum())
     share = wins / (wins + losses) if wins + losses else math.nan

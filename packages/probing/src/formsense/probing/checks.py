@@ -1,6 +1,7 @@
 """Refuses numbers that would otherwise turn into a plausible but wrong result."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from numbers import Integral, Real
 from typing import Any
 
@@ -75,6 +76,26 @@ def same_count(a: Sequence[Any] | Floats, b: Sequence[Any] | Floats) -> None:
             f"A paired test needs the same seeds on both sides, but a has {len(a)} and b has {len(b)}. "
             "Independent runs need an unpaired test."
         )
+
+
+def same_order(axis: int = 0, **given: Any) -> None:
+    """Entries are matched by position, so refuse pandas objects whose labels would match them otherwise.
+
+    Labels that have nothing in common, as after two selections from one table, say nothing either way.
+    """
+    labelled = [
+        (name, each.axes[axis])
+        for name, each in given.items()
+        if isinstance(each, pd.Series | pd.DataFrame) and each.ndim > axis
+    ]
+    for (a, first), (b, second) in combinations(labelled, 2):
+        common = min(len(first), len(second))
+        if not first[:common].equals(second[:common]) and not set(first).isdisjoint(second):
+            fix = f"{b}.loc[{a}.index]" if axis == 0 else f"{b}[{a}.columns]"
+            raise ProbingError(
+                f"{a} and {b} have different {'columns' if axis else 'indexes'}, or the same in another "
+                f"order. Pass {fix} to match them by label, or {b}.to_numpy() to match them by position."
+            )
 
 
 def rounding_error(*arrays: Floats) -> float:

@@ -2,11 +2,12 @@
 
 import re
 import tomllib
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import files
+from . import files, tables
 from .errors import ProbingError
 
 TOKEN_COLUMNS = ("token", "word", "tokens", "words", "item", "term", "form")
@@ -31,23 +32,35 @@ def read_classes(path: str | Path) -> dict[str, list[str]]:
     else:
         entries = _from_lines(path)
     classes: dict[str, list[str]] = {}
-    spellings: dict[str, str] = {}
     homes: dict[str, str] = {}
     for place, name, word in entries:
         if not name or not word:
             raise ProbingError(
                 f"{place}: the {'token' if name else 'class'} is empty. Each entry needs both."
             )
-        name = spellings.setdefault(files.key(name), name)
         if word in homes:
             raise ProbingError(
                 f"{place}: {word!r} is already in class {homes[word]!r}. List each token once."
             )
         homes[word] = name
         classes.setdefault(name, []).append(word)
+    classes = _join_slips(classes, path)
     if len(classes) < 2:
         raise ProbingError(f"{path} must name at least 2 classes, but has {len(classes)}.")
     return classes
+
+
+def _join_slips(classes: dict[str, list[str]], path: Path) -> dict[str, list[str]]:
+    """`Cause` beside `cause` is a class of its own only if both have the two words that a class needs."""
+    joined, spellings = dict[str, list[str]](), dict[str, str]()
+    for name, words in classes.items():
+        if (twin := spellings.setdefault(files.key(name), name)) != name:
+            slip = min(len(words), len(joined[twin])) < 2
+            outcome = "were read as one class" if slip else "were read as two classes"
+            warnings.warn(f"{path}: {twin!r} and {name!r} {outcome}.", stacklevel=3)
+            name = twin if slip else name
+        joined.setdefault(name, []).extend(words)
+    return joined
 
 
 def _from_mapping(path: Path, data: dict[str, Any]) -> Iterator[Entry]:
@@ -68,10 +81,10 @@ def _from_table(path: Path) -> Iterator[Entry]:
     wanted = (
         "the columns 'token' and 'class' (a .txt file may instead have lines like 'cause: because since')"
     )
-    table = files.read_table(path, is_header, wanted)
+    table = tables.read_table(path, files.read_text(path), is_header, wanted)
     word, name = table.find(TOKEN_COLUMNS), table.find(CLASS_COLUMNS)
     assert word is not None and name is not None
-    for line, cells in table.rows:
+    for line, cells in zip(table.lines, table.texts[table.cells].tolist(), strict=True):
         yield f"{path}, line {line}", cells[name], cells[word]
 
 

@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from . import checks
 from .class_files import read_classes
 from .classes import probe_classes
 from .comparison import compare_curves
@@ -21,7 +22,7 @@ from .embeddings import load_embeddings
 from .errors import ProbingError
 from .figures.embeddings import plot_pca
 from .figures.learning import plot_curves
-from .figures.style import figure_format, save_figure
+from .figures.style import figure_format, free_name, save_figure
 from .files import FORMAT_VERSION
 from .results import Result
 from .summaries import class_summary, curve_summary
@@ -34,8 +35,16 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+
+def _whole(typed: object) -> int:
+    """A flag's value. Left alone, typer reads 100.000 as 100."""
+    if not (digits := re.fullmatch(r"\s*([-+]?[0-9]+(?:_[0-9]+)*)(\.00?)?\s*", str(typed))):
+        raise typer.BadParameter(f"write a whole number in plain digits, such as 20000, not {typed}")
+    return int(digits[1])
+
+
 Json = Annotated[bool, Option("--json", help="Print the full result as JSON.")]
-Seed = Annotated[int, Option(min=0, help="Seed for the random permutations.")]
+Seed = Annotated[int, Option(parser=_whole, metavar="N", help="Seed for the random permutations.")]
 
 
 @app.command()
@@ -54,13 +63,16 @@ def embeddings(
     binary: Annotated[
         bool | None, Option("--binary/--text", help="A word2vec file's form. Default: binary if named .bin.")
     ] = None,
-    permutations: Annotated[int, Option(help="Label shuffles behind each p-value.")] = 9_999,
+    permutations: Annotated[
+        int, Option(parser=_whole, metavar="N", help="Label shuffles behind each p-value.")
+    ] = 9_999,
     figure: Annotated[Path | None, Option(help="Draw the words' PCA into this .pdf, .svg or .png.")] = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Do the embeddings cluster by class? Runs the exemplar probe on all classes and on each pair."""
     with _reporting() as notes:
+        checks.whole(seed, "--seed", 0)
         if figure:
             figure_format(figure)
         wanted = read_classes(classes) if classes else None
@@ -70,7 +82,8 @@ def embeddings(
             names = result.words if len(result.words) <= 60 else None
             vectors = loaded.vectors[loaded.rows(result.words)]
             save_figure(plot_pca(vectors, result.labels, tokens=names, normalize=True), figure)
-    _show(result, class_summary(result), notes, figure, as_json)
+    read = f"{source!r}: {len(loaded.tokens):,} tokens, with {loaded.vectors.shape[1]} numbers each."
+    _show(result, class_summary(result), [read], notes, figure, as_json)
 
 
 @app.command()
@@ -84,16 +97,28 @@ def curves(
     step: Annotated[str | None, Option(help="The column of steps, if its name is unusual.")] = None,
     value: Annotated[str | None, Option(help="The column to compare, in a long table.")] = None,
     where: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only these rows.")] = None,
+    pattern: Annotated[
+        str | None,
+        Option(help="Where column or file names have the group and run: '{group}_seed{run} - acc'."),
+    ] = None,
+    runs_in: Annotated[
+        str | None, Option(metavar="rows|columns", help="Which way round a table of runs by steps is.")
+    ] = None,
+    skip_nan: Annotated[bool, Option("--skip-nan", help="Read NaN as 'not evaluated'.")] = False,
     paired: Annotated[
         bool | None, Option("--paired/--unpaired", help="Default: paired if runs have the same names.")
     ] = None,
     criterion: Annotated[float | None, Option(help="The level to reach. Default: 0.99.")] = None,
     below: Annotated[bool, Option("--below", help="Lower is better, as for a loss.")] = False,
-    sustain: Annotated[int, Option(help="Checkpoints in a row that must meet the criterion.")] = 1,
+    sustain: Annotated[
+        int, Option(parser=_whole, metavar="N", help="Checkpoints in a row that must meet the criterion.")
+    ] = 1,
     steps_margin: Annotated[float | None, Option(help="Test equivalence within this many steps.")] = None,
     area_margin: Annotated[float | None, Option(help="Test equivalence within this mean height.")] = None,
     alpha: Annotated[float, Option(help="Significance level, before correction.")] = 0.05,
-    comparisons: Annotated[int, Option(help="The number of tests that you correct together.")] = 1,
+    comparisons: Annotated[
+        int, Option(parser=_whole, metavar="N", help="The number of tests that you correct together.")
+    ] = 1,
     figure: Annotated[Path | None, Option(help="A .pdf, .svg or .png. Default: A-vs-B.pdf, here.")] = None,
     no_figure: Annotated[bool, Option("--no-figure", help="Draw nothing.")] = False,
     ylabel: Annotated[str | None, Option(help="The figure's vertical axis.")] = None,
@@ -102,15 +127,24 @@ def curves(
 ) -> None:
     """Do two groups of learning curves differ? Tests across runs, and draws the curves with their bands."""
     with _reporting() as notes:
+        checks.whole(seed, "--seed", 0)
         figure = (
-            None
-            if no_figure
-            else figure or Path(re.sub(r"[^\w=-]+", "_", "-vs-".join(compare))[:100] + ".pdf")
+            None if no_figure else figure or free_name(re.sub(r"[^\w=-]+", "_", "-vs-".join(compare))[:100])
         )
         if figure:
             figure_format(figure)
         filters = _filters(where or [])
-        table = read_curves(files, compare, run=run, step=step, value=value, where=filters)
+        table = read_curves(
+            files,
+            compare,
+            run=run,
+            step=step,
+            value=value,
+            where=filters,
+            pattern=pattern,
+            runs_in=runs_in,
+            skip_nan=skip_nan,
+        )
         result = compare_curves(
             table,
             *compare,
@@ -130,10 +164,10 @@ def curves(
                 clusters=result.cluster,
                 criterion=result.criterion.criterion if result.criterion else None,
                 xlabel=step or "Step",
-                ylabel=ylabel or value or filters.get("metric", "Value"),
+                ylabel=ylabel or value or filters.get("metric") or table.attrs["measure"] or "Value",
             )
             save_figure(drawn, figure)
-    _show(result, curve_summary(result), notes, figure, as_json)
+    _show(result, curve_summary(result), table.attrs["read"], notes, figure, as_json)
 
 
 def _filters(where: list[str]) -> dict[str, str]:
@@ -154,17 +188,23 @@ def _reporting() -> Iterator[list[str]]:
         warnings.simplefilter("always", UserWarning)
         try:
             yield notes
-        except ProbingError as error:
-            print(f"Error: {error}", file=sys.stderr)
+        except (ProbingError, MemoryError) as error:
+            print(
+                f"Error: {error if isinstance(error, ProbingError) else 'Memory ran out.'}", file=sys.stderr
+            )
             raise typer.Exit(2) from None
     notes += dict.fromkeys(str(item.message) for item in caught if issubclass(item.category, UserWarning))
 
 
-def _show(result: Result, summary: str, notes: list[str], figure: Path | None, as_json: bool) -> None:
+def _show(
+    result: Result, summary: str, read: list[str], notes: list[str], figure: Path | None, as_json: bool
+) -> None:
     if as_json:
-        record = {"format_version": FORMAT_VERSION, **result.to_dict(), "warnings": notes}
+        record = {"format_version": FORMAT_VERSION, **result.to_dict(), "read": read, "warnings": notes}
         summary = json.dumps(record, indent=2, allow_nan=False)
     print(summary, flush=True)
+    for line in read:
+        print(f"Read: {line}", file=sys.stderr)
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
     if figure:

@@ -10,7 +10,7 @@ from scipy import stats
 
 from . import checks
 from .checks import Floats, Rng
-from .curves import Runs, as_curves, on_shared_steps
+from .curves import Runs, both_sides, on_shared_steps
 from .errors import ProbingError
 from .rearrangements import differences
 from .results import Result
@@ -75,10 +75,8 @@ def cluster_test(
     level = checks.corrected_level(alpha, comparisons)
     threshold = checks.probability(threshold, "threshold")
     resamples = checks.whole(resamples, "resamples", 1, 1_000_000)
-    first, second = as_curves(a, "a", steps), as_curves(b, "b", steps)
+    first, second = both_sides(a, b, steps, paired)
     n, m = len(first), len(second)
-    if paired:
-        checks.same_count(first, second)
     if min(n, m) < 2:
         raise ProbingError(f"The cluster test needs at least 2 seeds on each side, not {n} and {m}.")
     shared, values = on_shared_steps([*first, *second])
@@ -165,8 +163,8 @@ def _t_squared(cosine: Floats, freedom: int) -> Floats:
 def _heaviest(contrasts: Floats, data: Floats, freedom: int, critical: float) -> Floats:
     """The largest cluster mass under each rearrangement, in one sweep along the curve."""
     best, running, previous = np.zeros((3, len(contrasts)))
-    for column in data.T:
-        cosine = contrasts @ column
+    blocks = (data.T[start : start + 64] @ contrasts.T for start in range(0, data.shape[1], 64))
+    for cosine in itertools.chain.from_iterable(blocks):
         squares = _t_squared(cosine, freedom)
         running = (running * (cosine * previous > 0) + squares) * (squares > critical)
         np.maximum(best, running, out=best)

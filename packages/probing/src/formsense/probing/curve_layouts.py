@@ -1,43 +1,38 @@
-"""Finds the runs, groups, steps and values in one file: long, wide, or a bare matrix."""
+"""Finds the runs, groups and steps in one file: long, wide, or a bare matrix."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from . import files
+import numpy as np
+
+from . import tables
 from .errors import ProbingError
-from .files import Table, key, listed
+from .files import key, listed, read_text
+from .numerals import is_nan, is_number
+from .tables import Table
 
-# In order of preference. `seed` comes before `run`, because a seed is what two conditions share.
-STEPS: tuple[str, ...] = (
-    "step",
-    "global_step",
-    "steps",
-    "training_step",
-    "train/global_step",
-    "iteration",
-    "iter",
-    "update",
+# In order of preference, each with its other spellings.
+STEPS = (
+    ("step", "global_step", "steps", "training_step", "train/global_step", "trainer/global_step"),
+    ("iteration", "iter"),
+    ("update",),
+    ("checkpoint",),
+    ("epoch", "epochs"),
+    ("batch",),
+    ("time",),
 )
-STEPS += ("checkpoint", "epoch", "epochs", "batch", "time")
+# `seed` comes before `run`, because a seed is what two conditions share.
 RUNS = ("seed", "run", "run_id", "trial", "replicate", "rep", "subject", "participant")
-VALUES = ("value", "accuracy", "acc", "score", "correct")
-# Rows that differ in these columns measure different things, and must never join into one curve.
-KINDS = {"split": "validation", "metric": "correct"}
-GROUPS = "\0"  # replaces the name of the column of groups, so that it is taken for nothing else
-
-
-class Point(NamedTuple):
-    line: int
-    run: str | None
-    file_run: str  # the run's name where no column gives one
-    group: str
-    step: tuple[str, str]  # the column's name, and the cell
-    value: tuple[str, str]
+BLANK = ("", "na", "n/a", "#n/a")
+_MOST_LABELS = 100_000
+_PATTERN_HINT = (
+    "If the group is part of a longer column or file name, give --pattern, as in '{group}_seed{run} - acc'."
+)
 
 
 @dataclass(frozen=True)
@@ -47,171 +42,267 @@ class Request:
     step: str | None
     value: str | None
     where: Mapping[str, str]
-    # Filled in while reading: what to tell the user (in order, once each), and the split and metric in use.
+    pattern: str | None
+    runs_in: str | None
+    skip_nan: bool
+    # Filled in while reading, in order and once each: what may surprise the user, and what was read.
     notes: dict[str, None] = field(default_factory=dict)
-    kinds: dict[str, str] = field(default_factory=dict)
+    read: dict[str, None] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> re.Pattern[str]:
+        """`pattern` as a regular expression. A run is letters and digits, so it cannot swallow a suffix."""
+        pieces = re.split(r"(\{group\}|\{run\}|\*)", self.pattern or "")
+        if pieces.count("{group}") != 1 or pieces.count("{run}") > 1 or pieces.count("*") > 4:
+            raise ProbingError(
+                "--pattern needs {group} once, and may have {run} once and * up to four times, as in "
+                f"'{{group}}_seed{{run}}', not {self.pattern!r}."
+            )
+        groups = "|".join(map(re.escape, sorted(self.groups, key=len, reverse=True)))
+        parts = {"{group}": f"(?P<group>{groups})", "{run}": r"(?P<run>[^\W_]+)", "*": ".*?"}
+        return re.compile("".join(parts.get(piece) or re.escape(piece) for piece in pieces))
 
 
-def read_points(path: Path, request: Request) -> tuple[str, list[Point]]:
-    steps = [request.step] if request.step else STEPS
-    runs = [request.run] if request.run else RUNS
-    named = [name for name in request.groups if _without(path, name) != str(path.with_suffix(""))]
-    if len(named) == 1 and (matrix := _matrix(path, named[0])):
-        request.notes["Files with no header were read as a row per run and a column per checkpoint."] = None
-        return matrix
+class Named(NamedTuple):
+    """The group that a file's path gives it to, and a name for its run that is alike in both groups."""
+
+    group: str
+    run: str
+
+
+class Part(NamedTuple):
+    """The rows of a table that belong to one group."""
+
+    table: Table
+    group: str
+    label: str  # the group as these rows spell it
+    name: str  # of the run, where `run` is None
+    run: int | None
+    step: int | None  # None: the numbers in the header are the steps
+    value: int | None = None  # None: still to be chosen
+    groups: int | None = None
+
+
+def named_by_path(path: Path, request: Request) -> Named | None:
+    stem = path.with_suffix("")
+    if request.pattern:
+        depth = request.pattern.count("/") + 1
+        for whole in (stem, path):
+            name = "/".join(whole.parts[-depth:])
+            if found := request.names.fullmatch(name):
+                folder = whole.parts[:-depth]
+                rest = found.groupdict().get("run") or name.replace(found["group"], "*", 1)
+                return Named(found["group"], str(Path(*(_blanked(p, found["group"]) for p in folder), rest)))
+        return None
+    exact = [group for group in request.groups if group in stem.parts]
+    runs = {g: str(Path(*(_blanked(part, g) for part in stem.parts))) for g in exact or request.groups}
+    named = [Named(group, run) for group, run in runs.items() if run != str(stem)]
+    return named[0] if len(named) == 1 else None
+
+
+def _blanked(part: str, group: str) -> str:
+    """lstm, or the lstm of lstm_seed3, as a star."""
+    return re.sub(rf"^{re.escape(group)}(?=$|[_ .-](seed|run|trial|s)?[_=-]?\d+$)", "*", part)
+
+
+def step_names(request: Request) -> Sequence[Sequence[str]]:
+    return [(request.step,)] if request.step else STEPS
+
+
+def open_table(path: Path, named: Named | None, request: Request) -> tuple[Table, str]:
+    """The table, and "header" if that names things, "matrix" if it only numbers them, or else "bare"."""
+    steps = {key(name) for names in step_names(request) for name in names}
+    runs = set(map(key, [request.run] if request.run else RUNS))
 
     def is_header(cells: list[str]) -> bool:
         keys = set(map(key, cells))
-        by_step = sum(map(files.is_number, cells)) > 1 and not keys.isdisjoint(map(key, runs))
-        return by_step or not keys.isdisjoint(map(key, steps))
+        return bool(keys & steps or (keys & runs and sum(map(is_number, cells)) > 1))
 
+    text = read_text(path)
+    if named and (matrix := _matrix(path, text, request, steps | runs)):
+        return matrix
     wanted = f"a column {request.step!r}" if request.step else "a column of steps (name yours with --step)"
-    table = files.read_table(path, is_header, wanted)
-    for name, wish in request.where.items():
-        table = _select(table, table.need(name), wish)
-    run = table.need(request.run) if request.run else table.find(RUNS)
-    step = table.find(steps)
-    members = _members(table, request, named, taken={run, step})
-    return table.delimiter, list(_points(members, request, run, step))
+    return tables.read_table(path, text, is_header, wanted), "header"
 
 
-def _members(
-    table: Table, request: Request, named: list[str], taken: set[int | None]
-) -> list[tuple[str, Table, int | None, str | None]]:
-    """Per group in this file: its name, its rows, its own column of values if any, and the file's run."""
-    columns = {name: table.find([name]) for name in request.groups}
-    if any(column is not None for column in columns.values()):
-        if len(named) != 1:  # a file holds all the groups, unless its path gives it to one
-            columns = {name: table.need(name) for name in request.groups}
-        if len(set(columns.values())) < len(columns):
-            raise ProbingError(f"{table.path}: {listed(request.groups)} name the same column.")
-        run = _without(table.path, named[0]) if None in columns.values() else None
-        return [(name, table, column, run) for name, column in columns.items() if column is not None]
+def _matrix(path: Path, text: str, request: Request, known: set[str]) -> tuple[Table, str] | None:
+    """An array as NumPy, pandas or R writes it, given a header whose first column is `run` or `step`."""
 
-    spell = key if len(set(map(key, request.groups))) == len(request.groups) else str
-    free = [column for column in range(len(table.header)) if column not in taken]
-    held = {column: set(map(spell, table.values(column))) for column in free}
-    held = {column: cells & set(map(spell, request.groups)) for column, cells in held.items()}
-    # A column of numbers may hold a group's name by accident: an accuracy of 1 beside the groups 1 and 2.
-    column = max(free, key=lambda c: (len(held[c]), -len(table.values(c))), default=None)
-    if column is not None and held[column]:
-        for line, cells in table.rows:
-            if not cells[column]:
-                raise ProbingError(f"{table.path}, line {line}: column {table.header[column]!r} is empty.")
-        present = [name for name in request.groups if spell(name) in held[column]]
-        others = [cell for cell in table.values(column) if spell(cell) not in held[column]]
-        if others and len(present) < len(request.groups):
-            raise ProbingError(
-                f"{table.path}: column {table.header[column]!r} lacks "
-                f"{listed(name for name in request.groups if name not in present)}. "
-                f"It has {listed(table.values(column))}."
-            )
-        counts = Counter(spell(cells[column]) for _, cells in table.rows)
-        least = min(counts[spell(name)] for name in present)
-        alike = [cell for cell in others if get_close_matches(cell, present)]
-        if rare := [cell for cell in alike if 2 * counts[spell(cell)] < least]:
-            request.notes[f"Rows labelled {listed(rare)} are few, and were not read. Are they typos?"] = None
-        run = _without(table.path, named[0]) if len(named) == len(present) == 1 else None
-        header = [name if c != column else GROUPS for c, name in enumerate(table.header)]
-        members = []
-        for name in present:
-            rows = [row for row in table.rows if spell(row[1][column]) == spell(name)]
-            members.append((name, replace(table, header=header, rows=rows), None, run))
-        return list(members)
-    if len(named) == 1:
-        return [(named[0], table, None, _without(table.path, named[0]))]
-    labels = [cell for column in free for cell in table.values(column) if not files.is_number(cell)]
-    raise ProbingError(
-        f"{table.path} has nothing named {listed(request.groups)}. Its columns are {listed(table.header)}"
-        + (f", and its labels are {listed(labels, 30)}." if any(labels) else ".")
-    )
+    def numeric(cells: list[str]) -> bool:
+        return all(is_number(cell) or is_nan(cell) or cell.casefold() in BLANK for cell in cells)
 
-
-def _points(
-    members: list[tuple[str, Table, int | None, str | None]],
-    request: Request,
-    run: int | None,
-    step: int | None,
-) -> Iterator[Point]:
-    for group, table, value, file_run in members:
-        table = _one_kind(table, request)
-        if step is None:
-            columns = [column for column, name in enumerate(table.header) if files.is_number(name)]
-            for column in set(range(len(table.header))) - {run, *columns}:
-                if all(map(files.is_number, table.values(column))) and table.header[column] != GROUPS:
-                    request.notes[f"Column {table.header[column]!r} is not a step, and was not read."] = None
-        else:
-            columns = [_value_column(table, request, {run, step}) if value is None else value]
-        for line, cells in table.rows:
-            seed = None if run is None else cells[run]
-            if run is not None and not seed:
-                raise ProbingError(f"{table.path}, line {line}: column {table.header[run]!r} is empty.")
-            for column in columns:
-                name = table.header[column]
-                at = ("header", name) if step is None else (table.header[step], cells[step])
-                yield Point(line, seed, file_run or str(table.path), group, at, (name, cells[column]))
-
-
-def _one_kind(table: Table, request: Request) -> Table:
-    for name, usual in KINDS.items():
-        column = table.find([name])
-        if column is None:
-            continue
-        kinds = list(dict.fromkeys(map(key, table.values(column))))
-        if len(kinds) > 1 and usual in kinds:
-            table, kinds = _select(table, column, usual), [usual]
-            request.notes[f"Only rows with {name}={usual} were read. Choose others with --where."] = None
-        kinds = list(dict.fromkeys([request.kinds.setdefault(name, kinds[0]), *kinds]))
-        if len(kinds) > 1:
-            raise ProbingError(
-                f"{table.path}: the curves would mix {listed(kinds)}. Choose with --where {name}=VALUE."
-            )
-    return table
-
-
-def _value_column(table: Table, request: Request, taken: set[int | None]) -> int:
-    if request.value:
-        return table.need(request.value)
-    free = [
-        c
-        for c, name in enumerate(table.header)
-        if name not in ("", GROUPS) and c not in taken and key(name) not in STEPS + RUNS
-    ]
-    numeric = [column for column in free if any(map(files.is_number, table.values(column)))]
-    usual = [column for column in free if key(table.header[column]) in VALUES]
-    if len(usual or numeric) != 1:
-        choices = listed(table.header[column] for column in numeric or free)
-        raise ProbingError(
-            f"{table.path}: name the column to compare with --value. It has {choices or 'none'}."
-        )
-    return (usual or numeric)[0]
-
-
-def _select(table: Table, column: int, wish: str) -> Table:
-    rows = [row for row in table.rows if row[1][column].casefold() == str(wish).casefold()]
-    if not rows:
-        raise ProbingError(
-            f"{table.path} has no row with {table.header[column]}={wish}. "
-            f"It has {listed(table.values(column))}."
-        )
-    return replace(table, rows=rows)
-
-
-def _without(path: Path, group: str) -> str:
-    """The path with the group's name blanked out, which names a run alike in both groups."""
-    name = re.compile(rf"^{re.escape(group)}(?=$|[_ .-](seed|run|trial|s)?[_=-]?\d+$)")  # lstm, or lstm_seed3
-    return str(Path(*(name.sub("*", part) for part in path.with_suffix("").parts)))
-
-
-def _matrix(path: Path, group: str) -> tuple[str, list[Point]] | None:
-    """A bare array of numbers, as numpy.savetxt writes it."""
-    text = files.read_text(path)
     delimiter = next((mark for mark in "\t;," if mark in text), " ")
-    rows = files.split_rows(path, text, delimiter)
-    if not rows or not all(files.is_number(cell) for cell in rows[0][1] if cell):
-        return None
-    return delimiter, [
-        Point(line, None, f"row {run}", group, ("position", str(step)), (str(step), cell))
-        for run, (line, cells) in enumerate(rows, start=1)
-        for step, cell in enumerate(cells, start=1)
+    opening = [
+        (n, cells) for n, line in tables.opening_lines(text) if (cells := tables.split_line(line, delimiter))
     ]
+    if not opening:
+        return None
+    (number, first), by_column = opening[0], request.runs_in == "columns"
+    width = max(line.rstrip(" ").count(delimiter) for line in text.split("\n")[number - 1 :]) + 1
+    indexed = not first[0] and numeric(first[1:])  # pandas leaves the corner empty
+    titled = bool(request.runs_in and not numeric(first) and known.isdisjoint(map(key, first)))
+    if not (numeric(first) or (titled and len(opening) > 1 and len(first) == len(opening[1][1]))):
+        return None
+    table = tables.read_rows(path, text, delimiter, number, width)
+    if indexed or titled:
+        table = table.headed()
+    else:
+        _refuse_labels(table, table.cells[0], table.cells[1:], "first row", "header")
+    names, corner = table.header or [""] * width, "step" if by_column else "run"
+    if table.header and not table.header[0]:
+        names = names[1:]
+    else:
+        _refuse_labels(table, table.cells[:, 0], table.cells[:, 1:], "first column", "index")
+        index = [str(n) if by_column else f"row {n}" for n in range(1, len(table.cells) + 1)]
+        codes = len(table.texts) + np.arange(len(index), dtype=np.int32)
+        texts = np.append(table.texts, np.array(index, dtype=table.texts.dtype))
+        table = replace(table, texts=texts, cells=np.column_stack([codes, table.cells]))
+    if by_column:
+        names = [name or f"column {n}" for n, name in enumerate(names, start=1)]
+    elif not indexed:
+        names = [str(n) for n in range(1, len(names) + 1)]
+    return replace(table, header=[corner, *names]), "matrix" if indexed else "bare"
+
+
+def _refuse_labels(table: Table, line: np.ndarray, rest: np.ndarray, where: str, what: str) -> None:
+    """0, 1, 2 or 100, 200, 500 along an edge would be read as one more run or checkpoint."""
+
+    def numbers(codes: np.ndarray) -> np.ndarray:
+        texts = table.texts[codes.flat[:10_000]].tolist()
+        return np.array([float(t) for t in texts if re.fullmatch(r"\d+(\.\d*)?([eE][-+]?\d+)?", t)])
+
+    edge = numbers(line)
+    if len(edge) < 3 or (edge % 1).any() or (np.diff(edge) <= 0).any():
+        return
+    if len(set(np.diff(edge))) == 1 or edge[-1] > 2 * numbers(rest).max(initial=0):
+        raise ProbingError(
+            f"{table.path}: its {where} ({', '.join(f'{n:g}' for n in edge[:3])}, ...) may be results or "
+            f"the table's {what}. Say which with a header whose first cell is 'seed' or 'step', or save the "
+            "table with both its header and its index."
+        )
+
+
+def parts(table: Table, named: Named | None, step: int | None, request: Request) -> Iterator[Part]:
+    for name, wish in request.where.items():
+        table = select(table, table.need(name), wish, request)
+    run = table.need(request.run) if request.run else table.find(RUNS)
+    free = [column for column in range(len(table.header)) if column not in (run, step)]
+    whole = Part(table, "", "", str(table.path), run, step)
+    if request.pattern and not named:
+        yield from _by_pattern(whole, free, request)
+    elif request.runs_in == "columns":
+        if not named or step is None:
+            raise ProbingError(
+                f"{table.path}: --runs-in columns needs a file named after its group, with a row for each "
+                f"step. {_PATTERN_HINT}"
+            )
+        for column in (column for column in free if table.header[column]):
+            yield whole._replace(
+                group=named.group, label=named.group, name=table.header[column], value=column
+            )
+    elif step is not None and any(table.find([group]) in free for group in request.groups):
+        yield from _by_column(whole, named, request)
+    elif (groups := _column_of_groups(table, free, step, request)) is not None:
+        yield from _by_label(whole._replace(groups=groups), groups, named, request)
+    elif named:
+        yield whole._replace(group=named.group, label=named.group, name=named.run)
+    else:
+        labels = [cell for c in free for cell in table.distinct(c)[:100].tolist() if not is_number(cell)]
+        raise ProbingError(
+            f"{table.path} has nothing named {listed(request.groups)}. Its columns are {listed(table.header)}"
+            + (f", and its labels are {listed(labels, 30)}. " if any(labels) else ". ")
+            + _PATTERN_HINT
+        )
+
+
+def _by_pattern(whole: Part, free: list[int], request: Request) -> Iterator[Part]:
+    header = whole.table.header
+    found = {column: match for column in free if (match := request.names.fullmatch(header[column]))}
+    if not found or whole.step is None:
+        raise ProbingError(
+            f"--pattern {request.pattern!r} fits neither the name of {whole.table.path} nor any of its "
+            f"columns, for {listed(request.groups)}. Its columns are {listed(header)}."
+        )
+    if others := [header[column] for column in free if column not in found]:
+        request.read[f"Columns that do not fit the pattern were not read: {listed(others, 4)}."] = None
+    for column, match in found.items():
+        part = whole._replace(group=match["group"], label=match["group"], value=column)
+        yield part._replace(name=match["run"], run=None) if "run" in match.groupdict() else part
+
+
+def _by_column(whole: Part, named: Named | None, request: Request) -> Iterator[Part]:
+    table = whole.table
+    # A file holds all the groups, unless its path gives it to one.
+    columns = {group: table.find([group]) if named else table.need(group) for group in request.groups}
+    if len(set(columns.values())) < len(columns):
+        raise ProbingError(f"{table.path}: {listed(request.groups)} name the same column.")
+    name = named.run if named and None in columns.values() else whole.name
+    for group, column in columns.items():
+        if column is not None:
+            yield whole._replace(group=group, label=group, name=name, value=column)
+
+
+def _group_of(label: str, request: Request) -> str | None:
+    if label in request.groups:
+        return label
+    alike = [group for group in request.groups if key(group) == key(label)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _column_of_groups(table: Table, free: list[int], step: int | None, request: Request) -> int | None:
+    """A column of numbers may hold a group's name by accident: an accuracy of 1 beside the groups 1 and 2."""
+    ranks = {}
+    for column in (c for c in free if step is not None or not is_number(table.header[c])):
+        if len(distinct := table.distinct(column)) <= _MOST_LABELS:
+            labels = set(distinct.tolist())
+            # Lenient matching is slow, and changes nothing in a number but for a closing .0.
+            likely = (x for x in labels if x in request.groups or x.endswith("0") or not is_number(x))
+            if held := {_group_of(label, request) for label in likely} - {None}:
+                ranks[column] = len(held), -len(labels)
+    best = [column for column, rank in ranks.items() if rank == max(ranks.values())]
+    if (
+        len(best) > 1
+        and not (table.texts[table.cells[:, best]] == table.texts[table.cells[:, best[:1]]]).all()
+    ):
+        raise ProbingError(
+            f"{table.path}: the columns {listed(table.header[c] for c in best)} each have "
+            f"{listed(request.groups)}. Set one aside with --where COLUMN=VALUE."
+        )
+    return best[0] if best else None
+
+
+def _by_label(whole: Part, column: int, named: Named | None, request: Request) -> Iterator[Part]:
+    table, rows = whole.table, whole.table.rows_by_label(column)
+    if "" in rows:
+        raise ProbingError(
+            f"{table.path}, line {table.lines[rows[''][0]]}: column {table.header[column]!r} is empty."
+        )
+    groups = {label: group for label in rows if (group := _group_of(label, request))}
+    others, present = [label for label in rows if label not in groups], set(groups.values())
+    if others and len(present) < len(request.groups):
+        raise ProbingError(
+            f"{table.path}: column {table.header[column]!r} lacks "
+            f"{listed(group for group in request.groups if group not in present)}. It has {listed(rows)}."
+        )
+    least = min(sum(len(rows[label]) for label in groups if groups[label] == group) for group in present)
+    if rare := [x for x in others if 2 * len(rows[x]) < least and get_close_matches(x, present)]:
+        request.notes[f"Rows labelled {listed(rare)} are few, and were not read. Are they typos?"] = None
+    elif others:
+        request.read[f"Rows labelled {listed(others)} are not part of this comparison."] = None
+    name = named.run if named and len(present) == 1 else whole.name
+    for label, group in groups.items():
+        yield whole._replace(table=table.only(rows[label]), group=group, label=label, name=name)
+
+
+def select(table: Table, column: int, wish: str, request: Request) -> Table:
+    """The rows with this value. Beside the exact spelling, another counts only as a rare slip."""
+    rows, wish = table.rows_by_label(column), str(wish)
+    alike = [label for label in rows if label.casefold() == wish.casefold()]
+    if not alike:
+        raise ProbingError(
+            f"{table.path} has no row with {table.header[column]}={wish}. It has {listed(rows)}."
+        )
+    apart = [x for x in alike if x != wish and wish in rows and 2 * len(rows[x]) >= len(rows[wish])]
+    if apart:
+        request.notes[f"Rows with {listed(apart)} were not read as {table.header[column]}={wish}."] = None
+    return table.only(np.sort(np.concatenate([rows[label] for label in alike if label not in apart])))

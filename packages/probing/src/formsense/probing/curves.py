@@ -56,6 +56,15 @@ def as_curves(runs: Runs, name: str, steps: ArrayLike | None) -> list[Curve]:
     return curves
 
 
+def both_sides(a: Runs, b: Runs, steps: ArrayLike | None, paired: bool) -> tuple[list[Curve], list[Curve]]:
+    first, second = as_curves(a, "a", steps), as_curves(b, "b", steps)
+    checks.same_order(axis=1, a=a, b=b)
+    if paired:
+        checks.same_count(first, second)
+        checks.same_order(a=a, b=b)
+    return first, second
+
+
 def on_shared_steps(curves: Sequence[Curve]) -> tuple[Floats, Floats]:
     """The steps that every run has, and a runs x steps array of the values there."""
     steps = reduce(lambda x, y: np.intersect1d(x, y, assume_unique=True), (curve.steps for curve in curves))

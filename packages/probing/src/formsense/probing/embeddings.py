@@ -72,18 +72,21 @@ def _load_npz(path: Path) -> Embeddings:
             arrays = {
                 name: archive[name] for name in ("tokens", "vectors", "final", "initial") if name in names
             }
+            # A run keeps them so where one long token would pad all the others.
+            lines = archive["token_lines"].tobytes().decode().split("\n") if "token_lines" in names else None
     except OSError as error:
         raise ProbingError(f"Cannot read {path}: {error.strerror or error}.") from None
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ProbingError(f"{path} is not an .npz file of plain arrays ({error}). {advice}") from None
-    tokens, vectors = arrays.pop("tokens", None), arrays.get("vectors", arrays.get("final"))
+    tokens = arrays.pop("tokens", None) if lines is None else np.array(lines, dtype=np.dtypes.StringDType())
+    vectors = arrays.get("vectors", arrays.get("final"))
     if tokens is None or vectors is None:
         raise ProbingError(
             f"{path} needs the arrays 'tokens' and 'vectors', but has {files.listed(names)}. {advice}"
         )
     if (
         tokens.ndim != 1
-        or tokens.dtype.kind not in "US"
+        or tokens.dtype.kind not in "UST"
         or any(a.dtype.kind not in "fiu" for a in arrays.values())
     ):
         raise ProbingError(f"{path}: 'tokens' must be a list of strings, and the vectors numbers. {advice}")

@@ -48,6 +48,7 @@ def exemplar_probe(
     All picks are averaged, or `max_picks` random ones where there are more. A tie shares the credit evenly.
     `tokens` only names the vectors in error messages.
     """
+    checks.same_order(vectors=vectors, labels=labels)
     units = unit_vectors(vectors, tokens)
     if len(units) > MOST_TOKENS:
         raise ProbingError(f"The exemplar probe takes at most {MOST_TOKENS:,} vectors, not {len(units):,}.")

@@ -71,6 +71,7 @@ def linear_probes(
     no type is on both sides either. `untrained` holds the same items' states before training. States may be
     a list of layers of different widths. `penalty` weighs the L2 penalty on standardised features.
     """
+    checks.same_order(labels=labels, groups=groups, types=types)
     layers = _layers(states, "states")
     count = len(layers[0])
     before = [] if untrained is None else _layers(untrained, "untrained")

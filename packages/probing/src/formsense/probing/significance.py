@@ -43,7 +43,12 @@ class Comparison(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Equivalence(Result):
-    """`equivalent` holds exactly when `interval` (confidence 1 - 2 * level) lies inside ±`margin`."""
+    """`equivalent` holds exactly when `interval` (confidence 1 - 2 * level) lies inside ±`margin`.
+
+    The test assumes that seeds scatter symmetrically. `caveat` is empty unless a claim of equivalence leans
+    hard on that. No test sees a kind of seed that was never drawn: `unseen_share` is how common such a kind
+    can be, and still be missed with a chance of `level`.
+    """
 
     effect: float
     interval: tuple[float, float]
@@ -54,6 +59,8 @@ class Equivalence(Result):
     smallest_p: float
     exact: bool
     paired: bool
+    caveat: str = ""
+    unseen_share: float = math.nan
 
 
 def paired_test(
@@ -131,7 +138,12 @@ def equivalence_test(
     design = smallest_tail(len(x), len(y), paired)
     smallest = design if crossings.exact else max(design, 1 / crossings.total)
     warn_if_powerless(design, smallest, level, len(x), len(y), paired, sides=1, stacklevel=3)
+    caveat = _skew_caveat(x, y, paired, margin, level) if p_value <= level else ""
+    if caveat:
+        warnings.warn(caveat, stacklevel=2)
     return Equivalence(
+        caveat=caveat,
+        unseen_share=1 - level ** (1 / min(len(x), len(y))),
         effect=_moments(x, y, paired)[0],
         interval=crossings.interval(level),
         p_value=p_value,
@@ -141,6 +153,25 @@ def equivalence_test(
         smallest_p=smallest,
         exact=crossings.exact,
         paired=paired,
+    )
+
+
+def _skew_caveat(x: Floats, y: Floats, paired: bool, margin: float, level: float) -> str:
+    """Where a few seeds lie far out on one side, a sample without them looks both closer and more certain."""
+    effect, _, error, freedom = _moments(x, y, paired)
+    scores = [differences(x, y)] if paired else [x, y]
+    if any(
+        2 * (np.abs(side - np.median(side)) <= checks.rounding_error(x, y)).sum() > len(side)
+        for side in scores
+    ):
+        reason = f"most seeds have the very same {'difference' if paired else 'score'}"
+    elif not freedom or abs(effect) + 2 * float(stats.t.isf(level, freedom)) * error > margin:
+        reason = "an interval twice as wide would cross the margin"
+    else:
+        return ""
+    return (
+        f"This equivalence is fragile: {reason}. If a few seeds can lie far to one side, the test claims "
+        "equivalence wrongly more often than its level. Look at each seed, and run more."
     )
 
 
@@ -213,6 +244,7 @@ def _rearrange(
     y = checks.numbers(b, "b", ndim=1, shape="one number per seed")
     if paired:
         checks.same_count(x, y)
+        checks.same_order(a=a, b=b)
     resamples = checks.whole(resamples, "resamples", 1, MOST_RESAMPLES)
     return x, y, (sign_flips if paired else swaps)(x, y, resamples, rng)
 

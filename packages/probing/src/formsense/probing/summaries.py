@@ -82,6 +82,11 @@ def _equivalence(name: str, result: Equivalence) -> str:
         f"{name} equivalent within ±{_number(result.margin)}: {'yes' if result.equivalent else 'not shown'}, "
         f"p = {_p(result.p_value)}, {100 * (1 - 2 * result.level):.4g}% interval "
         f"{_interval(result.interval)}."
+        + (
+            f" A kind of seed rarer than {result.unseen_share:.0%} may have been missed."
+            if result.equivalent
+            else ""
+        )
     )
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import checks
 from .checks import Floats, Rng
-from .curves import Curve, Runs, as_curves
+from .curves import Curve, Runs, as_curves, both_sides
 from .errors import ProbingError
 from .results import Result
 from .significance import Comparison, compare
@@ -78,11 +78,10 @@ def criterion_test(
     effect is the difference in restricted mean survival time. Censoring pulls it toward zero.
     """
     level = checks.corrected_level(alpha, comparisons)
-    first = _first_steps(as_curves(a, "a", steps), criterion, below, sustain)
-    second = _first_steps(as_curves(b, "b", steps), criterion, below, sustain)
+    first, second = (
+        _first_steps(side, criterion, below, sustain) for side in both_sides(a, b, steps, paired)
+    )
     ends_a, ends_b = (np.where(runs.reached, np.inf, runs.steps) for runs in (first, second))
-    if paired:
-        checks.same_count(ends_a, ends_b)
     horizon = np.minimum(ends_a, ends_b) if paired else min(ends_a.min(), ends_b.min())
     x, y = np.minimum(first.steps, horizon), np.minimum(second.steps, horizon)
     return CriterionComparison(
@@ -113,7 +112,7 @@ def area_test(
 ) -> AreaComparison:
     """Compare the area under the curve across seeds, over the steps that every run of both sides covers."""
     level = checks.corrected_level(alpha, comparisons)
-    first, second = as_curves(a, "a", steps), as_curves(b, "b", steps)
+    first, second = both_sides(a, b, steps, paired)
     areas, start, end = _areas([*first, *second])
     result = compare(areas[: len(first)], areas[len(first) :], paired, level, resamples, rng)
     return AreaComparison(**vars(result), first_step=start, last_step=end)

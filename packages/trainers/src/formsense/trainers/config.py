@@ -3,11 +3,21 @@
 import difflib
 import math
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from .errors import TrainerError
+from .files import DOTTED, Dotted
 
 _SHAPE = ("architecture", "embedding", "hidden", "layers", "decoder_layers", "heads", "dropout")
 # The shape, then the paper's learning rate and batch size.
@@ -131,6 +141,11 @@ class TrainConfig(Settings):
     def task(self) -> str:
         return "slots" if self.architecture == "slots" else "language-model"
 
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The settings that change nothing in this run."""
+        return () if self.task == "slots" else ("open_target", "forbidden_target")
+
     def last_step(self, rows: int) -> int | None:
         """Where training on so many rows ends at the latest; None if only `patience` ends it."""
         by_epochs = self.max_epochs and self.max_epochs * math.ceil(rows / self.batch_size)
@@ -146,10 +161,21 @@ def unknown_key(key: str, allowed: Collection[str]) -> str:
 S = TypeVar("S", bound=BaseModel)
 
 
+def _refuse_thousands(given: Any, checked: Any, name: str) -> None:
+    if isinstance(given, Mapping) and isinstance(checked, Mapping):
+        folded = {str(key).lower(): value for key, value in checked.items()}
+        for key, value in given.items():
+            _refuse_thousands(value, folded.get(str(key).lower()), f"{name}.{key}".lstrip("."))
+    elif type(checked) is int and (isinstance(given, Dotted) or DOTTED.fullmatch(str(given))):
+        raise ValueError(f"{name} = {checked}.000: write a whole number in plain digits, such as 20000.")
+
+
 def validated(kind: type[S], values: Mapping[str, Any], where: object) -> S:
     """Check settings that a user wrote, and turn a fault into one line that names the key."""
     try:
-        return kind.model_validate(dict(values))
+        settings = kind.model_validate(dict(values))
+        _refuse_thousands(values, settings.model_dump(), "")
+        return settings
     except ValidationError as error:
         fault = error.errors()[0]
         # Pydantic puts the name of a union's member, such as `constrained-int`, into the path.
@@ -166,3 +192,19 @@ def validated(kind: type[S], values: Mapping[str, Any], where: object) -> S:
         raise TrainerError(f"{where}: {message.rstrip('.')}.") from None
     except ValueError as error:
         raise TrainerError(f"{where}: {error}") from None
+
+
+@cache
+def _only(key: str) -> type[Settings]:
+    field: Any = TrainConfig.model_fields[key]
+    fields: dict[str, Any] = {key: (Annotated[field.annotation, field], field.default)}
+    return create_model("Setting", __base__=Settings, **fields)
+
+
+def check_alone(key: str, value: Any, where: object) -> None:
+    """Check one training setting's name and value, whatever the others are."""
+    if key not in TrainConfig.model_fields:
+        raise TrainerError(f"{where}: {unknown_key(key, TrainConfig.model_fields)}.")
+    validated(_only(key), {key: value}, where)
+    if (names := {"model": MODELS, "recipe": RECIPES}.get(key)) and value.lower() not in names:
+        raise TrainerError(f"{where}: {key}: {value!r} is not one of {', '.join(names)}.")

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from . import hub, sources
-from .errors import TrainerError
+from .errors import Damaged, TrainerError
 from .files import read_json
 from .rows import Sentences, SlotRows, encode_sentences, encode_slots, split_words
 from .vocabulary import SPECIAL_TOKENS, UNKNOWN
@@ -28,7 +29,9 @@ class Corpus:
     splits: dict[str, Any]  # `Sentences` or `SlotRows`, by task
     origin: dict[str, Any]  # what run.json records of it
     slots: list[dict[str, Any]] = field(default_factory=list)
+    description: str = ""  # the files and columns that were read
 
+    @cached_property
     def content_hash(self) -> str:
         """A hash of the rows as read, so that an edited file counts as another corpus."""
         digest = hashlib.sha256(json.dumps([self.tokens, self.slots, list(self.splits)]).encode())
@@ -59,9 +62,13 @@ def load_corpus(
     text_column: str | None = None,
     revision: str | None = None,
     tokens: list[str] | None = None,
+    hold_out: bool = True,
 ) -> Corpus:
-    """Read a corpus. With `tokens`, read it in that vocabulary and not in its own."""
-    path, origin = Path(source), {"source": str(source), "revision": None}
+    """Read a corpus. With `tokens`, read it in that vocabulary and not in its own.
+
+    `hold_out` gives a user's sentences a validation split, if they have none.
+    """
+    path, origin = Path(source), dict[str, Any](source=str(source), revision=None)
     if path.exists():
         if revision:
             raise TrainerError(f"--revision applies to the Hub, and {source} is on this machine.")
@@ -78,8 +85,10 @@ def load_corpus(
         )
 
     if not names:
-        texts, notes = sources.read_texts(source, subset, validation, text_column, origin["revision"])
-        return _from_texts(texts, tokens, origin | {"subset": subset, "token_classes": {}, "notes": notes})
+        texts, read, notes = sources.read_texts(source, subset, validation, text_column, origin["revision"])
+        texts = sources.hold_out(texts, source, notes) if hold_out else texts
+        origin |= {"subset": subset, "token_classes": {}, "notes": notes}
+        return _from_texts(texts, tokens, origin, "; ".join(read))
     if validation or text_column:
         raise TrainerError(f"{source} has its own splits and columns: drop --validation and --text-column.")
     name = choose_subset(names, subset, source)
@@ -106,11 +115,13 @@ def _from_folder(folder: Path, tokens: list[str] | None, origin: dict[str, Any])
                 splits[split] = encode_sentences((batch["text"] for batch in batches), tokens, where)
         origin |= {"token_classes": about["token_classes"], "settings": about["settings"], "notes": []}
     except (KeyError, OSError, pa.ArrowException) as error:
-        raise TrainerError(f"The corpus in {folder} is damaged ({error!r}). Build it again.") from None
-    return Corpus(about["task"], tokens, splits, origin, slots)
+        raise Damaged(f"The corpus in {folder} is damaged ({error!r}). Build it again.") from None
+    return Corpus(about["task"], tokens, splits, origin, slots, f"the corpus in {folder}")
 
 
-def _from_texts(texts: dict[str, list[str]], tokens: list[str] | None, origin: dict[str, Any]) -> Corpus:
+def _from_texts(
+    texts: dict[str, list[str]], tokens: list[str] | None, origin: dict[str, Any], read: str
+) -> Corpus:
     chunks = {
         split: [pa.array(lines[i : i + _CHUNK], pa.string()) for i in range(0, len(lines), _CHUNK)]
         for split, lines in texts.items()
@@ -130,4 +141,4 @@ def _from_texts(texts: dict[str, list[str]], tokens: list[str] | None, origin: d
     if tokens is None:
         tokens = [*SPECIAL_TOKENS, *sorted((known | {UNKNOWN} if unknown else known) - set(SPECIAL_TOKENS))]
     splits = {s: encode_sentences(parts, tokens, f"{origin['source']}, {s}") for s, parts in chunks.items()}
-    return Corpus("language-model", tokens, splits, origin)
+    return Corpus("language-model", tokens, splits, origin, description=read)

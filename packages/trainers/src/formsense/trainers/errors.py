@@ -1,9 +1,9 @@
 """The package's errors, and how a command reports them."""
 
-import io
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+OUT_OF_MEMORY = "Memory ran out. Try a smaller batch_size or model, shorter sentences, or fewer workers."
 
 
 class TrainerError(ValueError):
@@ -12,6 +12,10 @@ class TrainerError(ValueError):
 
 class Diverged(TrainerError):
     """The loss stopped being a finite number."""
+
+
+class Damaged(TrainerError):
+    """A file that formsense wrote is missing or cannot be read."""
 
 
 class Busy(TrainerError):
@@ -33,13 +37,7 @@ def dataset_errors(source: object, missing: str) -> Iterator[None]:
         raise TrainerError(f"{missing} that can be read at {source}: {error.__cause__ or error}") from None
 
 
-@contextmanager
-def exit_on_mistake() -> Iterator[None]:
-    """End a command with one message and exit code 2 in place of a traceback."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that has only ASCII
-    try:
-        yield
-    except (TrainerError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        raise SystemExit(2) from None
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch has a class for this on a GPU only, so its other errors are known by their words."""
+    words = "out of memory", "can't allocate memory", "ALLOC_FAILED", "bad_alloc"
+    return isinstance(error, MemoryError) or any(each in str(error) for each in words)

@@ -1,6 +1,8 @@
 """What can be read off a finished run: scores, scores under dropout, and hidden states."""
 
+import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from .vocabulary import BOS
 
 Scores = dict[str, dict[str, float]]  # by metric, then by group
 _CHUNK = 64
+log = logging.getLogger(__package__)
 
 
 def _nested(metrics: list[Metric]) -> Scores:
@@ -27,21 +30,39 @@ def _nested(metrics: list[Metric]) -> Scores:
     return scores
 
 
-def _read_split(run: Run, corpus: str | Path, subset: str | None, split: str) -> Any:
-    data = load_corpus(corpus, subset, tokens=run.tokens)
+def _read_split(
+    run: Run, corpus: str | Path, subset: str | None, split: str, text_column: str | None = None
+) -> Any:
+    load = partial(load_corpus, corpus, subset, text_column=text_column, tokens=run.tokens)
+    data = load(hold_out=False)
     if data.task != run.config.task or data.slots != getattr(run.model.config, "slots", []):
         raise TrainerError(f"{corpus} is not the kind of corpus that this {run.config.model} was trained on.")
+    if split != "test" and "validation" not in data.splits and len(data.splits.get("train", ())) > 1:
+        divided = load()  # only the run's own corpus has a part that was held out
+        data = divided if divided.content_hash == run.record["corpus"]["hash"] else data
+    for note in data.origin["notes"]:
+        log.warning("%s: %s", corpus, note)
+    if len(data.splits) == 1 and Path(corpus).is_file() and split in ("train", "validation", "test"):
+        return data.splits["train"]
     if split not in data.splits:
         raise TrainerError(f"{corpus} has no split {split!r}, only {', '.join(data.splits)}.")
     return data.splits[split]
 
 
 def evaluate(
-    run: str | Path, corpus: str | Path, *, subset: str | None = None, split: str = "test"
+    run: str | Path,
+    corpus: str | Path,
+    *,
+    subset: str | None = None,
+    split: str = "test",
+    text_column: str | None = None,
 ) -> Scores:
-    """Score a run's best model on a split: `scores["perplexity"]["all"]`, `scores["correct"][group]`."""
+    """Score a run's best model on a split: `scores["perplexity"]["all"]`, `scores["correct"][group]`.
+
+    A single file is scored whole. Only the file that the run was trained on has "train" and "validation".
+    """
     opened = open_run(run)
-    task, data = TASKS[opened.config.task], _read_split(opened, corpus, subset, split)
+    task, data = TASKS[opened.config.task], _read_split(opened, corpus, subset, split, text_column)
     return _nested(task.measure(opened.model, data, task.choose_rows(data, None), opened.config))
 
 

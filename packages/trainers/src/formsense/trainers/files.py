@@ -5,6 +5,8 @@ import hashlib
 import io
 import json
 import os
+import re
+import sys
 import tomllib
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,9 +16,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from .errors import Busy, TrainerError
+from .errors import Busy, Damaged, TrainerError
 
 FORMAT_VERSION = 1
+DOTTED = re.compile(r"\s*\+?[1-9][0-9]{0,2}\.000\s*")
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is our own escape.
 _NEEDS_ESCAPE = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -54,7 +57,7 @@ def read_text(path: Path) -> str:
 def check_version(content: Any, path: Path) -> dict[str, Any]:
     version = content.get("format_version") if isinstance(content, dict) else None
     if not isinstance(version, int):
-        raise TrainerError(f"{path} has no format_version, so formsense did not write it.")
+        raise Damaged(f"{path} has no format_version, so formsense did not write it.")
     if version > FORMAT_VERSION:
         raise TrainerError(
             f"{path} has format_version {version}, and this release reads up to {FORMAT_VERSION}. "
@@ -63,16 +66,40 @@ def check_version(content: Any, path: Path) -> dict[str, Any]:
     return content
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, *keys: str) -> dict[str, Any]:
+    """A file of our own, which must have these keys."""
     try:
-        return check_version(json.loads(read_text(path)), path)
-    except json.JSONDecodeError as error:
-        raise TrainerError(f"{path} is not valid JSON: {error}.") from None
+        content = check_version(json.loads(path.read_text(encoding="utf-8-sig")), path)
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Damaged(f"{path} is not valid JSON: {error}.") from None
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError) as error:
+        raise Damaged(f"Cannot read {path}: {error.strerror}.") from None
+    if missing := [key for key in keys if key not in content]:
+        raise Damaged(f"{path} has no {missing[0]!r}, so it is not as formsense wrote it.")
+    return content
+
+
+def read_if_whole(path: Path, *keys: str) -> dict[str, Any] | None:
+    """For a file that can be made again."""
+    try:
+        return read_json(path, *keys)
+    except Damaged:
+        return None
+
+
+class Dotted(float):
+    """A number typed like 100.000, which is a hundred to some people and 100,000 to others."""
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    return tomllib.loads(
+        text, parse_float=lambda typed: (Dotted if DOTTED.fullmatch(typed) else float)(typed)
+    )
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        settings = tomllib.loads(read_text(path))
+        settings = parse_toml(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise TrainerError(f"{path} is not valid TOML: {error}.") from None
     except RecursionError:
@@ -98,6 +125,35 @@ def read_table(path: Path) -> list[dict[str, str]]:
 
 def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def refuse_to_replace(folder: Path, kind: str, patterns: Iterable[str]) -> None:
+    """For a folder that is not yet ours. Call it before taking the lock, which leaves a file."""
+    if folder.exists() and not folder.is_dir():
+        raise TrainerError(f"{folder} is a file, and a {kind} needs a folder. Choose another.")
+    for pattern in (*patterns, ".lock", ".worker.lock"):
+        for path in sorted(folder.glob(pattern)):
+            if any(path.iterdir()) if path.is_dir() else path.stat().st_size or "." not in path.name:
+                raise TrainerError(
+                    f"{folder} is not a {kind} folder, and its {path.name} would be lost. Choose another."
+                )
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds this lock. It writes nothing, and so works in a read-only folder."""
+    if not path.exists():
+        return False
+    try:
+        if sys.platform == "win32":
+            with FileLock(path, blocking=False):
+                return False
+        import fcntl
+
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError | Timeout)
+    return False
 
 
 @contextmanager

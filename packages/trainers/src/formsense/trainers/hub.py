@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import TrainerError
-from .runs import RUN_FILES, read_finished
+from .runs import RUN_FILES, damaged_file, read_finished
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _PAPERS = {
@@ -98,6 +98,8 @@ def publish_run(run: str | Path, repository: str, *, private: bool = False) -> s
 
     folder = Path(run)
     record, done = read_finished(folder)
+    if damaged := damaged_file(folder):
+        raise TrainerError(f"{damaged} is missing or damaged. Run the command that trained it again.")
     check_can_publish(repository)
     files: dict[str, Any] = {name: folder / name for name in RUN_FILES if (folder / name).exists()}
     files["README.md"] = _card(repository, record, done).encode()

@@ -56,8 +56,11 @@ def train_model(
         if accelerator.is_main_process:
             for note in data.origin["notes"]:
                 log.warning("%s: %s", corpus, note)
+            log.info("Read %s", data.description)
+            runs.earlier_run(out, config, data.content_hash)  # before the lock, which leaves a file
             stack.enter_context(locked(out, wait=False))
             runs.claim_run(out, config, data, accelerator.device.type, accelerator.num_processes)
+            runs.reopen_if_damaged(out)
         accelerator.wait_for_everyone()
         if not (out / "done.json").exists():
             accelerator.init_trackers("logs", config.model_dump(exclude_none=True))

@@ -1,5 +1,6 @@
 """Minimal pairs: how often a causal language model finds the valid sentence the more probable."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,14 +8,17 @@ from typing import Any
 
 import numpy as np
 import torch
+from rich.console import Console
+from rich.progress import track
 from torch.nn import functional as F
 
 from . import hub
 from .errors import TrainerError
-from .pairs_reading import GROUPS, SENTENCES, check_rows, read_pairs
+from .pairs_reading import GROUPS, SENTENCES, read_pairs
 
 _BATCH_LOGITS = 1 << 22
 _BATCH_TOKENS = 2048
+log = logging.getLogger(__package__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,59 +31,92 @@ class PairScores:
 
 
 def score_pairs(
-    model: str | Path, pairs: str | Path | Iterable[Mapping[str, Any]], *, subset: str | None = None
+    model: str | Path,
+    pairs: str | Path | Iterable[Mapping[str, Any]],
+    *,
+    subset: str | None = None,
+    good: str = SENTENCES[0],
+    bad: str = SENTENCES[1],
+    by: str | Sequence[str] | None = None,
+    end_token: bool = True,
+    progress: bool = False,
 ) -> PairScores:
-    """Score a run folder, or any causal `transformers` model, on a dataset of pairs or on its rows."""
-    rows = read_pairs(pairs, subset) if isinstance(pairs, str | Path) else list(pairs)
-    check_rows(rows)
+    """Score a run folder, or any causal `transformers` model, on a file, folder or dataset of pairs, or rows.
+
+    `good` and `bad` name the columns of sentences, and `by` those to group the scores by; "file" stands for
+    each file of a folder. Without `end_token`, a sentence's probability stops at its last word.
+    """
+    by = [by] if isinstance(by, str) else by
+    rows = read_pairs(pairs, subset, (good, bad), by)
     network, tokenizer = _load_causal(model)
-    sentences = encode_pairs(tokenizer, rows)
+    sentences = encode_pairs(tokenizer, rows, end_token)
     limit = getattr(network.config, "max_position_embeddings", None)
     if limit and (longest := max(map(len, sentences)) - 1) > limit:
         raise TrainerError(f"The longest sentence takes {longest} tokens, and {model} reads up to {limit}.")
-    return judge(network, sentences, rows)
+    return judge(network, sentences, rows, GROUPS if by is None else by, progress)
 
 
-def encode_pairs(tokenizer: Any, rows: Sequence[Mapping[str, Any]]) -> list[list[int]]:
+def encode_pairs(
+    tokenizer: Any, rows: Sequence[Mapping[str, Any]], end_token: bool = True
+) -> list[list[int]]:
     """Each pair's two sentences in turn, from a start token to an end token."""
     end = tokenizer.eos_token_id
     start = end if tokenizer.bos_token_id is None else tokenizer.bos_token_id
-    if end is None:
+    if start is None or (end is None and end_token):
         raise TrainerError("The model's tokenizer has no end token, so a sentence has no probability.")
     texts = [row[column] for row in rows for column in SENTENCES]
     for word in dict.fromkeys(word for text in texts for word in text.split()):
         try:
-            known = tokenizer.unk_token_id not in tokenizer.encode(word, add_special_tokens=False)
+            ids = tokenizer.encode(word, add_special_tokens=False)
+            known = ids.count(tokenizer.unk_token_id) <= word.count(tokenizer.unk_token or " ")
         except Exception:  # `tokenizers` raises nothing narrower for a vocabulary without <unk>
             known = False
         if not known:
             raise TrainerError(f"The model does not know {word!r}. Use pairs made from its own corpus.")
-    return [[start, *ids, end] for ids in tokenizer(texts, add_special_tokens=False)["input_ids"]]
+    encoded = tokenizer(texts, add_special_tokens=False)["input_ids"]
+    bare = [ids[ids[:1] == [start] : len(ids) - (ids[-1:] == [end])] for ids in encoded]
+    if bare != encoded:
+        log.warning("Note: some sentences spell out the start or end token, which is not counted twice.")
+    return [[start, *ids, end] if end_token else [start, *ids] for ids in bare]
 
 
 @torch.no_grad()
-def _log_probabilities(model: Any, sentences: list[list[int]]) -> np.ndarray:
+def _log_probabilities(model: Any, sentences: list[list[int]], progress: bool) -> np.ndarray:
     lengths, found = np.array(list(map(len, sentences))), np.zeros(len(sentences))
     room = min(_BATCH_TOKENS, _BATCH_LOGITS // model.get_input_embeddings().num_embeddings)
     # Sentences of one length need no padding, which not every model has a token for.
-    for length in np.unique(lengths):
+    batches = []
+    for length in np.unique(lengths[lengths > 1]):
         same, size = np.flatnonzero(lengths == length), max(1, room // length)
-        for rows in np.split(same, range(size, len(same), size)):
-            ids = torch.tensor([sentences[row] for row in rows], device=model.device)
-            logits = model(input_ids=ids[:, :-1], attention_mask=torch.ones_like(ids[:, 1:])).logits
-            losses = F.cross_entropy(logits.flatten(0, 1).float(), ids[:, 1:].flatten(), reduction="none")
-            found[rows] = -losses.view(len(rows), -1).cpu().double().sum(1).numpy()
+        batches += np.split(same, range(size, len(same), size))
+    console = Console(stderr=True)
+    for rows in track(
+        batches, "scoring", console=console, transient=True, disable=not (progress and console.is_terminal)
+    ):
+        ids = torch.tensor([sentences[row] for row in rows], device=model.device)
+        logits = model(input_ids=ids[:, :-1], attention_mask=torch.ones_like(ids[:, 1:])).logits
+        losses = F.cross_entropy(logits.flatten(0, 1).float(), ids[:, 1:].flatten(), reduction="none")
+        found[rows] = -losses.view(len(rows), -1).cpu().double().sum(1).numpy()
     return found
 
 
-def judge(model: Any, sentences: list[list[int]], rows: Sequence[Mapping[str, Any]]) -> PairScores:
-    scores = _log_probabilities(model, sentences)
+def judge(
+    model: Any,
+    sentences: list[list[int]],
+    rows: Sequence[Mapping[str, Any]],
+    groups: Sequence[str] = GROUPS,
+    progress: bool = False,
+) -> PairScores:
+    scores = _log_probabilities(model, sentences, progress)
     if not np.isfinite(scores).all():
         raise TrainerError("The model gives some sentence no finite log-probability.")
     margins = scores[::2] - scores[1::2]
     wins: dict[str, list[float]] = {}
     for row, margin in zip(rows, margins, strict=True):
-        for group in ("all", *(f"{column}={row[column]}" for column in GROUPS if row.get(column))):
+        for group in (
+            "all",
+            *(f"{column}={row[column]}" for column in dict.fromkeys(groups) if row.get(column)),
+        ):
             wins.setdefault(group, []).append((1 + np.sign(margin)) / 2)
     return PairScores(
         accuracy={group: float(np.mean(won)) for group, won in wins.items()},

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from .errors import exit_on_mistake
+from .commands import exit_on_mistake, show_log
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -17,16 +17,25 @@ def score(
     model: Annotated[str, Argument(help="A run folder, or any causal transformers model's folder or name.")],
     pairs: Annotated[
         str,
-        Argument(help="A folder from `formsense-logic pairs`, a CSV or TSV file, or USER/REPO on the Hub."),
+        Argument(help="A CSV, TSV or JSON Lines file, a folder of them, a dataset folder, or USER/REPO."),
     ],
     subset: Annotated[str | None, Option(help="Which corpus's pairs, where there are several.")] = None,
+    good: Annotated[str, Option(help="The column of acceptable sentences.")] = "sentence_good",
+    bad: Annotated[str, Option(help="The column of unacceptable ones.")] = "sentence_bad",
+    by: Annotated[
+        list[str] | None,
+        Option(help="A column to group scores by. Repeatable. Default: kind, direction, file."),
+    ] = None,
+    end_token: Annotated[bool, Option(help="Count the probability that the sentence ends there.")] = True,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each pair's margin.")] = False,
 ) -> None:
     """Score a language model on minimal pairs. Chance is 0.5."""
     with exit_on_mistake():
         from .pairs import score_pairs
 
-        scores = score_pairs(model, pairs, subset=subset)
+        scores = score_pairs(
+            model, pairs, subset=subset, good=good, bad=bad, by=by or None, end_token=end_token, progress=True
+        )
         if as_json:
             print(json.dumps(asdict(scores), indent=2))
             return
@@ -36,6 +45,7 @@ def score(
 
 
 def main() -> None:
+    show_log()
     app(prog_name="formsense-pairs")
 
 

@@ -17,11 +17,12 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
 from .config import TrainConfig, validated
-from .errors import Busy, Diverged, TrainerError
-from .files import locked, read_json, write_json, write_table
+from .errors import Busy, Damaged, Diverged, TrainerError, is_out_of_memory
+from .files import locked, read_json, refuse_to_replace, write_json, write_table
 from .search_space import default_space, distributions
 from .workers import Pool, WorkerDied, open_pool
 
+_OWN_NAMES = ("trials", "trials.csv", "result.json", "journal.log", "winner-*")
 _MOST_REPEATS = 40  # draws of settings already tried, in a row, before the space counts as used up
 
 
@@ -63,7 +64,7 @@ def corpus_identity(corpus: str | Path, subset: str | None) -> tuple[str, str]:
     from .corpus import load_corpus
 
     data = load_corpus(corpus, subset)
-    return data.task, data.content_hash()
+    return data.task, data.content_hash
 
 
 def train_when_free(corpus: str | Path, out: Path, config: TrainConfig, subset: str | None) -> dict[str, Any]:
@@ -75,10 +76,22 @@ def train_when_free(corpus: str | Path, out: Path, config: TrainConfig, subset: 
 
 def _is_trial_failure(error: Exception) -> bool:
     """Whether the settings are at fault. Anything else, such as a full disk, stops the search instead."""
-    out_of_memory = any(
-        words in str(error) for words in ("out of memory", "can't allocate memory", "ALLOC_FAILED")
-    )
-    return out_of_memory or isinstance(error, Diverged | WorkerDied | MemoryError)
+    return is_out_of_memory(error) or isinstance(error, Diverged | WorkerDied)
+
+
+def _earlier_search(out: Path) -> dict[str, Any] | None:
+    """What search.json holds. A folder without one must have nothing that a search would replace."""
+    if not (out / "search.json").exists():
+        try:
+            refuse_to_replace(out, "search", _OWN_NAMES)
+            return None
+        except TrainerError:
+            if not (out / "search.json").exists():  # or another command has just begun this search
+                raise
+    try:
+        return read_json(out / "search.json", "name", "corpus", "training", "space", "database")
+    except Damaged as error:
+        raise Damaged(f"{error} Choose another folder, or delete {out} to search afresh.") from None
 
 
 class Search:
@@ -94,6 +107,7 @@ class Search:
         storage: str | None = None,
     ) -> None:
         self.pool, self.corpus, self.subset, self.out, self.trials = pool, corpus, subset, out, trials
+        _earlier_search(out)
         task, corpus_hash = pool.call(corpus_identity, corpus, subset)
         self.base = {"model": "small-slots" if task == "slots" else "medium-transformer", "seed": 0, **base}
         space = default_space(self.base) if space is None else space
@@ -106,8 +120,7 @@ class Search:
         with locked(out):
             # A name of this folder's own, since the locks here are all that says which trials are alive.
             name = f"formsense-{uuid.uuid4().hex}"
-            if (out / "search.json").exists():
-                earlier = read_json(out / "search.json")
+            if earlier := _earlier_search(out):
                 name = earlier["name"]
                 if changed := [key for key, value in about.items() if earlier[key] != value]:
                     raise TrainerError(

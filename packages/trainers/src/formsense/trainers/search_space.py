@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from .config import Settings, TrainConfig, validated
+from .config import Settings, TrainConfig, check_alone, validated
 from .errors import TrainerError
 
 # From the appendix of "Transformers Learning Contrafactives". It gives no heads; 8 divide every width.
@@ -63,7 +63,7 @@ def middle(choices: Any) -> Any:
 
 
 def distributions(space: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
-    """Optuna's form of a space, once its first corner has passed as training settings."""
+    """Optuna's form of a space, once its values and its first corner have passed as training settings."""
     from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
     if not space:
@@ -95,4 +95,7 @@ def distributions(space: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str
         except ValueError as error:
             raise TrainerError(f"space.{key}: {error}") from None
     validated(TrainConfig, {**base, **{key: lowest(values) for key, values in space.items()}}, "space")
+    for key, values in space.items():
+        for value in values if isinstance(values, list) else (values["low"], values["high"]):
+            check_alone(key, value, "space")  # whether it fits the other settings is for its trial to find
     return result

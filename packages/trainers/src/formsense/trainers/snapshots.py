@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from .errors import Damaged
 from .files import FORMAT_VERSION, write_atomic
 
 
@@ -18,5 +20,8 @@ def save_snapshot(run: Path, step: int, model: Any) -> None:
 def replay(run: Path, model: Any) -> Iterator[int]:
     """Load each snapshot into `model` in turn, and yield its step."""
     for path in sorted((run / "snapshots").glob("step-*.safetensors")):
-        model.load_state_dict(load_file(path))
+        try:
+            model.load_state_dict(load_file(path))
+        except SafetensorError:
+            raise Damaged(f"{path} is damaged. Delete {run} to train it again.") from None
         yield int(path.stem.removeprefix("step-"))

@@ -1,16 +1,16 @@
 """`formsense-train`, and the module to give to `accelerate launch -m`."""
 
 import json
-import logging
 import os
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
+from .commands import exit_on_mistake, show_log, whole_option
 from .config import MODELS, RECIPES, TrainConfig, validated
-from .errors import exit_on_mistake
 from .files import read_toml
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -25,8 +25,8 @@ def train(
     subset: Annotated[str | None, Option(help="Which corpus, where there are several.")] = None,
     model: Annotated[str | None, Option(help=f"{', '.join(MODELS)}. Default: medium-transformer.")] = None,
     recipe: Annotated[str | None, Option(help=f"{' or '.join(RECIPES)}. Default: tuned.")] = None,
-    seed: Annotated[int | None, Option(help="Default: 0.")] = None,
-    max_steps: Annotated[int | None, Option(help="Stop after this many updates.")] = None,
+    seed: Annotated[int | None, whole_option("Default: 0.", 0)] = None,
+    max_steps: Annotated[int | None, whole_option("Stop after this many updates.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file of settings. Flags override it.")] = None,
     validation: Annotated[Path | None, Option(help="Validation sentences for your own file.")] = None,
     text_column: Annotated[str | None, Option(help="Where a table has its sentences. Default: text.")] = None,
@@ -43,10 +43,15 @@ def train(
         given = (read_toml(config) if config else {}) | {k: v for k, v in flags.items() if v is not None}
         settings = validated(TrainConfig, given, config or "Settings")
 
+        for key in set(given) & set(settings.unused):
+            print(f"Note: {key} has no effect on {settings.model}.", file=sys.stderr)
+
         from .hub import check_can_publish, publish_run
 
         if push:
             check_can_publish(push)
+        elif private:
+            print("Note: --private has no effect without --push.", file=sys.stderr)
 
         from .loop import train_model
 
@@ -78,13 +83,6 @@ def _describe(out: Path, result: dict[str, Any]) -> str:
     if "published" in result:
         lines.append(f"Published: {result['published']}")
     return "\n".join(lines)
-
-
-def show_log() -> None:
-    logger = logging.getLogger("formsense.trainers")
-    logger.addHandler(logging.StreamHandler())
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
 
 
 def main() -> None:

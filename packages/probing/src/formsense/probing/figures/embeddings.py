@@ -100,6 +100,7 @@ def plot_pca(
     ax: Axes | None = None,
 ) -> Figure:
     """The first two principal components, coloured by class. `tokens` are written beside their points."""
+    checks.same_order(vectors=vectors, labels=labels)
     projection = pca(vectors, normalize=normalize)
     points = projection.coordinates
     classes, codes = checks.labelled(labels, "labels", len(points))
@@ -118,8 +119,9 @@ def plot_pca(
     first, second = (f"PC{i + 1} ({share:.0%} of variance)" for i, share in enumerate(projection.explained))
     figure = style.finish(ax, entries, xlabel=first, ylabel=second, title=title, legend=legend)
     if tokens is not None:
-        figure.draw_without_rendering()  # settles the layout, and so where the points are on the page
-        _name_points(ax, points, [str(token) for token in tokens])
+        with style.one_font_note():
+            figure.draw_without_rendering()  # settles the layout, and so where the points are on the page
+            _name_points(ax, points, [str(token) for token in tokens])
     return figure
 
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +23,12 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("-", (0, (5, 1.5)), (0, (4, 1.2, 1, 1.2)), (0, (2, 1)))
 GREY = "#666666"
 FORMATS = ("pdf", "svg", "png")
+_CREATOR = "formsense"
+_FONT_NOTE = (
+    "The figures' font lacks some letters of your labels, which are drawn as boxes. To choose another, put "
+    "a file named matplotlibrc in the current folder, with a line such as "
+    "'font.family: DejaVu Sans, Noto Sans CJK JP' that ends in an installed font which has those letters."
+)
 
 
 def colour(index: int) -> str:
@@ -77,13 +86,34 @@ def figure_format(path: str | Path) -> str:
     return kind
 
 
+@contextmanager
+def one_font_note() -> Iterator[None]:
+    """In place of matplotlib's warning for each missing letter."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing from")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+        yield
+    others = [each for each in caught if not str(each.message).startswith("Glyph ")]
+    for each in others:
+        warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+    if len(others) < len(caught):
+        warnings.warn(_FONT_NOTE, stacklevel=1)
+
+
+def free_name(stem: str) -> Path:
+    """STEM.pdf, or STEM-2.pdf and so on if that is a file which `save_figure` did not write."""
+    names = (Path(f"{stem}-{n}.pdf" if n > 1 else f"{stem}.pdf") for n in itertools.count(1))
+    mark = f"/Creator ({_CREATOR})".encode()
+    return next(name for name in names if not name.exists() or (name.is_file() and mark in name.read_bytes()))
+
+
 def save_figure(figure: Figure, path: str | Path) -> None:
     """Save as PDF, SVG or PNG: with TrueType fonts, as publishers ask, and the same bytes each time."""
     from matplotlib import rc_context
 
     kind, drawn = figure_format(path), io.BytesIO()
-    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
-    with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "formsense"}):
+    undated = {"pdf": {"CreationDate": None, "Creator": _CREATOR}, "svg": {"Date": None}}.get(kind)
+    with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "formsense"}), one_font_note():
         figure.savefig(drawn, format=kind, dpi=300, metadata=undated)
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)

@@ -11,8 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 _LEVELS = 1 << 16
+_MOST_SCORES = 1 << 25  # attention weights that a layer may hold at once on a CPU: 128 MB
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
@@ -67,13 +69,29 @@ def attend(
     q: Tensor, k: Tensor, v: Tensor, rate: float, *, causal: bool = False, visible: Tensor | None = None
 ) -> Tensor:
     """Attention with its heads joined again: rows x length x width."""
-    if q.device.type != "cpu":
-        out = F.scaled_dot_product_attention(q, k, v, visible, rate, causal)
-        return out.transpose(1, 2).flatten(2)
+    per_query = k.shape[:3].numel()
+    if q.device.type == "cpu" and per_query * q.shape[2] <= _MOST_SCORES:
+        return _attend_plainly(q, k, v, rate, 0 if causal else None, visible)
+    if q.device.type != "cpu" or not rate:
+        return F.scaled_dot_product_attention(q, k, v, visible, rate, causal).transpose(1, 2).flatten(2)
+    # The CPU's frugal kernel has no dropout. So take a few queries at a time, and again for the gradient.
+    size, parts = max(1, _MOST_SCORES // 2 // per_query), []
+    for start in range(0, q.shape[2], size):
+        own = slice(start, start + size)
+        seen = visible if visible is None or visible.shape[2] == 1 else visible[:, :, own]
+        arguments = q[:, :, own], k, v, rate, start if causal else None, seen
+        parts.append(checkpoint(_attend_plainly, *arguments, use_reentrant=False))
+    return torch.cat(parts, dim=1)
+
+
+def _attend_plainly(
+    q: Tensor, k: Tensor, v: Tensor, rate: float, first: int | None, visible: Tensor | None
+) -> Tensor:
+    """`first` is the position of the first query, where none may see past its own."""
     # Keys run down the scores' columns, since a softmax over short rows leaves the vector units idle.
     scores = k @ (q * q.shape[-1] ** -0.5).mT
-    if causal:
-        scores = scores + scores.new_full(scores.shape[-2:], -math.inf).tril(-1)
+    if first is not None:
+        scores = scores + scores.new_full(scores.shape[-2:], -math.inf).tril(-1 - first)
     if visible is not None:
         scores = scores.masked_fill(~visible.mT, -math.inf)
     out = v.mT @ dropout(scores.softmax(-2), rate)

@@ -11,10 +11,12 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from ..commands import exit_on_mistake, whole_option
 from ..config import Settings, validated
-from ..errors import TrainerError, exit_on_mistake
+from ..errors import TrainerError
 from ..files import read_text, read_toml
 from . import folder, plan
+from .stored_tables import STATES
 
 app = typer.Typer(
     add_completion=False,
@@ -24,7 +26,7 @@ app = typer.Typer(
     help="Run whole studies: corpora, training, probes, tests and a report.",
 )
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Workers = Annotated[int | None, Option(min=1, help="Runs at a time. Default: one a core, or four a GPU.")]
+Workers = Annotated[int | None, whole_option("Runs at a time. Default: one a core, or four a GPU.")]
 Storage = Annotated[
     str | None, Option(envvar="FORMSENSE_STORAGE", help="A database URL for trials. Default: a journal file.")
 ]
@@ -37,7 +39,7 @@ def run(
     preset: Annotated[
         str | None, Option(help="quick (the default), laptop, paper, or a sweep's name.")
     ] = None,
-    seeds: Annotated[int | None, Option(min=1, help="Use seeds 0 to N - 1.")] = None,
+    seeds: Annotated[int | None, whole_option("Use seeds 0 to N - 1.")] = None,
     settings: Annotated[
         list[str] | None, Option("--set", help="Change a setting, as in training.max_steps=100. Repeatable.")
     ] = None,
@@ -51,7 +53,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a study, or carry on with it. The exit code is 1 if any run failed."""
-    from .runner import run_study
+    from .runner import run_study, say_notes
 
     overrides = dict(map(plan.parse_override, settings or [])) | ({"seeds": seeds} if seeds else {})
     if not (parts := re.fullmatch(r"(\d+)/(\d+)", shard)):
@@ -59,7 +61,8 @@ def run(
     portion = int(parts[1]), int(parts[2])
     out = out or Path("out", "-".join([*(Path(study).stem for study in studies), *filter(None, [preset])]))
     if dry_run:
-        _dry_run(plan.make_plans(studies, preset, overrides), out, portion, workers, gpu_share, ray, as_json)
+        say_notes(plans := plan.make_plans(studies, preset, overrides), storage)
+        _dry_run(plans, out, portion, workers, gpu_share, ray, as_json)
         return
     result = run_study(
         studies,
@@ -76,7 +79,10 @@ def run(
     )
     _print_answers(result.report, result.answers, as_json, failed=result.failed)
     if result.failed:
-        print(f"{len(result.failed)} run(s) failed. The same command tries them again.", file=sys.stderr)
+        print(
+            f"{len(result.failed)} run(s) failed. Put right what each error names, and run this again.",
+            file=sys.stderr,
+        )
         raise SystemExit(1)
 
 
@@ -101,7 +107,8 @@ def _dry_run(
     from .runner import shard_of
 
     jobs = shard_of([job for each in plans for job in each.jobs], shard)
-    todo = [job for job in jobs if not folder.result_path(out, job).exists()]
+    done = {each.job.result for each in folder.outcomes(out, folder.earlier_plans(out, plans)) if each.result}
+    todo = [job for job in jobs if job.result not in done and not folder.read_result(out, job)]
     with open_pool(workers, gpu_share, ray) as pool:
         seconds = dict(zip((job.run for job in todo), estimate_seconds(pool, todo), strict=True))
     total = max([sum(seconds.values()) / pool.size, *(seconds[job.run] for job in todo if not job.search)])
@@ -124,7 +131,7 @@ def status(out: Annotated[Path, Argument(metavar="DIR")], as_json: Json = False)
     """Show which runs are done, running, failed and pending."""
     runs = folder.status(out)
     tally = Counter(entry["status"] for entry in runs)
-    counts = {state: tally[state] for state in folder.STATES}
+    counts = {state: tally[state] for state in STATES}
     if as_json:
         print(json.dumps({**counts, "runs": runs}, indent=2))
         return
@@ -165,7 +172,7 @@ def search(
     out: Annotated[Path, Option(help="The search folder. The same command resumes it.")],
     subset: Annotated[str | None, Option(help="Which corpus, where there are several.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file: [training] is fixed, [space] searched.")] = None,
-    trials: Annotated[int, Option(min=1, help="Trials in all, earlier ones included.")] = 60,
+    trials: Annotated[int, whole_option("Trials in all, earlier ones included.")] = 60,
     workers: Workers = None,
     storage: Storage = None,
     as_json: Json = False,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config import TrainConfig
+from ..errors import TrainerError
 from ..files import fingerprint
 from ..workers import Pool
 from .kinds import part
@@ -27,7 +28,10 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
 
     design = part(kind, "design")
     with tempfile.TemporaryDirectory() as folder:
-        design.build(folder, [name], design.CorpusSettings(**corpus))
+        try:
+            design.build(folder, [name], design.CorpusSettings(**corpus))
+        except ValueError as error:  # the corpus packages' own errors
+            raise TrainerError(str(error)) from None
         loaded = load_corpus(Path(folder), name)
     data, model = loaded.splits["train"], build_model(config, len(loaded.tokens), loaded.slots)
     update, rng = Updater(model, data, config, start_accelerator()), np.random.default_rng(0)

@@ -8,11 +8,8 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .kinds import part
-from .plan import Plan, make_plans, preset_names, typical_config
+from .plan import Plan
 from .tables import CELL, Tables
-
-DIFFERENCES = "How this differs from the paper"
 
 
 @dataclass(frozen=True)
@@ -139,55 +136,3 @@ def warning_blocks(tables: Tables) -> Iterator[Block]:
         yield Block(
             "Some runs learned nothing", text, columns=("Run", "Variant"), rows=rows, folded=len(rows) > 12
         )
-
-
-def _settings_in_use(plan: Plan) -> dict[str, list[Any]]:
-    """Every value that each setting takes in some run."""
-    design, values = part(plan.settings.study, "design"), dict[str, list[Any]]()
-    for job in {(job.corpus, job.model, job.variant): job for job in plan.jobs}.values():
-        training = typical_config(job.training, job.search).model_dump(
-            exclude={"architecture", "gpu_bf16", "gpu_compile", "snapshots"}
-        )
-        settings = {
-            "corpora": job.corpus,
-            "seeds": len({each.seed for each in plan.jobs}),
-            "one corpus for all seeds": plan.settings.shared_corpus,
-            **design.CorpusSettings(**job.corpus_settings).model_dump(),
-            **training,
-            "search trials": job.search and job.search["trials"],
-            **dict.fromkeys(job.search["space"] if job.search else (), "searched"),
-            **job.measure,
-        }
-        for key, value in settings.items():
-            if key != "seed" and value not in values.setdefault(key, []):
-                values[key].append(value)
-    return values
-
-
-def differences_block(plan: Plan, always: str) -> Block:
-    """The settings in which this study departs from the nearest of the paper's own designs."""
-
-    def shown(values: list[Any]) -> str:
-        words = {"None": "not set", "True": "yes", "False": "no", "{}": "not set"}
-        texts = (f"{value:.3g}" if isinstance(value, float) else str(value) for value in values)
-        return ", ".join(words.get(text, text) for text in texts)
-
-    def against(preset: str) -> list[list[str]]:
-        paper = _settings_in_use(make_plans([kind], preset, {})[0])
-        # A model's own shape is no departure, so compare with the paper's models that are in use here.
-        if models := [model for model in ours["model"] if model in paper["model"]]:
-            paper = _settings_in_use(make_plans([kind], preset, {"training.model": models})[0]) | {
-                "model": paper["model"]
-            }
-        return [[key, shown(ours[key]), shown(paper[key])] for key in ours if ours[key] != paper[key]]
-
-    kind, ours = plan.settings.study, _settings_in_use(plan)
-    # A study that sweeps nothing is held against the main experiment, however few models it has.
-    sweeps = [name for name in preset_names(kind) if name.startswith("paper-") and plan.jobs[0].variant]
-    rows = min(map(against, ["paper", *sweeps]), key=len)
-    lead = (
-        f"This departs from the paper’s setup in {counted(len(rows), 'setting')}, so results need not match."
-        if rows
-        else "Every setting is the paper’s."
-    )
-    return Block(DIFFERENCES, f"{lead} {always}", columns=("Setting", "Here", "Paper"), rows=rows)

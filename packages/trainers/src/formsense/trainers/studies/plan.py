@@ -6,18 +6,18 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ..config import Count, Settings, TrainConfig, validated
+from ..config import Count, Settings, TrainConfig, check_alone, validated
 from ..errors import TrainerError
-from ..files import fingerprint, read_toml
+from ..files import fingerprint, parse_toml, read_toml
 from ..search_space import default_space, distributions, lowest, middle
+from .idle import idle_settings, matching
 from .kinds import KINDS, part
 
 MAX_RUNS = 100_000
@@ -66,6 +66,7 @@ class Job:
 class Plan:
     settings: StudySettings
     jobs: list[Job]
+    notes: list[str] = field(default_factory=list, compare=False)  # on settings that will have no effect
 
 
 def typical_config(training: dict[str, Any], search: Any, where: str = "training") -> TrainConfig:
@@ -96,7 +97,7 @@ def parse_override(text: str) -> tuple[str, Any]:
     if not (key and equals):
         raise TrainerError(f"--set {text}: write KEY=VALUE, as in training.max_steps=100.")
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
+        return key, parse_toml(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return key, value  # a bare word, whose quotes the shell took
 
@@ -135,7 +136,8 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
                 del own[key]
     settings = validated(StudySettings, content, where)
     settings = settings.model_copy(update={"name": settings.name.strip() or settings.study})
-    return Plan(settings, _jobs(settings, where))
+    jobs = _jobs(settings, where)
+    return Plan(settings, jobs, [f"{where}: {note}" for note in idle_settings(settings, jobs)])
 
 
 def _jobs(settings: StudySettings, where: str) -> list[Job]:
@@ -167,22 +169,17 @@ def _jobs(settings: StudySettings, where: str) -> list[Job]:
         cell = dict(zip(axes, values, strict=True))
         variant = ", ".join(f"{key}={cell[table, key]}" for table, key in swept)
         tables = {table: {key: v for (t, key), v in cell.items() if t == table} for table in given}
-        for pattern, own in settings.training_for.items():
-            if _matches(cell["corpus", "names"], pattern):
-                tables["training"] |= own
+        for pattern in matching(cell["corpus", "names"], settings.training_for):
+            tables["training"] |= settings.training_for[pattern]
         jobs += [_job(settings, design, tables, variant, seed, where) for seed in seeds]
     if len({job.result for job in jobs}) < len(jobs):
         raise TrainerError(f"{where}: a list repeats a value, and one run would count as two replicates.")
     return jobs
 
 
-def _matches(name: object, pattern: str) -> bool:
-    return fnmatchcase(str(name).lower(), pattern.lower())
-
-
 def _check_training_for(settings: StudySettings, axes: dict[Any, Any], names: list[Any], where: str) -> None:
     for pattern, own in settings.training_for.items():
-        if not any(_matches(name, pattern) for name in names):
+        if not any(matching(name, [pattern]) for name in names):
             known = ", ".join(dict.fromkeys(map(str, names)))
             raise TrainerError(f"{where}: training_for.{pattern!r} matches none of {known}.")
         for key, value in own.items():
@@ -195,6 +192,7 @@ def _check_training_for(settings: StudySettings, axes: dict[Any, Any], names: li
                     f"{where}: training_for.{pattern!r} cannot set {key}. It takes single values of "
                     "settings other than seed, model and those that [training] sweeps."
                 )
+            check_alone(key, value, f"{where}, training_for.{pattern!r}")
 
 
 def _job(

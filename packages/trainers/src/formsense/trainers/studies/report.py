@@ -1,8 +1,12 @@
 """Writes the tables, and from them the figures and one self-contained page."""
 
 import base64
+import logging
 import re
 import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,11 +15,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from formsense.probing import save_figure
 
-from ..files import fingerprint, locked, read_json, write_atomic, write_json
+from ..errors import TrainerError
+from ..files import fingerprint, locked, read_if_whole, write_atomic, write_json
+from .departures import ADDITION, DIFFERENCES, UNSTATED
 from .folder import read_plans
 from .kinds import KINDS, part
-from .page import DIFFERENCES, warning_blocks
-from .tables import read_tables, write_tables
+from .page import warning_blocks
+from .tables import write_tables
 
 
 def write_report(out: str | Path) -> dict[str, str]:
@@ -25,11 +31,10 @@ def write_report(out: str | Path) -> dict[str, str]:
     """
     folder = Path(out)
     read_plans(folder)  # before the lock, which would create a mistyped folder
-    with locked(folder):
+    _check_page_is_ours(folder / "report.html")
+    with locked(folder), _each_warning_once():
         plans = read_plans(folder)
-        if (folder / "results").exists() or not (folder / "comparisons.csv").exists():
-            write_tables(folder, plans)
-        tables = read_tables(folder)
+        tables = write_tables(folder, plans)
         sections: list[dict[str, Any]] = []
         for plan in plans:
             own, name = tables.of(plan.settings.name), plan.settings.name
@@ -49,7 +54,9 @@ def write_report(out: str | Path) -> dict[str, str]:
                 "source": module.SOURCE,
                 "answer": answer,
             }
-            section["departures"] = sum(len(block.rows) for block in blocks if block.title == DIFFERENCES)
+            section["departures"] = sum(
+                row[2] not in (ADDITION, UNSTATED) for b in blocks if b.title == DIFFERENCES for row in b.rows
+            )
             sections.append(section | {"blocks": list(zip(blocks, images, strict=True))})
         environment = Environment(
             loader=PackageLoader(str(__package__), "."), autoescape=True, undefined=StrictUndefined
@@ -63,10 +70,26 @@ def write_report(out: str | Path) -> dict[str, str]:
     return {section["name"]: section["answer"] for section in sections}
 
 
+def _check_page_is_ours(path: Path) -> None:
+    start = path.read_bytes()[:1000].strip() if path.exists() else b""
+    if start and b"<title>formsense report" not in start:
+        raise TrainerError(f"{path} is not a report that formsense wrote. Move it, or delete it.")
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """As a plain note. A missing font would otherwise be reported for every figure."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for note in dict.fromkeys(str(each.message) for each in caught if issubclass(each.category, UserWarning)):
+        logging.getLogger(__package__).warning("Note: %s", note)
+
+
 def _drop_stale_figures(folder: Path, drawn: list[str]) -> None:
     """Only those that an earlier report drew: the user may keep others here."""
     index = folder / "figures.json"
-    stale = set(read_json(index)["figures"] if index.exists() else ()) - set(drawn)
+    stale = set((read_if_whole(index, "figures") or {}).get("figures", ())) - set(drawn)
     for path in folder.glob("*"):
         if path.stem in stale and path.suffix in (".pdf", ".svg"):
             path.unlink()

@@ -1,6 +1,7 @@
 """Runs a study's jobs on a pool of workers, and writes the report."""
 
 import contextlib
+import logging
 import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +11,12 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from ..errors import Busy, TrainerError
+from ..errors import OUT_OF_MEMORY, Busy, TrainerError, is_out_of_memory
 from ..files import fingerprint, write_json
 from ..workers import Pool, open_pool
-from .folder import add_plans, failure_path, result_path
+from .folder import add_plans, failure_path, read_result
 from .jobs import corpus_of, do_job
-from .plan import Job, make_plans
+from .plan import Job, Plan, make_plans
 
 _SEARCH_WORKERS = 4  # as in the attitude paper; with many more, TPE would draw before it has results
 
@@ -44,6 +45,7 @@ def run_study(
     """Do whatever runs of the studies `out` lacks. A study is "logic", "attitude" or a TOML file."""
     plans = make_plans([studies] if isinstance(studies, str | Path) else studies, preset, overrides or {})
     jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
+    say_notes(plans, storage)
     if tracker:
         from ..loop import check_tracker
 
@@ -61,6 +63,14 @@ def run_study(
     return StudyResult(Path(out) / "report.html", write_report(folder), failed)
 
 
+def say_notes(plans: list[Plan], storage: str | None) -> None:
+    notes = [note for plan in plans for note in plan.notes]
+    if storage and not any(plan.settings.search for plan in plans):
+        notes.append("--storage, or FORMSENSE_STORAGE, has no effect on a study without [search].")
+    for note in notes:
+        logging.getLogger(__package__).warning("Note: %s", note)
+
+
 def shard_of(jobs: list[Job], shard: tuple[int, int]) -> list[Job]:
     """Shard I of N. Low seeds come first, so that an unfinished study has every cell at a few seeds."""
     index, count = shard
@@ -72,7 +82,7 @@ def shard_of(jobs: list[Job], shard: tuple[int, int]) -> list[Job]:
 def _run_jobs(
     pool: Pool, out: Path, jobs: list[Job], storage: str | None, tracker: str | None, bar: Progress
 ) -> dict[str, str]:
-    todo = [job for job in jobs if not result_path(out, job).exists()]
+    todo = [job for job in jobs if not read_result(out, job)]
     counter = bar.add_task("runs", total=len(jobs), completed=len(jobs) - len(todo))
     failed: dict[str, str] = {}
 
@@ -110,6 +120,8 @@ def _run_jobs(
             if isinstance(error, Busy) and role != "wait":
                 return job
             failed[job.run] = str(error) if isinstance(error, ValueError) else repr(error)
+            if is_out_of_memory(error):
+                failed[job.run] = OUT_OF_MEMORY
             say(f"FAILED  {job.run}: {failed[job.run]}")
             write_json(
                 failure_path(out, job), {"error": failed[job.run], "traceback": traceback.format_exc()}

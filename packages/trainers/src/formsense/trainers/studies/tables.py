@@ -1,4 +1,4 @@
-"""The study folder's three tidy tables, which are all that the report reads."""
+"""The study folder's three tidy tables, which are all that the report shows."""
 
 import warnings
 from collections.abc import Iterator
@@ -7,26 +7,19 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from formsense.probing import TooFewSeedsWarning, adjust_p_values
+from formsense.probing import adjust_p_values
 
-from ..files import read_json, read_table, write_table
-from .folder import result_path, state_of
+from ..files import write_table
+from .folder import is_tables_only, outcomes
 from .kinds import part
-from .measurements import Measurement
 from .plan import Plan
+from .stored_tables import CELL, LATER, MEASUREMENTS, RUNS, SUMMARY, key_of
 
 ALPHA = 0.05
 TOO_FEW = "Too few seeds"
-CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in their seed
-_KEYS = ["study", *CELL, "seed"]
-_SUMMARY = ["steps", "best_step", "parameters", "seconds"]
 _RESULTS = ["seeds", "effect", "low", "high", "p_value", "p_adjusted"]
-_COLUMNS = {
-    "runs": [*_KEYS, "run", "status", "error", *_SUMMARY],
-    "measurements": [*_KEYS, *Measurement._fields],
-    "comparisons": ["study", *CELL, "question", "test", "family", *_RESULTS, "note"],
-}
-_NUMBERS = {"seed", "step", "value", *_SUMMARY, *_RESULTS}
+_COMPARISONS = ["study", *CELL, "question", "test", "family", *_RESULTS, "note"]
+_NUMBERS = {"seed", "step", "value", "measurements", *SUMMARY, *_RESULTS}
 
 
 class Tables(NamedTuple):
@@ -38,52 +31,48 @@ class Tables(NamedTuple):
         return Tables(*(table[table["study"] == study] for table in self))
 
 
-def _read(out: Path, name: str) -> pd.DataFrame:
-    table = pd.DataFrame(read_table(out / f"{name}.csv"), columns=_COLUMNS[name])
-    for column in _NUMBERS.intersection(table.columns):
-        table[column] = [float(cell or "nan") for cell in table[column]]
-    return table
+def _frame(rows: list[Any], columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_NUMBERS.intersection(columns), float))
 
 
-def read_tables(out: Path) -> Tables:
-    return Tables(*(_read(out, name) for name in _COLUMNS))
-
-
-def write_tables(out: Path, plans: list[Plan]) -> None:
+def write_tables(out: Path, plans: list[Plan]) -> Tables:
     """Measurements follow the plan's order and hold no times, so it does not show who ran them, or when."""
     runs, measurements = [], []
-    for job in (job for plan in plans for job in plan.jobs):
-        keys, (state, error) = [getattr(job, key) for key in _KEYS], state_of(out, job)
-        result = read_json(result_path(out, job)) if state == "done" else {"run": {}, "measurements": []}
-        runs.append([*keys, job.run, state, error, *map(result["run"].get, _SUMMARY)])
-        measurements += [[*keys, *row] for row in result["measurements"]]
-    write_table(out / "runs.csv", _COLUMNS["runs"], runs)
-    write_table(out / "measurements.csv", _COLUMNS["measurements"], measurements)
-
-    table, comparisons = pd.DataFrame(measurements, columns=_COLUMNS["measurements"]), []
-    for plan in plans:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", TooFewSeedsWarning)  # each such row says so in its note
-            rows = list(
-                part(plan.settings.study, "compare").compare(
-                    plan, table[table["study"] == plan.settings.name]
-                )
-            )
-        for family in {row["family"] for row in rows}:
-            members = [row for row in rows if row["family"] == family]
-            # Tests that are still missing count as p = 1, so that an unfinished study is not corrected less.
-            p_values = [row["p_value"] for row in members] + [1.0] * (members[0]["size"] - len(members))
-            for row, adjusted in zip(members, adjust_p_values(p_values), strict=False):
-                row |= {"study": plan.settings.name, "p_adjusted": float(adjusted)}
-                # Holm's level rises with each rejection, and so can reach a test that had no power at first.
-                if row["caveat"] and adjusted > ALPHA:
-                    row["note"] = f"{row['caveat']} {row['note']}".strip()
-        comparisons += [[row.get(column) for column in _COLUMNS["comparisons"]] for row in rows]
-    write_table(out / "comparisons.csv", _COLUMNS["comparisons"], comparisons)
+    for job, state, error, result in outcomes(out, plans):
+        keys = key_of(vars(job))
+        summary, rows = (result["run"], result["measurements"]) if result else ({}, [])
+        runs.append([*keys, job.run, state, error, *map(summary.get, SUMMARY), job.result, len(rows)])
+        measurements += [[*keys, *row] for row in rows]
+    if not is_tables_only(out):  # there they are the source, and stay as the user saved them
+        write_table(out / "measurements.csv", MEASUREMENTS, measurements)
+        write_table(out / "runs.csv", RUNS + LATER, runs)
+    table = _frame(measurements, MEASUREMENTS)
+    comparisons = [
+        row for plan in plans for row in _compare(plan, table[table["study"] == plan.settings.name])
+    ]
+    write_table(out / "comparisons.csv", _COMPARISONS, comparisons)
+    return Tables(_frame(runs, RUNS + LATER), table, _frame(comparisons, _COMPARISONS))
 
 
-def planned_cells(plan: Plan) -> list[tuple[str, str, str]]:
-    return list(dict.fromkeys((job.corpus, job.model, job.variant) for job in plan.jobs))
+def _compare(plan: Plan, measurements: pd.DataFrame) -> list[list[Any]]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # each such row says so in its note
+        rows = list(part(plan.settings.study, "compare").compare(plan, measurements))
+    for family in {row["family"] for row in rows}:
+        members = [row for row in rows if row["family"] == family]
+        # Tests that are still missing count as p = 1, so that an unfinished study is not corrected less.
+        p_values = [row["p_value"] for row in members] + [1.0] * (members[0]["size"] - len(members))
+        for row, adjusted in zip(members, adjust_p_values(p_values), strict=False):
+            row |= {"study": plan.settings.name, "p_adjusted": float(adjusted)}
+            # Holm's level rises with each rejection, and so can reach a test that had no power at first.
+            if row["caveat"] and adjusted > ALPHA:
+                row["note"] = f"{row['caveat']} {row['note']}".strip()
+    return [[row.get(column) for column in _COMPARISONS] for row in rows]
+
+
+def family_of(size: int, resamples: int = 99_999) -> dict[str, Any]:
+    """Arguments for one of `size` tests. A strict level needs more resamples to be reached at all."""
+    return {"comparisons": size, "resamples": min(1_000_000, max(resamples, round(20 * size / ALPHA)))}
 
 
 def cells(measurements: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame]]:

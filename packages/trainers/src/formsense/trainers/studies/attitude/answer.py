@@ -7,7 +7,7 @@ from typing import Any
 from ..page import cell_names, listed, p_text, seeds_phrase
 from ..plan import Plan
 from ..tables import ALPHA, TOO_FEW, Tables, by_seed, cells
-from .compare import CENSORED, CLUSTER, COARSE, EQUIVALENCE, STEPS, results
+from .compare import CENSORED, CLUSTER, COARSE, EQUIVALENCE, FRAGILE, STEPS, results
 from .languages import Contrast, configs, contrasts, is_exact_null, share_gap
 from .production import rejections
 
@@ -20,7 +20,8 @@ def _verdict(tests: dict[str, Any]) -> tuple[str, str]:
         verdict = "No, the two took equally long"
         if steps.p_adjusted <= ALPHA:
             verdict = "There is a gap, but too small to count,"
-        return verdict, f"{effect}, equivalence p = {p_text(equal.p_adjusted)}"
+        doubt = ", which a few unusual seeds could overturn" if FRAGILE in equal.note else ""
+        return verdict, f"{effect}, equivalence p = {p_text(equal.p_adjusted)}{doubt}"
     if steps.p_adjusted <= ALPHA:
         verdict = "Yes, it took longer" if steps.effect > 0 else "No, it was learned sooner"
         return verdict, f"{effect}, corrected p = {p_text(steps.p_adjusted)}"

@@ -10,7 +10,7 @@ import pandas as pd
 from formsense.probing import Curve, area_test, cluster_test, criterion_test, equivalence_test
 
 from ..plan import Plan
-from ..tables import cells, comparison
+from ..tables import cells, comparison, family_of
 from .languages import Contrast, configs, contrasts
 
 STEPS = "Steps to criterion, contrafactive minus factive"
@@ -18,6 +18,7 @@ EQUIVALENCE = "Steps to criterion are equal, within the margin"
 AREA = "Mean correctness over training, contrafactive minus factive"
 CLUSTER = "The two verbs' curves differ somewhere"
 COARSE = "Evaluations lie further apart than the margin"
+FRAGILE = "This equivalence is fragile"
 CENSORED = "never get there, and count as their last step"
 
 
@@ -62,7 +63,7 @@ def _tests(
     a: list[Curve], b: list[Curve], settings: dict[str, Any], size: int
 ) -> Iterator[tuple[str, str, Any, str]]:
     criterion = settings["criterion"]
-    steps = criterion_test(a, b, criterion=criterion, comparisons=size)
+    steps = criterion_test(a, b, criterion=criterion, **family_of(size))
     note = f"Mean steps to {criterion:.1%}: {np.mean(steps.a):.0f} against {np.mean(steps.b):.0f}."
     censored = steps.censored_a + steps.censored_b
     if censored:
@@ -74,9 +75,14 @@ def _tests(
         note += f" {COARSE}."
     yield STEPS, "paired sign-flip", steps, note
     if not censored and not coarse:
-        equal = equivalence_test(steps.a, steps.b, margin=float(margin), comparisons=size)
-        yield EQUIVALENCE, "two one-sided sign-flip", equal, f"The margin is {margin:.0f} steps."
-    yield AREA, "paired sign-flip", area_test(a, b, comparisons=size), ""
+        equal = equivalence_test(steps.a, steps.b, margin=float(margin), **family_of(size))
+        yield (
+            EQUIVALENCE,
+            "two one-sided sign-flip",
+            equal,
+            f"The margin is {margin:.0f} steps. {equal.caveat}".strip(),
+        )
+    yield AREA, "paired sign-flip", area_test(a, b, **family_of(size)), ""
     # A search can leave seeds evaluated at different steps, with no curve in common to test.
     if len(a) > 1 and len({curve.steps[1] for curve in a}) == 1:
-        yield CLUSTER, "cluster permutation", cluster_test(a, b, comparisons=size), ""
+        yield CLUSTER, "cluster permutation", cluster_test(a, b, **family_of(size, 9_999)), ""

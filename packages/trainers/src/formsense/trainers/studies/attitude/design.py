@@ -46,6 +46,13 @@ def _allocation_error(name: str, settings: str) -> str | None:
     return None
 
 
+def unused(job: Any) -> set[str]:
+    names = set() if job.measure["dropout_passes"] else {"measure.dropout_rows"}
+    if job.corpus_settings.get("task") == "comprehension":  # its one slot is never left open
+        names |= {"training.open_target", "training.forbidden_target"}
+    return names
+
+
 def check(
     name: str, corpus: AttitudeConfig, training: TrainConfig, measure: MeasureSettings, search: Any
 ) -> None:

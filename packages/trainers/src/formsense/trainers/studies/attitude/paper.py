@@ -1,4 +1,45 @@
-"""The figures of "Transformers Learning Contrafactives", in percent. Each is from a single run."""
+"""The settings of "Transformers Learning Contrafactives", and its results in percent, each from one run."""
+
+from formsense.attitude_corpora import DISTRIBUTIONS
+
+from ..departures import UNSTATED, Published
+
+# Sections 3 to 5, Appendix C and Table 5.
+SETTINGS = {
+    "corpora": Published(", ".join(sorted(DISTRIBUTIONS))),
+    "seeds": Published(1),
+    "one corpus for all seeds": Published(True),
+    "size": Published(160_000),
+    "task": Published("production"),
+    "value_tokens": Published("shared", "authors’ code"),
+    "verbs": Published("factive, contrafactive, non-factive"),
+    "lexicon": Published("its Table 4"),
+    "search trials": Published(60),
+    "embedding": Published("searched, 48 to 480"),
+    "hidden": Published("searched, 48 to 480"),
+    "layers": Published("searched, 5 to 25"),
+    "decoder_layers": Published("searched, 5 to 25"),
+    "dropout": Published("searched, 0.1 to 0.3"),
+    "learning_rate": Published("searched, 1e-07 to 0.001"),
+    "max_epochs": Published("searched, 5 to 50"),
+    "batch_size": Published("searched, 8 to 3,200"),
+    "eval_every": Published(20),
+    "open_target": Published(0.5),
+    "dropout_passes": Published(250),
+    "dropout_rows": Published(None, "the whole test split"),
+} | dict.fromkeys(
+    (
+        "heads",
+        "weight_decay",
+        "warmup_steps",
+        "decay_fraction",
+        "clip_norm",
+        "clip_value",
+        "batching",
+        "eval_rows",
+    ),
+    Published(UNSTATED),
+)
 
 # Table 2: f > c, nf > c and f > nf. Our copy of the paper has lost a value of the middle column, so that
 # its last six cannot be placed.

@@ -105,7 +105,7 @@ def table_blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
         minima = paper.DROPOUT_MINIMUM.get(corpus, (None,) * len(config.meanings))
         for verb, theirs in zip(config.meanings, minima, strict=True):
             if passes := dropout_figures(rows, f"verb={verb}"):
-                dropout.append([name, verb, passes[0], number(theirs, ".3f"), *passes[1:]])
+                dropout.append([name, verb, passes[0], number(theirs, "g"), *passes[1:]])
             shares = [
                 by_seed(rows, f"verb={verb}", f"{kind}_errors").mean() for kind in ("verb", "clause", "both")
             ]

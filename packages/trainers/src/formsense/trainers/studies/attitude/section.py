@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
-from ..page import Block, cell_names, differences_block, tests_block
-from ..plan import Plan
+from formsense.attitude_corpora import AttitudeConfig
+
+from ..departures import differences_block
+from ..page import Block, cell_names, tests_block
+from ..plan import Job, Plan
 from ..tables import CELL, Tables
-from . import comprehension, production
+from . import comprehension, paper, production
 from .answer import answer
 from .languages import configs, contrasts
 
@@ -44,7 +48,7 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
         )
     for module, own in parts:
         yield from module.table_blocks(plan, own)
-    yield _differences(plan)
+    yield differences(plan)
 
 
 def _verbs(plan: Plan) -> Iterator[Block]:
@@ -67,22 +71,26 @@ def _verbs(plan: Plan) -> Iterator[Block]:
         )
 
 
-def _differences(plan: Plan) -> Block:
-    languages = configs(plan).values()
+def _corpus_settings(job: Job) -> dict[str, Any]:
+    config = AttitudeConfig(**job.corpus_settings)
+    words, least = config.lexicon.model_dump(exclude_defaults=True), config.min_per_condition
+    return config.model_dump(exclude={"seed", "proportions"}) | {
+        "min_per_condition": "1 in every 800 rows" if least is None else least,
+        "spelling": config.spelling if config.task == "comprehension" else None,
+        "verbs": ", ".join(config.meanings),
+        "lexicon": f"other words for {', '.join(words)}" if words else "its Table 4",
+    }
+
+
+def differences(plan: Plan) -> Block:
     block = differences_block(
         plan,
-        "With any settings, every condition has a minimum number of rows, positions are learned, and the "
-        "model that is scored is the one with the lowest validation loss.",
+        _corpus_settings,
+        lambda job: paper.SETTINGS,
+        "With any settings, positions are learned, and the model that is scored is the one with the lowest "
+        "validation loss.",
     )
-    verbs = dict.fromkeys(", ".join(config.meanings) for config in languages)
-    words = dict.fromkeys(key for c in languages for key in c.lexicon.model_dump(exclude_defaults=True))
-    plain = {
-        "verbs": ["; ".join(verbs), "factive, contrafactive, non-factive"],
-        "lexicon": [f"other words for {', '.join(words)}", "its Table 4"],
-        "spelling": [", ".join(dict.fromkeys(config.spelling for config in languages)), "does not apply"],
-    }
-    block = replace(block, rows=[[key, *plain.get(key, values)] for key, *values in block.rows])
-    if all(config.task == "comprehension" for config in languages):
+    if all(config.task == "comprehension" for config in configs(plan).values()):
         text = "The paper studies only production, so nothing here confirms or contradicts its findings."
         return replace(block, text=text)
     return block

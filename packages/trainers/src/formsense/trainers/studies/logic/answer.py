@@ -60,7 +60,12 @@ def _verdict(tables: Tables, probe: str, uneven: bool) -> str:
     tests = tables.comparisons[tables.comparisons["question"] == compare.question(probe, "chance")]
     if tests.empty:
         return f"{title(probe)} scores as follows: {listed(_described(means, c) for c in corpora)}."
-    hits = tests[(tests["p_adjusted"] <= ALPHA) & (tests["effect"] > 0)]["corpus"].value_counts()
+    apart = tests[(tests["p_adjusted"] <= ALPHA) & (tests["effect"] > 0)]
+    # A result counts once the control has run with the same model and settings, and as many seeds.
+    controls = {(row.model, row.variant): row.seeds for row in tests[tests["corpus"] == CONTROL].itertuples()}
+    backed = [controls.get((row.model, row.variant), 0) >= row.seeds for row in apart.itertuples()]
+    hits = apart.loc[backed, "corpus"].value_counts()
+    waiting = [corpus for corpus in corpora if corpus in set(apart["corpus"]) and corpus not in hits]
     if CONTROL in hits and not uneven:
         return (
             f"The control failed: {title(probe).replace(' versus ', ' and ')} came apart on "
@@ -74,13 +79,19 @@ def _verdict(tables: Tables, probe: str, uneven: bool) -> str:
         if c in hits
     ]
     powerless = tests["note"].str.startswith(TOO_FEW).groupby(tests["corpus"]).all()
-    absent = [_described(means, corpus) for corpus in corpora if corpus not in hits and not powerless[corpus]]
-    unknown = [_described(means, corpus) for corpus in corpora if corpus not in hits and powerless[corpus]]
+    rest_of = [corpus for corpus in corpora if corpus not in (*hits.index, *waiting)]
+    absent = [_described(means, corpus) for corpus in rest_of if not powerless[corpus]]
+    unknown = [_described(means, corpus) for corpus in rest_of if powerless[corpus]]
     sentences = []
     if found:
         rest = f", but not detectably on {listed(absent, 'or')}" if absent else ""
         sentences.append(f"Yes on {listed(found)}{rest}.")
-    elif absent:
+    if waiting:
+        sentences.append(
+            f"It is too early to say on {listed(_described(means, corpus) for corpus in waiting)}: the two "
+            f"come apart there, but the {CONTROL} control has not run with the same settings and seeds."
+        )
+    if absent and not found:
         sentences.append(f"Not detectably, on {listed(absent, 'or')}.")
     if unknown:
         sentences.append(f"There are too few seeds to tell on {listed(unknown)}.")

@@ -1,6 +1,7 @@
 """The logic study's tests across seeds."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -11,7 +12,7 @@ from scipy.stats import combine_pvalues
 from formsense.probing import paired_test
 
 from ..plan import Plan
-from ..tables import ALPHA, by_seed, cells, comparison, planned_cells
+from ..tables import ALPHA, by_seed, cells, comparison, family_of
 from .design import CONTROL, CorpusSettings
 from .probes import measured_rivals, planned_rivals, title
 
@@ -40,13 +41,13 @@ def _paired(
 ) -> Iterator[dict[str, Any]]:
     """Runs of one seed start from the same weights, which pairs them across corpora too."""
     if len(seeds := a.index.intersection(b.index)):
-        result = paired_test(a[seeds], b[seeds], comparisons=size)
-        family = ", ".join(filter(None, (family, *cell[1:])))
+        result = paired_test(a[seeds], b[seeds], **family_of(size))
         yield comparison(cell, asked, "paired sign-flip", family, size, len(seeds), result)
 
 
 def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    planned, measured = planned_cells(plan), dict(cells(measurements))
+    """A question's tests are corrected together, over every corpus, model and swept setting."""
+    measured = dict(cells(measurements))
     jobs = {(job.corpus, job.model, job.variant): job for job in plan.jobs}
     synonyms = {cell: planned_rivals(CorpusSettings(**job.corpus_settings)) for cell, job in jobs.items()}
     against_chance, several = sum(map(len, synonyms.values())), len(set().union(*synonyms.values())) > 1
@@ -54,12 +55,20 @@ def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
     def family(probe: str, minus: str) -> str:
         return f"Each pair of connectives, minus {minus}" if several else question(probe, minus)
 
+    def others(cell: Any) -> list[str]:
+        wanted = {CONTROL: [], "informativity": [CONTROL, "truthfulness"]}.get(cell[0], [CONTROL])
+        return [other for other in wanted if (other, *cell[1:]) in jobs]
+
+    sizes: Counter[str] = Counter()
+    for cell, job in jobs.items():
+        sizes.update(dict.fromkeys(others(cell), len(synonyms[cell])))
+        sizes["kind=operator"] += bool(job.measure.get("pairs", True)) and job.corpus != CONTROL
+        sizes["kind=truth-value"] += bool(job.measure.get("pairs", True)) and job.corpus == "grounding"
+        sizes["layers"] += bool(job.measure["probe_items"])
+
     for cell, rows in measured.items():
-        corpus, setting = cell[0], cell[1:]
-        corpora = [other[0] for other in planned if other[1:] == setting]
-        ruled = len(set(corpora) - {CONTROL})
         for probe in measured_rivals(rows):
-            accuracy, pairs = by_seed(rows, probe, "accuracy"), len(synonyms[cell])
+            accuracy = by_seed(rows, probe, "accuracy")
             # Fisher's method needs independent runs, and runs on one shared corpus all inherit its accidents.
             if not plan.settings.shared_corpus:
                 p_values = by_seed(rows, probe, "p_value")
@@ -74,14 +83,13 @@ def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
                 yield comparison(
                     cell, asked, test, family(probe, "chance"), against_chance, len(p_values), combined
                 )
-            others = {CONTROL: ruled} if corpus != CONTROL else {}
-            for other, size in (others | ({"truthfulness": 1} if corpus == "informativity" else {})).items():
-                if (other, *setting) in measured:
-                    theirs = by_seed(measured[other, *setting], probe, "accuracy")
+            for other in others(cell):
+                if (other, *cell[1:]) in measured:
+                    theirs = by_seed(measured[other, *cell[1:]], probe, "accuracy")
                     asked = question(probe, other)
-                    yield from _paired(cell, asked, family(probe, other), size * pairs, accuracy, theirs)
+                    yield from _paired(cell, asked, family(probe, other), sizes[other], accuracy, theirs)
         for kind in PAIR_KINDS:
-            accuracy, size = by_seed(rows, kind, "accuracy"), ruled if kind == "kind=operator" else 1
+            accuracy, size = by_seed(rows, kind, "accuracy"), sizes[kind]
             baselines = {name: by_seed(rows, kind, metric) for metric, name in BASELINES.items()}
             for name, theirs in ({"chance": accuracy * 0 + 0.5} | baselines).items():
                 yield from _paired(cell, question(kind, name), question(kind, name), size, accuracy, theirs)
@@ -91,4 +99,4 @@ def compare(plan: Plan, measurements: pd.DataFrame) -> Iterator[dict[str, Any]]:
                     by_seed(rows, f"{task}/{w}/{layer}", "accuracy") for w in ("trained", "untrained")
                 )
                 asked = f"{name} at the last layer, minus untrained"
-                yield from _paired(cell, asked, asked, len(corpora), trained, untrained)
+                yield from _paired(cell, asked, asked, sizes["layers"], trained, untrained)

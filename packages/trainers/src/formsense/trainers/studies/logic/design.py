@@ -1,12 +1,13 @@
 """What a logic study's file may say."""
 
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from formsense.logic_corpora import CONSTRAINTS, LogicConfig, build
+from formsense.logic_corpora import CONSTRAINTS, LogicConfig, LogicError, build, check_settings
 
-from ...config import Count, FalseIsOff, OptionalCount, Settings, TrainConfig
+from ...config import Count, FalseIsOff, Settings, TrainConfig
 from ...errors import TrainerError
 
 __all__ = ["build"]
@@ -15,14 +16,15 @@ TASK = "language-model"
 DEFAULT_MODEL = "medium-transformer"
 CONTROL = "syntactic"
 CorpusSettings = LogicConfig
+_MOST_PROBED = 5_000
 ORDERED = ()  # the order of connectives changes no row
 
 
 class MeasureSettings(Settings):
     samples: Count = 1000
     max_tokens: Count = 500
-    permutations: Count = 999
-    probe_items: OptionalCount = 1000  # for each linear probe
+    permutations: Annotated[Count, Field(le=10_000_000)] = 999
+    probe_items: Annotated[Annotated[Count, Field(le=10_000_000)] | None, FalseIsOff] = 1000  # a probe
     pairs: Annotated[Annotated[int, Field(ge=2, le=100_000, strict=True)] | None, FalseIsOff] = 500  # a kind
 
 
@@ -36,9 +38,26 @@ def corpus_name(name: str, corpus: LogicConfig) -> str:
     return name.lower()
 
 
+@cache  # every seed has the same answer
+def _corpus_error(name: str, corpus: LogicConfig) -> str | None:
+    try:
+        check_settings(name, corpus)
+    except LogicError as error:
+        return str(error)
+    return None
+
+
+def unused(job: Any) -> set[str]:
+    return {f"corpus.{key}" for key in LogicConfig(**job.corpus_settings).unused_by(job.corpus)}
+
+
 def check(
     name: str, corpus: LogicConfig, training: TrainConfig, measure: MeasureSettings, search: Any
 ) -> None:
+    if error := _corpus_error(name, corpus.model_copy(update={"seed": 0})):
+        raise TrainerError(error)
+    if (tokens := sum(each.synonyms for each in corpus.language.connectives)) > _MOST_PROBED:
+        raise TrainerError(f"The connectives have {tokens:,} synonyms, and the probe takes {_MOST_PROBED:,}.")
     for connective in corpus.language.connectives:
         if connective.synonyms < 2:
             raise TrainerError(

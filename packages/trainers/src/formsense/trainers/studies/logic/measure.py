@@ -9,10 +9,10 @@ import numpy as np
 from formsense.logic_corpora import audit, minimal_pairs, score, stats
 from formsense.probing import exemplar_probe, pca
 
-from ...files import locked, read_json, write_json
+from ...files import locked, read_if_whole, read_json, write_json
 from ...generation import sample
 from ...pairs import encode_pairs, judge
-from ...runs import open_run
+from ...runs import open_run, read_tokens
 from ...snapshots import replay
 from ...vocabulary import make_tokenizer
 from ..measurements import Measurement, validation_curves
@@ -48,7 +48,7 @@ def _once(corpus: Path, what: str, compute: Callable[[], Any]) -> Any:
     """What depends on the corpus alone is worked out by the first of its runs, and kept beside it."""
     path = corpus.with_name(f".{corpus.name}.{what}.json")
     with locked(corpus.parent, f"{path.stem}.lock"):
-        if not path.exists():
+        if not read_if_whole(path, "found"):
             write_json(path, {"found": compute()})
     return read_json(path)["found"]
 
@@ -92,7 +92,7 @@ def _exemplars(
     job: Job, run: Path, classes: Classes, arities: dict[str, int], settings: MeasureSettings
 ) -> Iterator[Measurement]:
     with np.load(run / "embeddings.npz") as arrays:
-        tokens, initial, final = arrays["tokens"].tolist(), arrays["initial"], arrays["final"]
+        tokens, initial, final = read_tokens(run), arrays["initial"], arrays["final"]
     for probe, names in all_probes(arities).items():
         labels, rows = _members(classes, names, tokens)
         trained = exemplar_probe(final[rows], labels, permutations=settings.permutations, rng=job.seed)

@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from ..departures import UNSTATED, Published
 from ..page import listed, p_text
+from ..plan import Job
 from ..tables import ALPHA, Tables
 from . import compare
 from .design import CONTROL
@@ -23,6 +25,49 @@ LANGUAGE_MODELLING = {
     for model, row in _TABLE_2.items()
     for corpus, scores in zip(CORPORA, row, strict=True)
 }
+
+# Table 6, and then the batch size in the authors' code.
+_SHAPE = ("learning_rate", "embedding", "hidden", "heads", "layers", "dropout")
+_MODELS = {
+    "small-lstm": ((1e-4, 4, 32, None, 1, 0.0), 32),
+    "medium-lstm": ((1e-4, 32, 64, None, 2, 0.2), 128),
+    "small-transformer": ((1e-4, 4, 32, 2, 4, 0.0), 128),
+    "medium-transformer": ((5e-5, 32, 128, 4, 4, 0.2), 128),
+}
+_CODE = "authors’ code"
+# Sections 2.1, 2.2 and 3, with the sweeps of section 7.1.
+_SETTINGS = {
+    "corpora": Published(", ".join(sorted(CORPORA))),
+    "seeds": Published(5),
+    "one corpus for all seeds": Published(True),
+    "train_size": Published(100_000, swept=(20_000, 100_000, 500_000)),
+    "validation_size": Published(1_000),
+    "symbols": Published(5_000, swept=(500, 5_000, 50_000)),
+    "synonyms": Published(5, swept=(5, 25, 100)),
+    "gamma": Published(0.85, swept=(0.7, 0.8, 0.85)),
+    "poisson_lambda": Published(2, swept=(2, 3, 5)),
+    "targets": Published(2),
+    "alternatives": Published(2),
+    "connectives": Published("AND, OR, NOT"),
+    "patience": Published(15),
+    "max_steps": Published(None, "it trains until convergence"),
+    "max_epochs": Published(None, "it trains until convergence"),
+    "samples": Published(1_000),
+    "eval_every": Published(UNSTATED),
+    "max_depth": Published(10, _CODE),
+    "redraws": Published(5, _CODE),
+    "max_variables": Published(4, _CODE),
+    "clip_value": Published(0.1, _CODE),
+    "batching": Published("random", _CODE),
+    "max_tokens": Published(30, _CODE),
+}
+
+
+def published_settings(job: Job) -> dict[str, Published]:
+    shape, batch_size = _MODELS[model := job.model.removesuffix("-released")]
+    own = dict(zip(_SHAPE, map(Published, shape), strict=True))
+    return _SETTINGS | own | {"model": Published(model), "batch_size": Published(batch_size, _CODE)}
+
 
 Ruling = tuple[str, str]  # the verdict, and the evidence
 _UNTESTED = "Not tested"

@@ -1,10 +1,11 @@
 """The logic study's part of the report."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import Any
 
-from ..page import Block, cell_names, differences_block, listed, seeds_phrase, tests_block
-from ..plan import Plan
+from ..departures import differences_block
+from ..page import Block, cell_names, listed, seeds_phrase, tests_block
+from ..plan import Job, Plan
 from ..tables import Tables
 from . import figures, paper, summaries
 from .answer import answer, own_connectives, question
@@ -91,19 +92,27 @@ def blocks(plan: Plan, tables: Tables) -> Iterator[Block]:
     yield tests_block(
         plan,
         tables,
-        "The p-values are corrected by Holm’s method: the probe’s against chance over the whole study, and "
-        "the others over the corpora of one model. Intervals hold together at 95%. The opening answer rests "
+        "Each question is corrected by Holm’s method over all its corpora, models and swept settings, and "
+        "its intervals hold together at 95%. The opening answer rests "
         "on the probe’s test against chance, which is made only where each seed draws its own corpus.",
     )
-    block = differences_block(
+    yield differences(plan)
+
+
+def differences(plan: Plan) -> Block:
+    return differences_block(
         plan,
+        _corpus_settings,
+        paper.published_settings,
         "With any settings, a start token is added so that the first word is predicted too, perplexity is "
-        "over all tokens and not an average of batches, and no sentence is truncated.",
+        "over all tokens and not an average of batches, and no sentence is truncated. Our LSTM starts with "
+        "smaller embeddings than the authors’, and has dropout before and after its layers too.",
     )
-    languages = (CorpusSettings(**job.corpus_settings).language for job in plan.jobs)
-    shown = dict.fromkeys(
-        ", ".join(f"{c.name} = {c.table} ({c.synonyms} synonyms)" for c in each.connectives)
-        for each in languages
-    )
-    plain = {"connectives": ["; ".join(shown), "AND, OR, NOT"]}
-    yield replace(block, rows=[[key, *plain.get(key, values)] for key, *values in block.rows])
+
+
+def _corpus_settings(job: Job) -> dict[str, Any]:
+    config = CorpusSettings(**job.corpus_settings)
+    own = (f"{c.name} = {c.table} ({c.synonyms} synonyms)" for c in config.language.connectives)
+    return config.model_dump(exclude={"seed"}) | {
+        "connectives": ", ".join(own) if config.connectives else "AND, OR, NOT"
+    }

@@ -148,9 +148,10 @@ def modelling(plan: Plan, tables: Tables) -> Iterator[Block]:
         "Language modelling beside the paper",
         f"Means over {seeds_phrase(tables.runs)}. Perplexity is on the test split, and is comparable only "
         "at the paper’s 5,000 symbols. %Syn and %Sem are the shares of finished samples that are well "
-        "formed, and satisfiable too; %True is how often a grounded sample’s values make it true. Samples "
-        f"that hit the length cap are counted apart. {about_test} The authors’ code stopped samples at 30 "
-        "tokens, which may have lowered their shares.",
+        "formed, and satisfiable too. %True is the share of those same samples, malformed ones included, "
+        "that are well formed, give each of their symbols one value, and are true under those values. "
+        f"Samples that hit the length cap are counted apart. {about_test} The authors’ code stopped samples "
+        "at 30 tokens, which may have lowered their shares.",
         columns=("Runs", "Perplexity", "Paper", "%Syn", "Paper", "%Sem", "Paper", "%True", "%Capped"),
         rows=lines,
     )
