@@ -2,7 +2,7 @@
 
     python benchmarks/calibration.py [--null 5000] [--planted 1000] [--seed 0]
 
-Prints the table in docs/statistics.md. Exits 1 if a test across seeds rejects a true null too often.
+Prints the two tables in docs/statistics.md. Exits 1 if a test across seeds rejects a true null too often.
 """
 
 import argparse
@@ -30,6 +30,14 @@ STEPS = np.arange(50)
 LAG = 1.5  # the planted gap: the second condition learns this many checkpoints later
 MARGIN = 0.02
 CHECKPOINT = "`checkpoint_test`, one run"
+# Paired differences whose mean is exactly the margin, 1, so that any claim of equivalence is false.
+SKEWED = {
+    "0 nine times in ten, otherwise 10 margins": lambda rng: 10.0 * (rng.random(PAIRS) < 0.1),
+    "Exponential": lambda rng: rng.exponential(size=PAIRS),
+    "As the first, with a little noise": lambda rng: (
+        10.0 * (rng.random(PAIRS) < 0.1) + rng.normal(0, 0.1, PAIRS)
+    ),
+}
 
 
 def simulate(rng: np.random.Generator, autocorrelation: float, lag: float) -> list[list[Curve]]:
@@ -73,6 +81,15 @@ def rejection_rates(seed: int, autocorrelation: float, planted: bool, studies: i
     return {name: count / studies for name, count in rejections.items()}
 
 
+def print_skewed(seed: int, studies: int) -> None:
+    print("\n| Differences | False claims of equivalence | Those without a warning |\n|---|--:|--:|")
+    for name, draw in SKEWED.items():
+        rng = np.random.default_rng(seed)
+        results = [equivalence_test(draw(rng), np.zeros(PAIRS), margin=1) for _ in range(studies)]
+        claims = [result for result in results if result.equivalent]
+        print(f"| {name} | {len(claims) / studies:.1%} | {sum(not c.caveat for c in claims) / studies:.1%} |")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--null", type=int, default=5000, help="null studies at each autocorrelation")
@@ -82,6 +99,7 @@ def main() -> int:
     if min(options.null, options.planted) < 1 or options.seed < 0:
         parser.error("--null and --planted must be at least 1, and --seed at least 0")
     warnings.simplefilter("ignore", TooFewSeedsWarning)  # some simulated studies are mostly ties
+    warnings.filterwarnings("ignore", "This equivalence is fragile")
     null = [rejection_rates(options.seed, rho, False, options.null) for rho in AUTOCORRELATIONS]
     power = [rejection_rates(options.seed, rho, True, options.planted) for rho in AUTOCORRELATIONS]
 
@@ -89,6 +107,7 @@ def main() -> int:
     print("| Test | " + " | ".join(heads) + " |\n|---|" + "--:|" * len(heads))
     for name in null[0]:
         print(f"| {name} | " + " | ".join(f"{rates[name]:.1%}" for rates in null + power) + " |")
+    print_skewed(options.seed, options.null)
     # 6% at 5,000 studies, which is 3.2 standard errors above alpha; the same number of errors at other sizes.
     limit = ALPHA + 0.01 * math.sqrt(5000 / options.null)
     worst = max(rate for rates in null for name, rate in rates.items() if name != CHECKPOINT)

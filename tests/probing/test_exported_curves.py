@@ -95,6 +95,9 @@ def test_nan_can_mean_not_evaluated():
 WRITERS = {
     "pandas": lambda path, array: pd.DataFrame(array).to_csv(path),
     "numpy": lambda path, array: np.savetxt(path, array),
+    "titled": lambda path, array: np.savetxt(
+        path, array, delimiter=";", header="Accuracy, by seed", comments=""
+    ),
     "bare": lambda path, array: np.savetxt(path, array, delimiter=",", fmt="%.3f"),
 }
 

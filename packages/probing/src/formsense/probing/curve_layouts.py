@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -122,6 +123,7 @@ def open_table(path: Path, named: Named | None, request: Request) -> tuple[Table
     if named and (matrix := _matrix(path, text, request, steps | runs)):
         return matrix
     wanted = f"a column {request.step!r}" if request.step else "a column of steps (name yours with --step)"
+    wanted += ", and is not a matrix of numbers alone" if named else ""
     return tables.read_table(path, text, is_header, wanted), "header"
 
 
@@ -131,11 +133,15 @@ def _matrix(path: Path, text: str, request: Request, known: set[str]) -> tuple[T
     def numeric(cells: list[str]) -> bool:
         return all(is_number(cell) or is_nan(cell) or cell.casefold() in BLANK for cell in cells)
 
-    delimiter = next((mark for mark in "\t;," if mark in text), " ")
-    opening = [
-        (n, cells) for n, line in tables.opening_lines(text) if (cells := tables.split_line(line, delimiter))
-    ]
-    if not opening:
+    lines = list(tables.opening_lines(text))
+    delimiter = next((mark for mark in "\t;," if any(mark in line for _, line in lines[-2:])), " ")
+    opening = [(n, cells) for n, line in lines if (cells := tables.split_line(line, delimiter))]
+
+    def is_title(cells: list[str]) -> bool:
+        short = cells[0].startswith("#") or len(cells) < min(3, len(opening[-1][1]))
+        return short and not numeric(cells) and known.isdisjoint(map(key, cells))
+
+    if not (opening := list(dropwhile(lambda line: is_title(line[1]), opening))):
         return None
     (number, first), by_column = opening[0], request.runs_in == "columns"
     width = max(line.rstrip(" ").count(delimiter) for line in text.split("\n")[number - 1 :]) + 1

@@ -1,5 +1,6 @@
 """Turns the parts of one file into numbers, and says how it was read."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -52,7 +53,7 @@ def read_points(parts: list[Part], layout: str, request: Request) -> Iterator[Po
             raise ProbingError(f"{table.path}, line {line}: column {table.header[part.run]!r} is empty.")
         for run, rows in runs.items():
             own = steps[rows].ravel(), values[rows].ravel(), lines[rows].ravel()
-            yield Points(part.group, part.label, run, *own, table.path)
+            yield Points(part.group, part.label, re.sub(r"^(\d+)\.0+$", r"\1", run), *own, table.path)
     if across:
         table, taken = parts[0].table, {*across, parts[0].run, parts[0].groups}
         for column, name in enumerate(table.header):

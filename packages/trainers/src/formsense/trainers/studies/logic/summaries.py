@@ -134,7 +134,7 @@ def modelling(plan: Plan, tables: Tables) -> Iterator[Block]:
     about_test = (
         "Where structure is held out, the test split has only that."
         if held_out
-        else "Test sentences can recur in training, and informativity’s are shorter than its training ones."
+        else "Test sentences can recur in training, and informativity’s are shorter than the paper’s."
     )
     for cell, rows in cells(tables.measurements):
         ours = [by_seed(rows, "test", "perplexity").mean()]
