@@ -43,6 +43,7 @@ def test_vector_files(tmp_path, name, content):
         ("lone.txt", TEXT + b"but 7\n", "line 4: expected a word and 2 numbers"),
         ("word.txt", TEXT + b"but 7 x\n", "line 4: expected a word and 2 numbers"),
         ("surplus.txt", TEXT + b"route 66 1 2\n", "but found 3 numbers"),
+        ("mac.txt", TEXT.replace(b"\n", b"\r"), "lone carriage return"),
         ("empty.txt", b"", "no vectors"),
         ("latin.txt", TEXT.decode().encode("latin-1"), "not UTF-8"),
         ("huge.bin", b"99999999999 300\n", "promises 99999999999 rows"),

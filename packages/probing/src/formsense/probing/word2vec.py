@@ -88,6 +88,8 @@ def _text(path: Path, lines: Iterable[tuple[int, bytes]], width: int) -> Iterato
     for number, line in lines:
         if not (line := line.rstrip()):
             continue
+        if b"\r" in line.partition(b" ")[2]:
+            raise ProbingError(f"{path} ends its lines with a lone carriage return. Save it with line feeds.")
         width = width or len(list(itertools.takewhile(_is_number, line.split(b" ")[:0:-1])))
         token, *fields = line.rsplit(b" ", width)
         try:

@@ -76,12 +76,11 @@ def _tests(
     yield STEPS, "paired sign-flip", steps, note
     if not censored and not coarse:
         equal = equivalence_test(steps.a, steps.b, margin=float(margin), **family_of(size))
-        yield (
-            EQUIVALENCE,
-            "two one-sided sign-flip",
-            equal,
-            f"The margin is {margin:.0f} steps. {equal.caveat}".strip(),
-        )
+        note = f"The margin is {margin:.0f} steps."
+        if equal.equivalent:
+            unseen = f"A kind of seed rarer than {equal.unseen_share:.0%} may have been missed."
+            note += f" {equal.caveat or unseen}"
+        yield EQUIVALENCE, "two one-sided sign-flip", equal, note
     yield AREA, "paired sign-flip", area_test(a, b, **family_of(size)), ""
     # A search can leave seeds evaluated at different steps, with no curve in common to test.
     if len(a) > 1 and len({curve.steps[1] for curve in a}) == 1:
