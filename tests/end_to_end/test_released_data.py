@@ -1,21 +1,42 @@
-"""Folders that version 0.1.0 wrote, from the two study files beside them. Never write them anew."""
+"""What versions 0.1 and 0.2 wrote, from the files beside their folders. Never write them anew."""
 
+import json
+import runpy
 import shutil
 from pathlib import Path
 
 import pytest
+from datasets import load_dataset
 
 from formsense import attitude_corpora, logic_corpora
-from formsense.trainers import TrainConfig, evaluate, train_model
-from formsense.trainers.files import read_json
+from formsense.probing import load_embeddings
+from formsense.trainers import TrainConfig, evaluate, run_search, score_pairs, train_model
+from formsense.trainers.files import read_json, read_table, read_toml
 from formsense.trainers.studies import run_study
 
-RELEASED = Path(__file__).parent / "data/release-0.1"
+DATA = Path(__file__).parent / "data"
+
+
+@pytest.fixture(params=["0.1", "0.2"])
+def study(request, tmp_path):
+    return shutil.copytree(DATA / f"release-{request.param}", tmp_path / "release") / "study"
 
 
 @pytest.fixture
-def study(tmp_path):
-    return shutil.copytree(RELEASED / "study", tmp_path / "study")
+def latest(tmp_path):
+    return shutil.copytree(DATA / "release-0.2", tmp_path / "release")
+
+
+def written(folder, pattern):
+    return {path: path.stat().st_mtime_ns for path in folder.glob(pattern) if path.is_file()}
+
+
+def test_every_released_name_argument_and_flag_is_still_there():
+    released = json.loads((DATA / "release-0.2/surface.json").read_text("utf-8"))
+    now = runpy.run_path(str(Path(__file__).with_name("surface.py")))
+    assert set(released["offers"]) - {*now["exports"](), *now["flags"]()} == set()
+    added = now["required"]() - set(released["requires"])
+    assert {argument for argument in added if argument.partition(":")[0] in released["offers"]} == set()
 
 
 def test_datasets_verify_and_take_the_later_instruments(study):
@@ -36,9 +57,44 @@ def test_runs_score_as_recorded_and_keep_their_ids(name, study, tmp_path):
     assert resumed["test"] == pytest.approx(done["test"], rel=1e-4)
 
 
-def test_a_study_keeps_its_results_and_takes_another_seed(study):
-    files = [RELEASED / "logic.toml", RELEASED / "attitude.toml"]
-    before = (study / "measurements.csv").read_text("utf-8").splitlines()
+def test_a_study_keeps_its_results_and_weights_and_takes_another_seed(study):
+    files = [study.with_name("logic.toml"), study.with_name("attitude.toml")]
+    before, runs = (study / "measurements.csv").read_text("utf-8").splitlines(), written(study, "runs/**/*")
     assert run_study(files, study, overrides={"seeds": 2}, workers=1).failed == {}
     assert set(before) < set((study / "measurements.csv").read_text("utf-8").splitlines())
-    assert len(list(study.glob("runs/*"))) == 4
+    assert runs.items() < written(study, "runs/**/*").items() and len(list(study.glob("runs/*"))) == 4
+    paired = {
+        row["seed"] for row in read_table(study / "measurements.csv") if row["group"] == "kind=operator"
+    }
+    assert paired == {"0", "1"}  # version 0.1 had no pairs
+
+
+def test_a_run_on_a_users_text_is_not_trained_again(latest):
+    before = written(latest, "run/**/*")
+    done = train_model(latest / "sentences.txt", latest / "run", TrainConfig(model="small-lstm", max_steps=3))
+    assert (
+        done == read_json(latest / "run/done.json") and before.items() <= written(latest, "run/**/*").items()
+    )
+    assert "cat" in load_embeddings(latest / "run").tokens
+
+
+def test_a_search_takes_another_trial(latest):
+    before = read_table(latest / "search/trials.csv")
+    run_search(
+        latest / "sentences.txt", latest / "search", trials=3, workers=1, **read_toml(latest / "search.toml")
+    )
+    *earlier, new = read_table(latest / "search/trials.csv")
+    assert earlier == before and new["batch_size"] not in {trial["batch_size"] for trial in before}
+
+
+def test_a_dataset_and_its_pairs_are_made_again_alike_and_extended(latest, tmp_path):
+    dataset, pairs = latest / "dataset", latest / "pairs"
+    before = set(latest.glob("[dp]*/*/*.parquet"))
+    config = logic_corpora.LogicConfig(train_size=60, validation_size=10, test_size=10, symbols=10)
+    train_model(dataset / "informativity", tmp_path / "run", TrainConfig(max_steps=1))
+    assert score_pairs(tmp_path / "run", pairs).pairs["all"] == 4
+    logic_corpora.build(dataset, ["informativity", "grounding"], config)
+    logic_corpora.write_pairs(dataset, pairs, ["informativity", "grounding"], size=4)
+    assert before < set(latest.glob("[dp]*/*/*.parquet"))  # their names hold the hashes of their rows
+    assert logic_corpora.verify(dataset).ok and len(load_dataset(str(dataset), "truthfulness")["train"]) == 60
+    assert len(logic_corpora.publish(pairs, "me/pairs", dry_run=True).files) == 5
