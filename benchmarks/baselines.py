@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from formsense.trainers import TrainConfig
-from formsense.trainers.rows import Sentences
+from formsense.trainers.data.rows import Sentences
 
 PADDED_LENGTH = 200
 

@@ -16,7 +16,7 @@ import loky
 import training
 
 from formsense import attitude_corpora, logic_corpora
-from formsense.trainers.studies.estimate import ASSUMED_EPOCHS
+from formsense.studies.estimate import ASSUMED_EPOCHS
 
 TARGETS = {
     ("medium-transformer", "baseline"): 40,

@@ -11,14 +11,14 @@ import numpy as np
 import torch
 
 from formsense.trainers import TrainConfig, train_model
-from formsense.trainers.batching import epoch_batches
-from formsense.trainers.corpus import load_corpus
+from formsense.trainers.analysis.generation import sample_ids
+from formsense.trainers.data.batching import epoch_batches
+from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.files import locked
-from formsense.trainers.generation import sample_ids
-from formsense.trainers.loop import start_accelerator
 from formsense.trainers.models import build_model
-from formsense.trainers.runs import open_run
-from formsense.trainers.update import Updater
+from formsense.trainers.runs.folder import open_run
+from formsense.trainers.training.loop import start_accelerator
+from formsense.trainers.training.update import Updater
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pulp
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 from scipy.optimize import linprog
 
 from formsense.attitude_corpora import CONDITIONS, DISTRIBUTIONS, AttitudeConfig, AttitudeError, allocate

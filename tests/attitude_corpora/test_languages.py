@@ -3,8 +3,7 @@ import re
 import shlex
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from formsense.attitude_corpora import (
     CONDITIONS,

@@ -9,7 +9,7 @@ from huggingface_hub import DatasetCard
 
 from formsense import attitude_corpora, logic_corpora
 from formsense.trainers import TrainerError
-from formsense.trainers.corpus import load_corpus
+from formsense.trainers.data.corpus import load_corpus
 
 KEYS = {
     *("format_version", "name", "task", "package", "package_version", "settings", "seed"),

@@ -8,8 +8,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.stats import chisquare
 
 from formsense.logic_corpora import (
@@ -24,10 +23,10 @@ from formsense.logic_corpora import (
     satisfiable,
     stats,
 )
-from formsense.logic_corpora.constraints import syntactic
-from formsense.logic_corpora.ngrams import token_probabilities
-from formsense.logic_corpora.probability import best_perplexity
-from formsense.logic_corpora.sampling import Sampler
+from formsense.logic_corpora.constraints.sampling import Sampler
+from formsense.logic_corpora.constraints.syntactic import draw as syntactic
+from formsense.logic_corpora.instruments.ngrams import token_probabilities
+from formsense.logic_corpora.instruments.probability import best_perplexity
 
 TINY = {"symbols": 2, "synonyms": 1, "max_depth": 3, "gamma": 0.7, "validation_size": 1, "test_size": 1}
 LANGUAGES = [

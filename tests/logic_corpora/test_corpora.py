@@ -7,16 +7,8 @@ from collections import Counter
 import pytest
 from scipy.stats import chisquare
 
-from formsense.logic_corpora import (
-    CONSTRAINTS,
-    LogicConfig,
-    LogicError,
-    build,
-    splits,
-    stats,
-    storage,
-    verify,
-)
+from formsense.logic_corpora import CONSTRAINTS, LogicConfig, LogicError, build, stats, verify
+from formsense.logic_corpora.corpus import splits, storage
 
 
 def manifest(root, name):
@@ -124,7 +116,8 @@ def test_operators_and_synonyms_are_equally_likely(built, rows):
 
 @pytest.mark.parametrize("table_variables", [12, 0], ids=["truth table", "rejection"])
 def test_assignments_are_uniform_and_shuffled(table_variables, small, tmp_path, rows, monkeypatch):
-    monkeypatch.setattr("formsense.logic_corpora.constraints.TABLE_VARIABLES", table_variables)
+    for module in ("shapes", "grounding"):
+        monkeypatch.setattr(f"formsense.logic_corpora.constraints.{module}.TABLE_VARIABLES", table_variables)
     build(tmp_path, "grounding", changed(small, train_size=2_000, gamma=1.0, max_depth=2, poisson_lambda=9))
     drawn = Counter(
         (row["assignment"][0]["symbol"] == row["text"].split()[1], *(a["value"] for a in row["assignment"]))

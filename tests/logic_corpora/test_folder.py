@@ -11,7 +11,8 @@ import pytest
 from datasets import load_dataset
 from huggingface_hub import DatasetCard
 
-from formsense.logic_corpora import CONSTRAINTS, LogicConfig, LogicError, build, folder, stats, verify
+from formsense.logic_corpora import CONSTRAINTS, LogicConfig, LogicError, build, stats, verify
+from formsense.logic_corpora.corpus import folder
 
 
 def snapshot(root):

@@ -4,11 +4,10 @@ import pickle
 import random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from formsense.logic_corpora import Formula, LogicError, entails, is_well_formed, parse, satisfiable
-from formsense.logic_corpora.solvers import Deadline, Sat
+from formsense.logic_corpora.language.solvers import Deadline, Sat
 
 # Each operator with a Python expression of the same meaning, so that Python is the judge.
 PYTHON = {

@@ -7,8 +7,7 @@ import shlex
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from formsense.logic_corpora import (
     CONSTRAINTS,
@@ -22,9 +21,9 @@ from formsense.logic_corpora import (
     stats,
     verify,
 )
-from formsense.logic_corpora.formula import truth_table
-from formsense.logic_corpora.minimal import Smallest
-from formsense.logic_corpora.solvers import Deadline, Sat, synthesise
+from formsense.logic_corpora.language.formula import truth_table
+from formsense.logic_corpora.language.smallest import Smallest
+from formsense.logic_corpora.language.solvers import Deadline, Sat, synthesise
 
 SIZES = {"train_size": 80, "validation_size": 10, "test_size": 10, "symbols": 30, "max_depth": 6}
 SETTINGS = """\

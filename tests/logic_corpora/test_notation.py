@@ -5,8 +5,7 @@ import itertools
 import pytest
 import sympy
 import z3
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from formsense.logic_corpora import LogicError, entails, parse, satisfiable
 

@@ -11,12 +11,20 @@ import pytest
 from datasets import load_dataset
 from scipy.stats import chisquare
 
-from formsense.logic_corpora import LogicConfig, LogicError, build, minimal_pairs, publish, write_pairs
-from formsense.logic_corpora.grammar import read_sentence
-from formsense.logic_corpora.informativity import _all_sentences
-from formsense.logic_corpora.solvers import Deadline, Sat, synthesise
-from formsense.logic_corpora.swaps import Rule
-from formsense.logic_corpora.templates import template_counts
+from formsense.logic_corpora import (
+    Formula,
+    LogicConfig,
+    LogicError,
+    build,
+    minimal_pairs,
+    publish,
+    write_pairs,
+)
+from formsense.logic_corpora.constraints.constraint import Judge
+from formsense.logic_corpora.constraints.informativity import _all_sentences, breaks
+from formsense.logic_corpora.instruments.templates import template_counts
+from formsense.logic_corpora.language.grammar import read_sentence
+from formsense.logic_corpora.language.solvers import Deadline, Sat, synthesise
 
 RULED = ("truthfulness", "informativity", "grounding")
 
@@ -95,11 +103,11 @@ def test_a_swap_breaks_informativity_only_if_no_worlds_give_the_result(settings)
         numbers = {}
         return tuple(items.get(i) or f"v{numbers.setdefault(i, len(numbers))}" for i in postfix)
 
-    said, rule = {renamed(s) for s in set(_all_sentences(config)) if s}, Rule("informativity", config)
+    said, judge = {renamed(s) for s in set(_all_sentences(config)) if s}, Judge(config)
     swapped = {
         (*s[:at], new, *s[at + 1 :]) for s in said for at, i in enumerate(s) if i in binary for new in binary
     }
-    assert swapped - said and {s for s in swapped if rule.broken(s, {})} == swapped - said
+    assert swapped - said and {s for s in swapped if breaks(Formula(s), {}, judge)} == swapped - said
 
 
 def test_pairs_repeat_and_swap_in_any_synonym(built):

@@ -2,13 +2,13 @@ import itertools
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.stats import chisquare
 
 from formsense.logic_corpora import LogicError, parse, shortest
-from formsense.logic_corpora.minimal import Smallest, columns_of
-from formsense.logic_corpora.solvers import Deadline
+from formsense.logic_corpora.language.shortest import columns_of
+from formsense.logic_corpora.language.smallest import Smallest
+from formsense.logic_corpora.language.solvers import Deadline
 
 
 def cube(variables):

@@ -2,8 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.spatial.distance import cdist, pdist
 
 from formsense.probing import Embeddings, ProbingError, exemplar_probe, pca, probe_classes

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
-from formsense.probing import ProbingError, linear_probes, splits
+from formsense.probing import ProbingError, linear_probes
+from formsense.probing.probes import splits
 
 
 def test_accuracy_and_code_length_approach_the_best_possible():

@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
 from formsense import probing
@@ -18,10 +17,10 @@ from formsense.probing import (
     checkpoint_test,
     equivalence_test,
     paired_test,
-    rearrangements,
     seeds_needed,
     unpaired_test,
 )
+from formsense.probing.significance import rearrangements
 
 quiet = pytest.mark.filterwarnings("ignore::formsense.probing.TooFewSeedsWarning")
 scores = st.lists(st.integers(-8, 8).map(float), min_size=2, max_size=8)

@@ -14,11 +14,11 @@ from formsense.probing import (
     area_test,
     area_under_curve,
     cluster_test,
-    clusters,
     compare_curves,
     criterion_test,
     steps_to_criterion,
 )
+from formsense.probing.significance import clusters
 
 quiet = pytest.mark.filterwarnings("ignore::formsense.probing.TooFewSeedsWarning")
 

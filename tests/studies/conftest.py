@@ -6,7 +6,7 @@ import time
 import psutil
 import pytest
 
-from formsense.trainers.studies import run_study
+from formsense.studies import run_study
 
 STUDY = """
 study = "logic"
@@ -57,7 +57,7 @@ def start():
     started = []
 
     def launch(*arguments, env=None):
-        command = [sys.executable, "-m", "formsense.trainers.studies", *map(str, arguments)]
+        command = [sys.executable, "-m", "formsense.studies", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(psutil.Popen(command, env=os.environ | (env or {}), start_new_session=True, **pipes))
         return started[-1]

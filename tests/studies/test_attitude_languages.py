@@ -6,15 +6,16 @@ import pandas as pd
 import pytest
 
 from formsense.attitude_corpora import AttitudeConfig
+from formsense.studies import write_report
+from formsense.studies.attitude.answer import answer as answer_of
+from formsense.studies.attitude.languages import is_exact_null
+from formsense.studies.attitude.study import STUDY as ATTITUDE
+from formsense.studies.folder import add_plans, read_plans, result_path
+from formsense.studies.planning import make_plans
+from formsense.studies.tables import write_tables
+from formsense.studies.worker import do_job
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import write_json
-from formsense.trainers.studies import write_report
-from formsense.trainers.studies.attitude import section
-from formsense.trainers.studies.attitude.languages import is_exact_null
-from formsense.trainers.studies.folder import add_plans, read_plans, result_path
-from formsense.trainers.studies.jobs import do_job
-from formsense.trainers.studies.plan import make_plans
-from formsense.trainers.studies.tables import write_tables
 
 ODD = r"=<b>$\x$"
 STUDY = f"""
@@ -59,7 +60,7 @@ def test_doubt_goes_from_a_settings_file_to_a_report(tmp_path):
     answer = write_report(out)["doubt"]
     assert "For doubt against factive, training was too short" in answer and "the verb alone gets" in answer
 
-    tables, page = write_tables(out, read_plans(out)), (out / "report.html").read_text("utf-8")
+    (tables,), page = write_tables(out, read_plans(out)), (out / "report.html").read_text("utf-8")
     for verb in ("doubt", ODD):
         assert (
             len(tables.comparisons[tables.comparisons["question"].str.endswith(f"{verb} minus factive")]) == 4
@@ -85,29 +86,31 @@ def made_up(out, learned, extra=lambda job: [], **overrides):
         rows += [(None, f"verb={verb}", "share", 1 / len(learned)) for verb in learned]
         rows += [(step, g, "correct", 1.0) for g in ("label=true", "clause=matching") for step in (0, 20)]
         write_json(result_path(out, job), {"run": {}, "measurements": [[*r, ""] for r in rows + extra(job)]})
-    return plan, write_tables(out, read_plans(out))
+    return write_tables(out, read_plans(out))[0]
+
+
+def blocks_of(results):
+    return [block for each in ATTITUDE.instruments for block in each.blocks(results)]
 
 
 def test_comprehension_is_tested_by_spelling_and_not_held_against_the_paper(tmp_path):
     settings = {"corpus.task": "comprehension", "corpus.spelling": ["polarity", "substitution"]}
     baseline = [(None, "all", "verb_only_baseline", 0.5)]
-    plan, tables = made_up(tmp_path, {"factive": 400, "contrafactive": 600}, lambda job: baseline, **settings)
-    answer = section.answer(plan, tables)
+    tables = made_up(tmp_path, {"factive": 400, "contrafactive": 600}, lambda job: baseline, **settings)
+    answer = answer_of(tables)
     assert answer.startswith("Yes, it took longer on equal_balanced, spelling=polarity (+200")
     assert "the verb alone gets 50.0% right" in answer
     assert tables.comparisons["p_adjusted"].iloc[0] == pytest.approx(2 * 2 / 2**8)
-    *blocks, _ = section.blocks(plan, tables)
+    blocks = blocks_of(tables)
     text = " ".join(f"{block.title} {block.text} {block.columns}" for block in blocks).lower()
     assert "baseline" in text and "paper" not in text and "value_tokens" not in text
 
 
 def test_another_verb_does_not_weaken_the_main_test(tmp_path):
     learned = {"factive": 400, "contrafactive": 600, "doubt": 200}
-    plan, tables = made_up(tmp_path, learned, **{"corpus.verbs": DOUBT})
+    tables = made_up(tmp_path, learned, **{"corpus.verbs": DOUBT})
     assert tables.comparisons["p_adjusted"].iloc[0] == pytest.approx(2 / 2**8)
-    assert "For doubt against factive, it was learned sooner on equal_balanced (-200" in section.answer(
-        plan, tables
-    )
+    assert "For doubt against factive, it was learned sooner on equal_balanced (-200" in answer_of(tables)
 
 
 @pytest.mark.parametrize(
@@ -131,10 +134,10 @@ def test_another_verb_does_not_weaken_the_main_test(tmp_path):
     ],
 )
 def test_verbs_are_found_by_their_meaning(tmp_path, verbs, learned, said):
-    plan, tables = made_up(tmp_path, learned, **{"corpus.verbs": verbs, "corpus.names": "equal_t-medium"})
-    answer, blocks = section.answer(plan, tables), list(section.blocks(plan, tables))
+    tables = made_up(tmp_path, learned, **{"corpus.verbs": verbs, "corpus.names": "equal_t-medium"})
+    answer, blocks = answer_of(tables), blocks_of(tables)
     assert said in answer and ("cannot say" in answer) == ("know" not in verbs)
-    assert ("mirror images" in blocks[1].text) == ("know" in verbs)
+    assert ("mirror images" in blocks[0].text) == ("know" in verbs)
 
 
 @pytest.mark.parametrize(
@@ -150,12 +153,10 @@ def test_the_papers_test_is_counted_each_way_on_the_exact_null(tmp_path, setting
         share, p = [(0.9, 0.01), (0.8, 0.02), (0.1, 0.001), (0.6, 0.4)][min(job.seed, 3)]
         return [(None, "f>c", "advantage", share), (None, "f>c", "checkpoint_p", p)]
 
-    plan, tables = made_up(tmp_path, {"factive": 400, "contrafactive": 400}, extra, **settings)
-    assert (
-        "3 of 8 runs, 2 for the factive and 1 for the contrafactive" in section.answer(plan, tables)
-    ) == null
+    tables = made_up(tmp_path, {"factive": 400, "contrafactive": 400}, extra, **settings)
+    assert ("3 of 8 runs, 2 for the factive and 1 for the contrafactive" in answer_of(tables)) == null
     if null:
-        (block,) = [block for block in section.blocks(plan, tables) if "no difference" in block.title]
+        (block,) = [block for block in blocks_of(tables) if "no difference" in block.title]
         assert block.rows == [["equal_balanced", "3 of 8", 2, 1, "1", "1", "1"]]
 
 

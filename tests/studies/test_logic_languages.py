@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from formsense.logic_corpora import LogicConfig, build, minimal_pairs
+from formsense.studies import run_study
+from formsense.studies.folder import add_plans, read_plans, result_path
+from formsense.studies.logic.study import STUDY as LOGIC
+from formsense.studies.planning import make_plans
+from formsense.studies.tables import write_tables
 from formsense.trainers import TrainConfig, TrainerError, score_pairs
-from formsense.trainers.corpus import load_corpus
+from formsense.trainers.analysis.pairs import encode_pairs, judge
+from formsense.trainers.data.corpus import load_corpus
+from formsense.trainers.data.vocabulary import make_tokenizer
 from formsense.trainers.files import write_json
 from formsense.trainers.models import build_model
-from formsense.trainers.pairs import encode_pairs, judge
-from formsense.trainers.studies import run_study
-from formsense.trainers.studies.folder import add_plans, read_plans, result_path
-from formsense.trainers.studies.logic import section
-from formsense.trainers.studies.plan import make_plans
-from formsense.trainers.studies.tables import write_tables
-from formsense.trainers.vocabulary import make_tokenizer
 
 STUDY = """
 study = "logic"
@@ -56,7 +56,7 @@ def test_xor_and_nand_go_from_a_settings_file_to_a_report(tmp_path):
     assert "NAND versus XOR: " in result.answers["logic"]
     assert "NEVER is not probed where it never occurs, in informativity." in result.answers["logic"]
 
-    tables = write_tables(tmp_path, read_plans(tmp_path))
+    (tables,) = write_tables(tmp_path, read_plans(tmp_path))
     probed = tables.measurements.query("metric == 'p_value'").groupby("corpus")["group"].agg(set)
     assert probed["informativity"] == {"all", "nand-xor"}
     assert probed["syntactic"] == {"all", "nand-never", "nand-xor", "never-xor"}
@@ -67,7 +67,7 @@ def test_xor_and_nand_go_from_a_settings_file_to_a_report(tmp_path):
 
 
 def test_the_tracked_scores_start_untrained_and_end_at_the_best_model(unbroken):
-    tables = write_tables(unbroken, read_plans(unbroken))
+    (tables,) = write_tables(unbroken, read_plans(unbroken))
     rows = tables.measurements.query("corpus == 'grounding' and seed == 0")
     run = tables.runs.query("corpus == 'grounding' and seed == 0").iloc[0]
     for group in ("and-or", "kind=operator", "kind=truth-value"):
@@ -101,7 +101,7 @@ def test_the_control_does_not_fail_on_connectives_that_differ_in_frequency(tmp_p
         rows = [[None, "nand-xor", "accuracy", 1.0, ""], [None, "nand-xor", "p_value", 0.008, ""]]
         for job in plan.jobs:
             write_json(result_path(out, job), {"run": {}, "measurements": rows})
-        return section.answer(plan, write_tables(out, read_plans(out)))
+        return LOGIC.answer(*write_tables(out, read_plans(out)))
 
     assert answer(5).startswith("The control failed: NAND and XOR came apart")
     assert "frequency alone may set them apart" in answer(4)

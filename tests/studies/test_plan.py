@@ -3,11 +3,12 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from formsense.studies.cli import app
+from formsense.studies.planning import make_plans, parse_override
+from formsense.studies.runner import shard_of
+from formsense.studies.study import presets_of
 from formsense.trainers import TrainConfig, TrainerError
 from formsense.trainers.files import fingerprint
-from formsense.trainers.studies.cli import app
-from formsense.trainers.studies.plan import make_plans, parse_override, preset_names
-from formsense.trainers.studies.runner import shard_of
 
 RUNS = {
     "logic": {
@@ -30,7 +31,7 @@ def jobs(study, preset=None, **overrides):
 
 @pytest.mark.parametrize("kind", RUNS)
 def test_presets_have_their_designs_and_can_be_copied(kind, tmp_path):
-    assert {name: len(jobs(kind, name)) for name in preset_names(kind)} == RUNS[kind]
+    assert {name: len(jobs(kind, name)) for name in presets_of(kind)} == RUNS[kind]
     (tmp_path / "copy.toml").write_text(CliRunner().invoke(app, ["preset", kind, "paper"]).stdout)
     assert jobs(tmp_path / "copy.toml") == jobs(kind, "paper")
 

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
+from formsense.studies import run_study, write_report
+from formsense.studies.folder import read_plans, status
+from formsense.studies.tables import write_tables
 from formsense.trainers import TrainerError
-from formsense.trainers.studies import run_study, write_report
-from formsense.trainers.studies.folder import read_plans, status
-from formsense.trainers.studies.tables import write_tables
 
 TABLES = ("study.json", "runs.csv", "measurements.csv", "comparisons.csv")
 
@@ -86,7 +86,7 @@ def test_damaged_tables_are_named_and_left_alone(copied, study_file, name, chang
 
 
 def test_older_tables_without_counts_still_show_a_missing_run(copied):
-    rewrite(copied / "runs.csv", lambda rows: [row[:-2] for row in rows])
+    rewrite(copied / "runs.csv", lambda rows: [row[:-3] for row in rows])
     rewrite(copied / "measurements.csv", lambda rows: [row for row in rows if row[4] != "1"])
     with pytest.raises(TrainerError, match=r"has 0 rows of the run syntactic-.*-seed1"):
         write_report(copied)

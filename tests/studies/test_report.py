@@ -5,16 +5,16 @@ import shutil
 import numpy as np
 import pytest
 
-from formsense.logic_corpora import parse, satisfiable
+from formsense.logic_corpora import LogicConfig, parse, satisfiable
+from formsense.studies import Run, write_report
+from formsense.studies.attitude.study import STUDY as attitude
+from formsense.studies.folder import add_plans, result_path
+from formsense.studies.logic import findings, paper
+from formsense.studies.logic.instruments.layers import satisfiability_items
+from formsense.studies.logic.study import STUDY as logic
+from formsense.studies.planning import make_plans
+from formsense.studies.tables import write_tables
 from formsense.trainers.files import read_json, read_table, write_json
-from formsense.trainers.studies import write_report
-from formsense.trainers.studies.attitude import section as attitude
-from formsense.trainers.studies.folder import add_plans, result_path
-from formsense.trainers.studies.logic import paper
-from formsense.trainers.studies.logic import section as logic
-from formsense.trainers.studies.logic.layers import satisfiability_items
-from formsense.trainers.studies.plan import make_plans
-from formsense.trainers.studies.tables import write_tables
 
 
 def made_up(out, kind, rows_of, **overrides):
@@ -23,7 +23,7 @@ def made_up(out, kind, rows_of, **overrides):
     for job in plan.jobs:
         if rows := rows_of(job):
             write_json(result_path(out, job), {"run": {}, "measurements": [[*row, ""] for row in rows]})
-    return plan, write_tables(out, [plan])
+    return write_tables(out, [plan])[0]
 
 
 def separated_on(*corpora):
@@ -45,38 +45,39 @@ def separated_on(*corpora):
     ],
 )
 def test_logic_answer(corpora, shared, opening, tmp_path):
-    assert logic.answer(*made_up(tmp_path, "logic", separated_on(*corpora), shared_corpus=shared)).startswith(
+    assert logic.answer(made_up(tmp_path, "logic", separated_on(*corpora), shared_corpus=shared)).startswith(
         opening
     )
 
 
 def test_tests_are_over_seeds_and_missing_ones_still_count_in_the_correction(tmp_path):
     rows_of = separated_on("grounding")
-    _, tables = made_up(
+    results = made_up(
         tmp_path, "logic", lambda job: job.corpus in ("syntactic", "grounding") and rows_of(job)
     )
-    fisher, paired = tables.comparisons.query("corpus == 'grounding'").itertuples()
+    fisher, paired = results.comparisons.query("corpus == 'grounding'").itertuples()
     x = -3 * np.log(0.008)  # the tail of chi-square with 6 degrees of freedom, by hand
     assert fisher.p_adjusted == pytest.approx(4 * np.exp(-x) * (1 + x + x**2 / 2))
     assert (paired.seeds, paired.effect, paired.p_value, paired.p_adjusted) == (3, 0.5, 0.25, 0.75)
-    assert paired.note.startswith("Too few seeds")
+    assert (fisher.key, fisher.status) == ("and-or:chance", "significant")
+    assert (paired.key, paired.status) == ("and-or:syntactic", "too-few-seeds")
 
 
 @pytest.mark.parametrize(("ties", "p", "powerless"), [(2, 2 / 2**6, False), (3, 2 / 2**5, True)])
 def test_a_test_that_holm_lets_reject_is_not_called_powerless(tmp_path, ties, p, powerless):
     def rows_of(job):
         tied = job.corpus == "truthfulness" and job.seed < ties
-        return separated_on(*paper.CORPORA * (job.corpus != "syntactic" and not tied))(job)
+        return separated_on(*paper.PAPER_CORPORA * (job.corpus != "syntactic" and not tied))(job)
 
-    _, tables = made_up(tmp_path, "logic", rows_of, seeds=8)
-    _, paired = tables.comparisons.query("corpus == 'truthfulness'").itertuples()
+    results = made_up(tmp_path, "logic", rows_of, seeds=8)
+    _, paired = results.comparisons.query("corpus == 'truthfulness'").itertuples()
     assert paired.p_adjusted == pytest.approx(p)  # the largest of three, which Holm's method leaves as it is
-    assert ("ever to reject" in paired.note) == powerless
+    assert ("ever to reject" in paired.note) == powerless == (paired.status == "tied")
 
 
 def test_rulings_on_the_papers_findings(tmp_path):
-    _, tables = made_up(tmp_path, "logic", separated_on("informativity", "grounding"), seeds=8)
-    verdicts = [verdict.split(",")[0] for _, verdict, _ in paper.rulings(tables)]
+    results = made_up(tmp_path, "logic", separated_on("informativity", "grounding"), seeds=8)
+    verdicts = [verdict.split(",")[0] for _, verdict, _ in findings.block(results).rows]
     assert verdicts == [
         "Disagrees",
         "Undecided",
@@ -99,17 +100,17 @@ def test_rulings_on_the_papers_findings(tmp_path):
     ],
 )
 def test_a_tie_does_not_bear_out_the_papers_ranking(tmp_path, scores, verdict):
-    score = dict(zip(paper.CORPORA, scores, strict=True))
-    _, tables = made_up(tmp_path, "logic", lambda job: [(None, "three-way", "accuracy", score[job.corpus])])
-    assert paper.rulings(tables)[1][1] == verdict
+    score = dict(zip(paper.PAPER_CORPORA, scores, strict=True))
+    results = made_up(tmp_path, "logic", lambda job: [(None, "three-way", "accuracy", score[job.corpus])])
+    assert findings.block(results).rows[1][1] == verdict
 
 
 def test_a_recipe_that_learns_nothing_does_not_overrule_one_that_does(tmp_path):
     def rows_of(job):
-        return separated_on(*paper.CORPORA * (job.variant == "recipe=tuned"))(job)
+        return separated_on(*paper.PAPER_CORPORA * (job.variant == "recipe=tuned"))(job)
 
-    _, tables = made_up(tmp_path, "logic", rows_of, **{"training.recipe": ["paper", "tuned"]})
-    _, verdict, evidence = paper.rulings(tables)[0]
+    results = made_up(tmp_path, "logic", rows_of, **{"training.recipe": ["paper", "tuned"]})
+    _, verdict, evidence = findings.block(results).rows[0]
     assert verdict == "Agrees in 1 of 2 settings"
     assert evidence.startswith("In 12 of 24 runs") and evidence.endswith("falls short with recipe=paper.")
 
@@ -134,13 +135,13 @@ def test_attitude_answer(delay, seeds, opening, tmp_path):
             for step in range(0, 1000, 20)
         ]
 
-    assert attitude.answer(*made_up(tmp_path, "attitude", rows_of, seeds=seeds)).startswith(opening)
+    assert attitude.answer(made_up(tmp_path, "attitude", rows_of, seeds=seeds)).startswith(opening)
 
 
 def test_one_seed_of_many_corpora_and_models_cannot_tell(tmp_path):
     settings = {"seeds": 1, "training.model": ["medium-lstm", "medium-transformer"]}
-    plan, tables = made_up(tmp_path, "logic", separated_on("grounding"), **settings)
-    assert logic.answer(plan, tables).startswith("There are too few seeds to tell on grounding (1.00)")
+    results = made_up(tmp_path, "logic", separated_on("grounding"), **settings)
+    assert logic.answer(results).startswith("There are too few seeds to tell on grounding (1.00)")
 
 
 def test_an_lstm_that_gets_worse_does_not_bear_out_a_gain_for_transformers(tmp_path):
@@ -148,7 +149,7 @@ def test_an_lstm_that_gets_worse_does_not_bear_out_a_gain_for_transformers(tmp_p
         return separated_on("syntactic" if job.model == "medium-lstm" else "")(job)
 
     settings = {"seeds": 8, "training.model": ["medium-lstm", "medium-transformer"]}
-    assert paper.rulings(made_up(tmp_path, "logic", rows_of, **settings)[1])[3][1] == "Undecided"
+    assert findings.block(made_up(tmp_path, "logic", rows_of, **settings)).rows[3][1] == "Undecided"
 
 
 def test_coarse_evaluation_and_uneven_shares_are_named(tmp_path):
@@ -157,14 +158,14 @@ def test_coarse_evaluation_and_uneven_shares_are_named(tmp_path):
         points = [(step, verb, "correct", float(step > 0)) for verb in shares for step in (0, 350, 700)]
         return points + [(None, verb, "share", share) for verb, share in shares.items()]
 
-    answer = attitude.answer(*made_up(tmp_path, "attitude", rows_of))
+    answer = attitude.answer(made_up(tmp_path, "attitude", rows_of))
     assert answer.startswith("No gap was found, with evaluations too far apart")
     assert "not equally frequent" in answer
 
 
 def departures(kind, preset=None, **overrides):
     (plan,) = make_plans([kind], preset, overrides)
-    block = logic.differences(plan) if kind == "logic" else attitude.differences(plan)
+    block, _ = (logic if kind == "logic" else attitude).paper.differences(plan)
     return {key: values for key, *values in block.rows}
 
 
@@ -202,14 +203,14 @@ def test_no_yes_before_the_control_has_run(control_seeds, tmp_path):
         return (job.corpus != "syntactic" or job.seed < control_seeds) and separated_on("grounding")(job)
 
     names = {"corpus.names": "grounding"} if control_seeds is None else {}
-    answer = logic.answer(*made_up(tmp_path, "logic", rows_of, **names))
+    answer = logic.answer(made_up(tmp_path, "logic", rows_of, **names))
     assert answer.startswith("It is too early to say on grounding") and "Yes" not in answer
 
 
 def test_a_question_is_one_family_over_models_and_swept_settings(tmp_path):
     settings = {"seeds": 8, "corpus.names": ["syntactic", "grounding"], "training.dropout": [0, 0.1]}
     settings["training.model"] = ["medium-lstm", "medium-transformer"]
-    tests = made_up(tmp_path, "logic", separated_on("grounding"), **settings)[1].comparisons
+    tests = made_up(tmp_path, "logic", separated_on("grounding"), **settings).comparisons
     against_control = tests[tests["question"] == "AND versus OR, minus syntactic"]
     assert list(against_control["p_adjusted"]) == [4 * 2 / 2**8] * 4
     assert against_control["family"].nunique() == 1
@@ -231,7 +232,9 @@ def test_the_report_needs_only_the_tables_and_keeps_text_as_text(unbroken, tmp_p
 
 def test_the_satisfiability_set_is_balanced_within_each_size(study_file, unbroken):
     job = make_plans([study_file], None, {})[0].jobs[0]
-    sentences, _, arguments = satisfiability_items(job, unbroken / "corpora" / job.corpus_folder, 60)
+    corpus = unbroken / "corpora" / job.corpus_folder / job.corpus
+    run = Run(unbroken / "runs" / job.run, corpus, job.seed, None, LogicConfig(**job.corpus_settings))
+    sentences, _, arguments = satisfiability_items(run, 60)
     formulas = list(map(parse, sentences))
     assert list(map(satisfiable, formulas)) == arguments["labels"]
     assert len(set(formulas)) == len(formulas) > 40

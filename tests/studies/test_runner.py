@@ -10,9 +10,9 @@ import sys
 import psutil
 import pytest
 
+from formsense.studies import run_study
+from formsense.studies.folder import status
 from formsense.trainers.files import locked, read_table
-from formsense.trainers.studies import run_study
-from formsense.trainers.studies.folder import status
 
 
 def measurements(folder):

@@ -5,15 +5,14 @@ import math
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from torch.nn import functional as F
 
 from formsense.trainers import TrainConfig
-from formsense.trainers.batching import IGNORED, epoch_batches, make_batch
-from formsense.trainers.corpus import load_corpus
+from formsense.trainers.data.batching import IGNORED, epoch_batches, make_batch
+from formsense.trainers.data.corpus import load_corpus
+from formsense.trainers.data.rows import Sentences
 from formsense.trainers.models import build_model, layers
-from formsense.trainers.rows import Sentences
 from formsense.trainers.tasks import language_model, slots
 from formsense.trainers.tasks.output_loss import summed_cross_entropy
 

@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from formsense.trainers import TrainConfig, dropout_passes, evaluate, sample, train_model
-from formsense.trainers.corpus import load_corpus
-from formsense.trainers.loop import start_accelerator
+from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.models import build_model
-from formsense.trainers.update import Updater
+from formsense.trainers.training.loop import start_accelerator
+from formsense.trainers.training.update import Updater
 
 pytestmark = pytest.mark.gpu
 

@@ -14,11 +14,11 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from formsense.trainers import TrainConfig, TrainerError, evaluate, train_model
-from formsense.trainers.batching import epoch_batches
-from formsense.trainers.corpus import load_corpus
+from formsense.trainers.data.batching import epoch_batches
+from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.files import locked, read_table
 from formsense.trainers.models import build_model
-from formsense.trainers.update import Updater, learning_rate
+from formsense.trainers.training.update import Updater, learning_rate
 
 SMALL = {"layers": 1, "batch_size": 8, "max_epochs": 3}  # 13 steps an epoch
 

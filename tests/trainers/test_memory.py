@@ -63,7 +63,7 @@ def test_one_long_token_does_not_pad_all_the_others(tmp_path):
 
 def test_running_out_of_memory_is_one_line(monkeypatch):
     monkeypatch.setattr(
-        "formsense.trainers.loop.train_model", lambda *_, **__: torch.empty(2**60, dtype=torch.uint8)
+        "formsense.trainers.training.loop.train_model", lambda *_, **__: torch.empty(2**60, dtype=torch.uint8)
     )
     result = CliRunner().invoke(train.app, ["--corpus", "c", "--out", "o"])
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1) and "Memory ran out" in result.stderr

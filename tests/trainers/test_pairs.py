@@ -14,8 +14,8 @@ from transformers import (
 from typer.testing import CliRunner
 
 from formsense.trainers import TrainConfig, TrainerError, score_pairs, train_model
+from formsense.trainers.data.pair_files import read_pairs
 from formsense.trainers.pairs_cli import app
-from formsense.trainers.pairs_reading import read_pairs
 
 
 def pair(good, bad, **more):

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from formsense.trainers import TrainerError, run_search, search
+from formsense.trainers import TrainerError, run_search
 from formsense.trainers.files import read_table
-from formsense.trainers.search_space import PAPER_SPACE, default_space, distributions
+from formsense.trainers.search import trials as search
+from formsense.trainers.search.space import PAPER_SPACE, default_space, distributions
 from formsense.trainers.workers import Pool, WorkerDied
 
 FIXED = {"layers": 1, "max_steps": 3, "batch_size": 8}

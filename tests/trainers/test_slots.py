@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from formsense.trainers import TrainConfig, TrainerError, dropout_passes, evaluate, sample, train_model
-from formsense.trainers.corpus import load_corpus
+from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.files import read_table
 from formsense.trainers.models import build_model
 from formsense.trainers.tasks import slots

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from formsense.trainers import TrainConfig, TrainerError, train_model
-from formsense.trainers.runs import open_run
-from formsense.trainers.snapshots import replay
+from formsense.trainers.runs.folder import open_run
+from formsense.trainers.runs.snapshots import replay
 
 SETTINGS = {"layers": 1, "batch_size": 16, "max_steps": 10, "eval_every": 4}
 

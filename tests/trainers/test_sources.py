@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from formsense.trainers import TrainConfig, TrainerError, evaluate, train_model
-from formsense.trainers.corpus import load_corpus
+from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.files import read_table, write_table
 from formsense.trainers.train import app
 

@@ -11,7 +11,8 @@ from .conditions import MAIN_VALUES, Reading
 from .language import Language
 
 PACKAGE = "formsense-attitude-corpora"
-MARK = f"<!-- Written by {PACKAGE}. Each build replaces this file. -->"
+END = "<!-- formsense-attitude rewrites everything above this line. Notes below it are kept. -->"
+_OLD_MARK = f"<!-- Written by {PACKAGE}. Each build replaces this file. -->"  # up to version 0.2
 
 _ABOUT = """\
 # Attitude ascriptions
@@ -74,23 +75,30 @@ even counts.
 ```"""
 
 
-def render_card(manifests: Sequence[Mapping[str, Any]]) -> str:
+def notes_in(card: str) -> str | None:
+    """What the user added below our card. None if this is not our card."""
+    if END in card:
+        return card.partition(END)[2]
+    return card.partition(_CREDIT)[2] or "\n" if _OLD_MARK in card else None
+
+
+def render_card(manifests: Sequence[Mapping[str, Any]], notes: str = "\n") -> str:
     """Names and file names are limited to plain characters before they get here; the rest is escaped."""
     manifests = sorted(manifests, key=lambda manifest: manifest["name"])
     first = manifests[0]
     sections = [
         _metadata(manifests),
-        MARK,
         _ABOUT,
         "```python\nfrom datasets import load_dataset\n\n"
         f'data = load_dataset("USER/REPO", "{first["name"]}")  # or the path of this folder\n```',
-        *(part for task in _TASKS for part in _task(task, manifests)),
+        *describe_tasks(manifests),
         "## Rebuilding",
         f"With the `{PACKAGE}` package, these commands give the same rows again.",
         *map(_rebuild, manifests),
         _CREDIT,
+        END,
     ]
-    return "\n\n".join(sections) + "\n"
+    return "\n\n".join(sections) + notes
 
 
 def by_language(manifests: Iterable[Mapping[str, Any]]) -> list[tuple[Language, list[Mapping[str, Any]]]]:
@@ -100,6 +108,10 @@ def by_language(manifests: Iterable[Mapping[str, Any]]) -> list[tuple[Language, 
         language = Language.of(manifest)
         groups.setdefault((language.comprehension, language.verbs), (language, []))[1].append(manifest)
     return list(groups.values())
+
+
+def describe_tasks(manifests: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    return (part for task in _TASKS for part in _task(task, manifests))
 
 
 def _task(task: str, manifests: Sequence[Mapping[str, Any]]) -> Iterator[str]:
@@ -139,16 +151,19 @@ def _quoted(value: Any) -> str:
 
 
 def _metadata(manifests: Sequence[Mapping[str, Any]]) -> str:
-    lines = ["---", "license: apache-2.0", "pretty_name: Attitude ascriptions"]
-    lines += ["tags:", "- formsense", "- synthetic", "- semantics", "- presupposition", "configs:"]
-    for manifest in manifests:
-        name = manifest["name"]
-        lines += [f"- config_name: {json.dumps(name)}", "  data_files:"]
-        # `datasets` keys its cache on this text. A glob would go on serving the rows of an earlier build.
-        for split in SPLITS:
-            paths = [f"{name}/{file}" for file in manifest["files"][split]]
-            lines += [f"  - split: {split}", f"    path: {json.dumps(paths)}"]
-    return "\n".join([*lines, "---"])
+    from huggingface_hub import DatasetCardData  # slow to load
+
+    # `datasets` keys its cache on this text. A glob would go on serving the rows of an earlier build.
+    configs = []
+    for about in manifests:
+        paths = {split: [f"{about['name']}/{file}" for file in about["files"][split]] for split in SPLITS}
+        files = [{"split": split, "path": path} for split, path in paths.items()]
+        configs.append({"config_name": about["name"], "data_files": files})
+    tags = ["formsense", "synthetic", "semantics", "presupposition"]
+    header = DatasetCardData(
+        license="apache-2.0", pretty_name="Attitude ascriptions", tags=tags, configs=configs
+    )
+    return f"---\n{header.to_yaml()}\n---"
 
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:

@@ -44,7 +44,7 @@ def build(
     language = Language(config)
     plans = {name: split_counts(allocate(name, config), language.mirrors) for name in names}
 
-    built = {}
+    built = []
     with (
         folder.writing(root, names, config.task) as staging,
         Progress(console=Console(stderr=True), disable=not progress) as bar,
@@ -52,11 +52,11 @@ def build(
         task = bar.add_task("", total=config.size * len(names))
         for name, splits in plans.items():
             bar.update(task, description=name)
-            digest, example = _write(staging, splits, language, lambda rows: bar.advance(task, rows))
+            digest, example = _write(staging / name, splits, language, lambda rows: bar.advance(task, rows))
             manifest = _manifest(name, language, digest, _statistics(language, splits) | {"example": example})
-            folder.install(root, staging, manifest)
-            built[name] = manifest["statistics"]
-    return built
+            built.append(manifest)
+        folder.install(root, staging, built)
+    return {manifest["name"]: manifest["statistics"] for manifest in built}
 
 
 def stats(path: str | Path) -> dict[str, dict[str, Any]]:
@@ -73,6 +73,7 @@ def _write(
     staging: Path, splits: Splits, language: Language, advance: Callable[[int], None]
 ) -> tuple[str, Row]:
     """Write one file per split. Returns the content hash and the first training row."""
+    staging.mkdir()
     task = generator(language)
     digest, draws = hashlib.sha256(), task.draw(language, splits)
     for split in SPLITS:

@@ -7,12 +7,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from .allocation import SPLITS
-from .card import MARK, PACKAGE, render_card
+from .card import PACKAGE, describe_tasks, notes_in, render_card
 from .config import NAME, checked_config
 from .errors import AttitudeError
 
@@ -22,8 +23,34 @@ FORMAT_VERSION = 1
 MANIFEST, CARD = "corpus.json", "README.md"
 DATA_FILE = re.compile(r"(train|validation|test)-[0-9a-f]{8,64}-\d{5}\.parquet")
 _LOCK, _STAGING = ".formsense.lock", ".formsense-staging"
-_KEYS = {"content_hash", "vocabulary", "token_classes", "slots"}
-_STATISTICS = {"size", "rows", "smallest", "largest", "band", "verbs", "main_values", "clauses", "conditions"}
+_LOCK_SECONDS = 600
+
+_Split = Literal["train", "validation", "test"]
+_Counts = Annotated[dict[_Split, NonNegativeInt], Field(min_length=3)]
+_Files = Annotated[list[Annotated[str, Field(pattern=f"^{DATA_FILE.pattern}$")]], Field(min_length=1)]
+
+
+class _Statistics(BaseModel):
+    size: PositiveInt
+    rows: _Counts
+    smallest: NonNegativeInt
+    largest: NonNegativeInt
+    band: int
+    verbs: dict[str, float]
+    main_values: dict[str, float]
+    clauses: dict[str, int]
+    conditions: dict[str, _Counts]
+
+
+class _Manifest(BaseModel):
+    name: str
+    content_hash: str
+    settings: dict[str, Any]
+    files: Annotated[dict[_Split, _Files], Field(min_length=3)]
+    statistics: _Statistics
+    vocabulary: list[Any]
+    token_classes: dict[str, Any]
+    slots: list[Any]
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -39,43 +66,27 @@ def read_manifest(path: Path) -> Manifest:
                 f"{path} belongs to {manifest['package']!r:.60}, not to {PACKAGE}. "
                 "Each package needs a folder of its own."
             )
-        if manifest["name"] != path.parent.name or not NAME.fullmatch(manifest["name"]):
-            raise AttitudeError(
-                f"{path} describes {manifest['name']!r:.80}. Give its folder that name, or move it out."
-            )
+        name = _Manifest.model_validate(manifest, strict=True).name
+        if name != path.parent.name or not NAME.fullmatch(name):
+            raise AttitudeError(f"{path} describes {name!r:.80}. Give its folder that name, or move it out.")
         checked_config(manifest["settings"], f"{path}, settings")
-        files = [[DATA_FILE.fullmatch(name) for name in manifest["files"][split]] for split in SPLITS]
-        if not all(names and all(names) for names in files):
-            raise ValueError("files must name parquet files beside it")
-        if missing := (_KEYS - set(manifest)) | (_STATISTICS - set(manifest["statistics"])):
-            raise KeyError(min(missing))
-        counts = [manifest["statistics"][key] for key in ("smallest", "largest")]
-        counts += [manifest["statistics"]["rows"][split] for split in SPLITS]
-        counts += [rows[split] for rows in manifest["statistics"]["conditions"].values() for split in SPLITS]
-        if not all(isinstance(count, int) and count >= 0 for count in counts):
-            raise ValueError("counts must be whole numbers")
-        render_card([manifest])  # reads every other key that is needed later
+        list(describe_tasks([manifest]))  # reads every other key that is needed later
     except AttitudeError:
         raise
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        fault = (
+            ".".join(map(str, error.errors()[0]["loc"]))
+            if isinstance(error, ValidationError)
+            else repr(error)
+        )
         raise AttitudeError(
-            f"{path} is damaged, or is not a formsense manifest ({type(error).__name__}: {error}). "
-            "Move it away, and build again."
+            f"{path} is damaged, or is not a formsense manifest ({fault}). Move it away, and build again."
         ) from None
     return manifest
 
 
 def _manifests(root: Path) -> list[Manifest]:
-    paths = sorted(root.glob(f"*/{MANIFEST}"))
-    return [read_manifest(path) for path in paths if not path.parent.name.startswith(".")]
+    return [read_manifest(path) for path in sorted(root.glob(f"[!.]*/{MANIFEST}"))]
 
 
 def find_datasets(path: str | Path) -> tuple[Path, list[Manifest]]:
@@ -90,13 +101,18 @@ def find_datasets(path: str | Path) -> tuple[Path, list[Manifest]]:
     )
 
 
-def check_card_is_ours(root: Path) -> None:
+def own_notes(root: Path) -> str:
+    """What the user added below our card. Refuses a README.md that is not our card."""
     card = root / CARD
-    if card.exists() and not (card.is_file() and MARK.encode() in card.read_bytes()):
+    if not card.exists():
+        return "\n"
+    notes = notes_in(card.read_text("utf-8-sig", errors="replace")) if card.is_file() else None
+    if notes is None:
         raise AttitudeError(
             f"{card} was not written by {PACKAGE}, and the dataset card needs its place. "
             "Move it, or use another folder."
         )
+    return notes
 
 
 def _check_usable(root: Path, names: list[str], task: str) -> None:
@@ -104,7 +120,7 @@ def _check_usable(root: Path, names: list[str], task: str) -> None:
         raise AttitudeError(f"{root} is one dataset's own folder. Build into the folder above it.")
     tasks = {other["name"]: other["settings"].get("task", "production") for other in _manifests(root)}
     others = {name.lower(): name for name in tasks}
-    check_card_is_ours(root)
+    own_notes(root)
     for path in (root, *(root / name for name in names)):
         if path.exists() and not path.is_dir():
             raise AttitudeError(f"{path} is a file, and a folder is needed there. Move it, or use another.")
@@ -130,7 +146,7 @@ def writing(root: Path, names: list[str], task: str) -> Iterator[Path]:
     try:
         _check_usable(root, names, task)  # before the lock too, so that a refused folder is left as it was
         root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / _LOCK):
+        with FileLock(root / _LOCK, timeout=_LOCK_SECONDS):
             _check_usable(root, names, task)
             shutil.rmtree(staging, ignore_errors=True)  # what a killed build left
             staging.mkdir()
@@ -138,24 +154,31 @@ def writing(root: Path, names: list[str], task: str) -> Iterator[Path]:
                 yield staging
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
+    except Timeout:
+        raise AttitudeError(
+            f"Another build has been writing to {root} for {_LOCK_SECONDS} s. Try later."
+        ) from None
     except OSError as error:
         raise AttitudeError(f"Cannot write to {root}: {error.strerror or error}.") from None
 
 
-def install(root: Path, staging: Path, manifest: Manifest) -> None:
-    """Move a dataset's staged splits into the folder, and only then remove the files that they replace."""
-    name = manifest["name"]
-    manifests = [other for other in _manifests(root) if other["name"] != name] + [manifest]
-    (staging / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-    (staging / CARD).write_text(render_card(manifests), encoding="utf-8")
-    moves = {staging / split: root / name / manifest["files"][split][0] for split in SPLITS}
-    moves |= {staging / MANIFEST: root / name / MANIFEST, staging / CARD: root / CARD}
-    (root / name).mkdir(exist_ok=True)
-    for source in moves:
+def install(root: Path, staging: Path, built: list[Manifest]) -> None:
+    """Move the staged datasets into the folder, and only then remove the files that they replace."""
+    manifests = {manifest["name"]: manifest for manifest in (*_manifests(root), *built)}
+    moves = {staging / m["name"] / s: root / m["name"] / m["files"][s][0] for m in built for s in SPLITS}
+    for manifest in built:
+        (staged := staging / manifest["name"] / MANIFEST).write_text(
+            json.dumps(manifest, indent=2) + "\n", "utf-8"
+        )
+        moves[staged] = root / manifest["name"] / MANIFEST
+    (staging / CARD).write_text(render_card(list(manifests.values()), own_notes(root)), "utf-8")
+    moves[staging / CARD] = root / CARD
+    for source, destination in moves.items():
+        destination.parent.mkdir(exist_ok=True)
         with source.open("rb+") as file:
             os.fsync(file.fileno())
     for source, destination in moves.items():
         source.replace(destination)
-    for path in (root / name).iterdir():
+    for path in [path for manifest in built for path in (root / manifest["name"]).iterdir()]:
         if DATA_FILE.fullmatch(path.name) and path not in moves.values():
             path.unlink()

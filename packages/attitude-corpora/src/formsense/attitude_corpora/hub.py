@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .allocation import SPLITS
-from .card import MARK, PACKAGE, render_card
+from .card import PACKAGE, notes_in, render_card
 from .errors import AttitudeError
-from .folder import CARD, DATA_FILE, MANIFEST, check_card_is_ours, find_datasets
+from .folder import CARD, DATA_FILE, MANIFEST, find_datasets, own_notes
+from .verification import is_as_built
 
 _ADVICE = {
     400: "It takes the name, the card or a file to be invalid.",
@@ -55,9 +56,11 @@ def publish(
         if private and not info.private:
             raise AttitudeError(f"{repository} exists and is public. Make it private on the Hub first.")
         remote = [file.rfilename for file in info.siblings or []]
+        card = ""
         if CARD in remote:
-            card = api.hf_hub_download(repository, CARD, repo_type="dataset", revision=info.sha)
-            _check_replaceable(Path(card).read_bytes(), repository)
+            path = api.hf_hub_download(repository, CARD, repo_type="dataset", revision=info.sha)
+            card = Path(path).read_text("utf-8", errors="replace")
+        _check_replaceable(card, remote, repository)
         stale = sorted(name for name in remote if name not in files and _is_dataset_file(name))
         commit = api.create_commit(
             repository,
@@ -74,14 +77,17 @@ def _own_files(path: str | Path) -> dict[str, Path | bytes]:
     root, manifests = find_datasets(path)
     if (Path(path).expanduser() / MANIFEST).exists():
         raise AttitudeError(f"{path} is one dataset of the folder {root}. Publish the whole folder.")
-    check_card_is_ours(root)
     # Drawn afresh, because a dataset's subfolder may have been removed since the last build.
-    files: dict[str, Path | bytes] = {CARD: render_card(manifests).encode()}
+    files: dict[str, Path | bytes] = {CARD: render_card(manifests, own_notes(root)).encode()}
     for manifest in manifests:
         for name in (MANIFEST, *(file for split in SPLITS for file in manifest["files"][split])):
             files[f"{manifest['name']}/{name}"] = file = root / manifest["name"] / name
             if not file.is_file():
                 raise AttitudeError(f"{file} is missing. Build {manifest['name']} again.")
+        if not is_as_built(root, manifest):
+            raise AttitudeError(
+                f"{file.parent} has changed since it was built. Run `formsense-attitude verify`."
+            )
     return files
 
 
@@ -90,10 +96,13 @@ def _is_dataset_file(name: str) -> bool:
     return file == MANIFEST or bool(DATA_FILE.fullmatch(file))
 
 
-def _check_replaceable(card: bytes, repository: str) -> None:
+def _check_replaceable(card: str, remote: list[str], repository: str) -> None:
+    if notes_in(card) is not None:
+        return
+    if others := [name for name in remote if _is_dataset_file(name)]:  # they would be taken for stale ones
+        raise AttitudeError(f"{repository} holds {others[0]}, and no card of ours. Use another repository.")
     # A repository made on the Hub's site starts with a card that has metadata and no text.
-    text = re.sub(rb"\A---.*?\n---", b"", card, flags=re.DOTALL)
-    if text.strip() and MARK.encode() not in card:
+    if re.sub(r"\A---.*?\n---", "", card, flags=re.DOTALL).strip():
         raise AttitudeError(
             f"{repository} has a {CARD} that {PACKAGE} did not write, so it may hold other data. "
             "Publish to another repository, or delete that file on the Hub."

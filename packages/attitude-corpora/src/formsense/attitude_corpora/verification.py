@@ -77,6 +77,17 @@ def _batches(root: Path, manifest: Manifest, split: str) -> Iterator[list[Row]]:
             yield from (batch.to_pylist() for batch in file.iter_batches(5_000) if len(batch))
 
 
+def is_as_built(root: Path, manifest: Manifest) -> bool:
+    digest = hashlib.sha256()
+    try:
+        for split in SPLITS:
+            for batch in _batches(root, manifest, split):
+                digest.update(hashed_form(split, batch))
+    except (OSError, UnicodeDecodeError, pa.ArrowException):
+        return False
+    return digest.hexdigest() == manifest["content_hash"]
+
+
 def _problems(root: Path, manifest: Manifest, rows_read: Counter[str]) -> Iterator[Problem]:
     name, digest, sound = manifest["name"], hashlib.sha256(), True
     try:

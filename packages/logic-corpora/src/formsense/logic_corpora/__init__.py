@@ -1,23 +1,25 @@
 """Propositional-logic corpora for language models, with solver-checked semantics."""
 
-from .auditing import audit
-from .config import CONSTRAINTS, LogicConfig
-from .dataset import build, check_settings
+from .config import LogicConfig
+from .constraints import CONSTRAINTS, Constraint, find_constraint, register_constraint
+from .corpus.building import build
+from .corpus.statistics import Statistics, stats
+from .corpus.verification import Problem, Verification, verify
 from .errors import LogicError
-from .formula import Formula
-from .hub import Publication, publish
-from .minimal import shortest
-from .notation import parse
-from .pair_folder import write_pairs
-from .pairs import minimal_pairs
-from .probability import log_probability
-from .scoring import Score, is_well_formed, score
-from .semantics import entails, satisfiable
-from .statistics import Statistics, stats
-from .verification import Problem, Verification, verify
+from .instruments.auditing import audit
+from .instruments.pair_folder import write_pairs
+from .instruments.pairs import minimal_pairs
+from .instruments.probability import log_probability
+from .instruments.scoring import Score, is_well_formed, score
+from .language.formula import Formula
+from .language.notation import parse
+from .language.semantics import entails, satisfiable
+from .language.shortest import shortest
+from .publishing import Publication, publish
 
 __all__ = [
     "CONSTRAINTS",
+    "Constraint",
     "Formula",
     "LogicConfig",
     "LogicError",
@@ -28,13 +30,14 @@ __all__ = [
     "Verification",
     "audit",
     "build",
-    "check_settings",
     "entails",
+    "find_constraint",
     "is_well_formed",
     "log_probability",
     "minimal_pairs",
     "parse",
     "publish",
+    "register_constraint",
     "satisfiable",
     "score",
     "shortest",

@@ -1,5 +1,6 @@
 """The `formsense-logic` command."""
 
+import io
 import json
 import re
 import sys
@@ -23,11 +24,12 @@ from . import (
     verify,
     write_pairs,
 )
-from .card import MEASURES
 from .config import make_config, read_config
+from .constraints import KNOWN
+from .corpus.card import MEASURES
+from .corpus.folder import FORMAT_VERSION
 from .errors import SOLVER_SECONDS
-from .folder import FORMAT_VERSION
-from .pair_folder import why_none
+from .instruments.pair_folder import why_none
 
 app = typer.Typer(
     help="Build, check and publish propositional-logic corpora, and score samples against them.",
@@ -58,7 +60,7 @@ def build_command(
     context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset folder to write.")],
     constraints: Annotated[
-        list[str] | None, typer.Argument(help=f"Any of {', '.join(CONSTRAINTS)}.  [default: all]")
+        list[str] | None, typer.Argument(help=f"Any of {', '.join(KNOWN)}.  [default: the paper's]")
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings. Flags override it.")] = None,
     train_size: Annotated[int | None, _setting("train_size", "Training sentences.")] = None,
@@ -101,7 +103,7 @@ def build_command(
     names = [name.lower() for name in constraints or CONSTRAINTS]
     chosen = make_config(settings | flags, "Command line")
     for key in chosen.model_dump(exclude_defaults=True):
-        if all(name in CONSTRAINTS and key in chosen.unused_by(name) for name in names):
+        if all(name in KNOWN and key in KNOWN[name].unused for name in names):
             print(f"Note: {key} has no effect on {' or '.join(names)}.", file=sys.stderr)
     build(out, names, chosen, workers=workers, progress=True)
     _show_statistics({name: found for name, found in stats(out).items() if name in names}, {}, as_json)
@@ -269,6 +271,8 @@ def _show(result: dict[str, Any], lines: list[str], as_json: bool) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the console may lack γ
     try:
         app(arguments, prog_name="formsense-logic")
     except (LogicError, MemoryError) as error:

@@ -20,16 +20,8 @@ from pydantic import (
 
 from .errors import LogicError
 from .files import read_text
-from .language import TABLES, Language, make_language, standard
+from .language.connectives import TABLES, Language, make_language, standard
 
-CONSTRAINTS = ("syntactic", "truthfulness", "informativity", "grounding")
-_WORLDS = ("targets", "alternatives", "max_variables")
-_UNUSED = {
-    "syntactic": (*_WORLDS, "redraws"),
-    "truthfulness": _WORLDS,
-    "informativity": ("gamma", "max_depth", "redraws"),
-    "grounding": _WORLDS,
-}
 _MAX_CONNECTIVES, _MAX_SYNONYMS = 20, 10_000
 _DOTTED = re.compile(r"\s*\+?[1-9][0-9]{0,2}\.000\s*")  # 100.000 is a hundred to some, and 100,000 to others
 _RESERVED = ("T", "F", "SYM", "SYMBOL", "OVER")
@@ -122,11 +114,6 @@ class LogicConfig(BaseModel):
     @property
     def holds_out(self) -> bool:
         return self.hold_out_depth is not None or self.hold_out_pairing is not None
-
-    def unused_by(self, constraint: str) -> tuple[str, ...]:
-        """The settings that change no row of this corpus."""
-        own_synonyms = self.connectives and all(each.synonyms for each in self.connectives.values())
-        return (*_UNUSED[constraint], *(["synonyms"] if own_synonyms else []))
 
     def operator_chance(self, depth: int) -> float:
         return self.gamma**depth if depth < self.max_depth else 0.0

@@ -1,25 +1,31 @@
 """Probes with controls, and significance tests across seeds. Arrays go in; frozen results come out."""
 
-from .checkpoints import advantage, checkpoint_test
-from .class_files import read_classes
-from .classes import probe_classes
-from .clusters import ClusterTest, cluster_test
-from .comparison import compare_curves
-from .curve_files import read_curves
 from .curves import Curve
-from .embeddings import load_embeddings
+from .embeddings import Embeddings
 from .errors import ProbingError, TooFewSeedsWarning
-from .exemplars import ExemplarProbe, exemplar_probe
 from .figures.embeddings import plot_pca, plot_probe_accuracy
 from .figures.layers import plot_layers
 from .figures.learning import plot_curves
 from .figures.style import save_figure
-from .linear import LayerProbes, linear_probes
-from .power import seeds_needed
-from .projection import pca
-from .significance import Comparison, adjust_p_values, equivalence_test, paired_test, unpaired_test
-from .trajectories import area_test, area_under_curve, criterion_test, steps_to_criterion
-from .vocabulary import Embeddings
+from .probes.classes import probe_classes
+from .probes.exemplars import ExemplarProbe, exemplar_probe
+from .probes.linear import LayerProbes, linear_probes
+from .probes.projection import pca
+from .readers.class_files import read_classes
+from .readers.curve_files import read_curves
+from .readers.embedding_files import load_embeddings
+from .significance.checkpoints import advantage, checkpoint_test
+from .significance.clusters import ClusterTest, cluster_test
+from .significance.comparison import compare_curves
+from .significance.permutation import (
+    Comparison,
+    adjust_p_values,
+    equivalence_test,
+    paired_test,
+    unpaired_test,
+)
+from .significance.power import seeds_needed
+from .significance.trajectories import area_test, area_under_curve, criterion_test, steps_to_criterion
 
 __all__ = [
     "ClusterTest",

@@ -14,17 +14,17 @@ import typer
 from typer import Argument, Option
 
 from . import checks
-from .class_files import read_classes
-from .classes import probe_classes
-from .comparison import compare_curves
-from .curve_files import read_curves
-from .embeddings import load_embeddings
 from .errors import ProbingError
 from .figures.embeddings import plot_pca
 from .figures.learning import plot_curves
 from .figures.style import figure_format, free_name, save_figure
-from .files import FORMAT_VERSION
+from .probes.classes import probe_classes
+from .readers.class_files import read_classes
+from .readers.curve_files import read_curves
+from .readers.embedding_files import load_embeddings
+from .readers.files import FORMAT_VERSION
 from .results import Result
+from .significance.comparison import compare_curves
 from .summaries import class_summary, curve_summary
 
 app = typer.Typer(

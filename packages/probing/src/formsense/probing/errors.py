@@ -1,4 +1,7 @@
-"""The package's one error and one warning."""
+"""The package's one error and one warning, and the wording that messages share."""
+
+from collections.abc import Iterable
+from typing import Any
 
 
 class ProbingError(ValueError):
@@ -14,3 +17,8 @@ def missing_extra(extra: str, purpose: str) -> ProbingError:
         f"{purpose} needs the extra formsense-probing[{extra}]. "
         f'In a clone of formsense, run: pip install "./packages/probing[{extra}]"'
     )
+
+
+def listed(names: Iterable[Any], most: int = 12) -> str:
+    shown = [repr(name) for name in names if name != ""]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")

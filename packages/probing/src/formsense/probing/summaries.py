@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .classes import ClassProbes
-from .comparison import CurveComparison
-from .significance import Comparison, Equivalence
+from .probes.classes import ClassProbes
+from .significance.comparison import CurveComparison
+from .significance.permutation import Comparison, Equivalence
 
 MOST_CLUSTERS = 8
 

@@ -31,7 +31,7 @@ def score(
 ) -> None:
     """Score a language model on minimal pairs. Chance is 0.5."""
     with exit_on_mistake():
-        from .pairs import score_pairs
+        from .analysis.pairs import score_pairs
 
         scores = score_pairs(
             model, pairs, subset=subset, good=good, bad=bad, by=by or None, end_token=end_token, progress=True

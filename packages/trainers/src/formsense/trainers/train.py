@@ -46,14 +46,14 @@ def train(
         for key in set(given) & set(settings.unused):
             print(f"Note: {key} has no effect on {settings.model}.", file=sys.stderr)
 
-        from .hub import check_can_publish, publish_run
+        from .runs.publishing import check_can_publish, publish_run
 
         if push:
             check_can_publish(push)
         elif private:
             print("Note: --private has no effect without --push.", file=sys.stderr)
 
-        from .loop import train_model
+        from .training.loop import train_model
 
         result = train_model(
             corpus,

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..curves import need_columns
 from ..errors import ProbingError
-from ..projection import pca
+from ..probes.projection import pca
 from . import style
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..curves import need_columns
 from ..errors import ProbingError
-from ..linear import LayerProbes
+from ..probes.linear import LayerProbes
 from . import style
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from ..checks import Floats
-from ..clusters import ClusterTest
 from ..curves import Runs, as_curves, from_table
 from ..errors import ProbingError
+from ..significance.clusters import ClusterTest
 from . import style
 
 if TYPE_CHECKING:

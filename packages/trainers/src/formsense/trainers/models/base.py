@@ -8,10 +8,10 @@ from torch.nn import functional as F
 from transformers import GenerationMixin, PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import CausalLMOutput
 
-from ..batching import IGNORED, Batch
+from ..data.batching import IGNORED, Batch
+from ..data.vocabulary import BOS, EOS, PAD
 from ..errors import TrainerError
 from ..files import FORMAT_VERSION
-from ..vocabulary import BOS, EOS, PAD
 from .layers import Cache
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..batching import Batch
+from ..data.batching import Batch
 from .base import BaseConfig, CausalLM
 from .layers import Cache, dropout, embedding_table
 

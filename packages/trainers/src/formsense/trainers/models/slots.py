@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
+from ..data.rows import slot_offsets
+from ..data.vocabulary import PAD
 from ..errors import TrainerError
-from ..rows import slot_offsets
-from ..vocabulary import PAD
 from . import layers
 from .base import BaseModel
 from .transformer import TransformerConfig, stack

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..batching import Batch, Layout, make_batch
 from ..config import TrainConfig
-from ..rows import Sentences
+from ..data.batching import Batch, Layout, make_batch
+from ..data.rows import Sentences
 from .output_loss import summed_cross_entropy
 from .shards import Metric, sum_over_chunks
 

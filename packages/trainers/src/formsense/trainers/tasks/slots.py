@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..config import TrainConfig
-from ..rows import SlotRows
-from ..vocabulary import PAD
+from ..data.rows import SlotRows
+from ..data.vocabulary import PAD
 from .shards import Metric, sum_over_chunks
 
 _CHUNK = 512

@@ -1,0 +1,110 @@
+"""An n-gram baseline, with the interpolated Kneser-Ney smoothing of Chen and Goodman (1999).
+
+Each order has one discount, n1 / (n1 + 2 n2), and the lowest is interpolated with the uniform distribution.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import LogicError
+
+MAX_ORDER = 8
+MAX_ROWS = 1_000_000  # of train; counting more would take gigabytes
+_LEAST_GAIN = 0.001  # the share of perplexity that a higher order has to save
+_EOS, _BOS = 0, 1
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+class Baseline(NamedTuple):
+    order: int
+    validation: Floats  # each sentence's log-probability, <eos> included
+    others: Floats
+
+
+def baseline(train: pa.Array, validation: pa.Array, others: pa.Array, vocabulary: Sequence[str]) -> Baseline:
+    """Score sentences with the order that suits `validation`, raising it until two in a row gain nothing."""
+    queries = pa.concat_arrays([validation, others])
+    lengths = pc.count_substring(queries, " ").to_numpy() + 2
+    best: Baseline | None = None
+    margin = _LEAST_GAIN * lengths[: len(validation)].sum()
+    for order, tokens in enumerate(token_probabilities(train[:MAX_ROWS], queries, vocabulary), start=1):
+        sentences = np.add.reduceat(np.log(tokens), np.cumsum(lengths) - lengths)
+        found = Baseline(order, sentences[: len(validation)], sentences[len(validation) :])
+        if best is None or found.validation.sum() > best.validation.sum() + margin:
+            best = found
+        elif order == best.order + 2:
+            break
+    assert best is not None
+    return best
+
+
+def token_probabilities(train: pa.Array, queries: pa.Array, vocabulary: Sequence[str]) -> Iterator[Floats]:
+    """For order 1, 2, ..., the probability of each token of the queries, with <eos> after each sentence."""
+    (known, known_places), (asked, asked_places) = _encode(train, vocabulary), _encode(queries, vocabulary)
+    # N-grams are numbered over both texts at once, training first, and are counted in training alone.
+    tokens, places = np.concatenate([known, asked]), np.concatenate([known_places, asked_places])
+    at, width = len(known) + np.flatnonzero(asked_places), len(vocabulary) + 2
+    lower = np.full(len(at), 1 / (len(vocabulary) + 1))
+    grams, previous = np.zeros(len(tokens), np.int64), None
+    for order in range(1, MAX_ORDER + 1):
+        shorter, (grams, contexts) = grams, _lengthen(grams, tokens, places >= order - 1, width)
+        counts = np.bincount(grams[: len(known)], minlength=len(contexts))
+        counts[0] = 0  # the text starts with <bos>
+        usable = places[at] >= order - 1
+        if previous is not None:
+            suffixes = np.zeros(len(contexts), np.int64)
+            suffixes[grams] = shorter
+            # Below the top order, an n-gram counts once for each token that it follows. One that starts
+            # with <bos> follows none, and keeps its plain count.
+            plain = previous[0]
+            followed = np.bincount(suffixes[counts > 0], minlength=len(plain))
+            lower = _interpolate(np.where(followed, followed, plain), *previous[1:], lower)
+        previous = counts, contexts, grams[at], usable
+        yield _interpolate(*previous, lower)
+
+
+def _lengthen(
+    shorter: Integers, tokens: Integers, fits: NDArray[np.bool_], width: int
+) -> tuple[Integers, Integers]:
+    """Number the n-gram that ends at each token, given the (n-1)-grams. Also gives each number's context."""
+    before = np.roll(shorter, 1)
+    keys = np.where(fits, before * width + tokens, _BOS)  # what would reach past <bos> shares its number, 0
+    # Hashing is the main cost, and an n-gram with a part that occurs once needs none.
+    single = (np.bincount(shorter) == 1)[shorter]
+    single = (single | np.roll(single, 1)) & fits
+    numbered, grams = pc.dictionary_encode(pa.array(keys[~single])), np.empty_like(shorter)
+    grams[~single] = numbered.indices.to_numpy()
+    grams[single] = len(numbered.dictionary) + np.arange(np.count_nonzero(single))
+    return grams, np.concatenate([numbered.dictionary.to_numpy() // width, before[single]])
+
+
+def _interpolate(
+    counts: Integers, contexts: Integers, grams: Integers, usable: NDArray[np.bool_], lower: Floats
+) -> Floats:
+    once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
+    discount = once / (once + 2 * twice) if once and twice else 0.5
+    totals, kinds = (np.bincount(contexts, weights)[contexts[grams]] for weights in (counts, counts > 0))
+    mixed = (np.maximum(counts[grams] - discount, 0) + discount * kinds * lower) / np.maximum(totals, 1)
+    return np.where(usable & (totals > 0), mixed, lower)
+
+
+def _encode(sentences: pa.Array, vocabulary: Sequence[str]) -> tuple[Integers, Integers]:
+    """The sentences end to end, each between <bos> and <eos>, and each token's place after its <bos>."""
+    words = pc.split_pattern(sentences, " ")
+    numbers = pc.index_in(words.flatten(), pa.array(vocabulary, sentences.type))
+    if numbers.null_count:
+        raise LogicError("A row has a token from outside the vocabulary. Run `formsense-logic verify`.")
+    lengths = pc.list_value_length(words).to_numpy().astype(np.int64) + 2
+    ends = np.cumsum(lengths)
+    places = np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)
+    tokens, inner = np.where(places, _EOS, _BOS), places > 0
+    inner[ends - 1] = False
+    tokens[inner] = numbers.to_numpy() + 2
+    return tokens, places

@@ -1,0 +1,1 @@
+"""What a model's vectors hold, each probe with its controls."""

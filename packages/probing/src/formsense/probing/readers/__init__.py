@@ -1,0 +1,1 @@
+"""Users' files of classes, vectors and learning curves."""

@@ -1,0 +1,1 @@
+"""Tests across seeds, on scores and on learning curves."""

@@ -1,0 +1,7 @@
+from .comparisons import Comparison as Comparison, paired_comparison as paired_comparison
+from .instrument import Block as Block, Instrument as Instrument, Measurement as Measurement, Run as Run
+from .plan import Settings as Settings
+from .report.page import write_report as write_report
+from .results import Results as Results, by_seed as by_seed
+from .runner import run_study as run_study
+from .study import Corpora as Corpora, Study as Study

@@ -1,0 +1,28 @@
+"""The attitude study, as the entry point `attitude` gives it."""
+
+from pathlib import Path
+
+from ..study import Study
+from .answer import answer, question
+from .design import CORPORA, MeasureSettings, check, unused
+from .instruments import advantage, curves, dropout, scores, shares
+from .paper import PAPER
+
+STUDY = Study(
+    "attitude",
+    CORPORA,
+    "small-slots",
+    MeasureSettings,
+    [each.INSTRUMENT for each in (curves, shares, advantage, scores, dropout)],
+    question,
+    answer,
+    Path(__file__).with_name("presets"),
+    PAPER,
+    check=check,
+    unused=unused,
+    lead=("shares",),
+    about_tests="Each question is corrected over the datasets by Holm’s method, and its intervals hold "
+    "together at 95% (90% for equivalence). Steps are known only to the nearest evaluation, so equivalence "
+    "is tested only where the margin is at least that coarse, and every curve reaches the criterion. Any "
+    "pairs other than contrafactive and factive are corrected together, as one question.",
+)

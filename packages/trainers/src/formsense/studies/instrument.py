@@ -1,0 +1,63 @@
+"""An instrument measures one thing in each run, tests it across seeds, and shows it in the report."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from formsense.trainers.files import read_table
+
+if TYPE_CHECKING:  # `status` has no use for pandas or matplotlib
+    from matplotlib.figure import Figure
+
+    from .comparisons import Comparison
+    from .results import Results
+
+
+class Run(NamedTuple):
+    """A finished run. The two settings are the study's own classes, filled from [measure] and [corpus]."""
+
+    folder: Path
+    corpus: Path  # the folder that it was trained on, which has the corpus's name
+    seed: int
+    settings: Any
+    corpus_settings: Any
+
+
+class Measurement(NamedTuple):
+    """One number from one run. `step` is None for the run's best model."""
+
+    step: int | None
+    group: str
+    metric: str
+    value: float
+    averaged_over: str
+
+
+@dataclass(frozen=True)
+class Block:
+    """A heading with its explanation, and then a figure or a table."""
+
+    title: str
+    text: str
+    figure: "Figure | None" = None
+    columns: Sequence[str] = ()
+    rows: Sequence[Sequence[Any]] = ()
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """Raise `version` whenever `measure` would give other rows: finished runs are then measured again."""
+
+    name: str
+    version: int
+    measure: Callable[[Run], Iterable[Measurement]]
+    compare: Callable[["Results"], Iterable["Comparison"]] = lambda results: ()
+    blocks: Callable[["Results"], Iterable[Block]] = lambda results: ()
+
+
+def validation_curves(run: Run, metrics: tuple[str, ...], over: str) -> Iterable[Measurement]:
+    for row in read_table(run.folder / "metrics.csv"):
+        if row["split"] == "validation" and row["metric"] in metrics:
+            yield Measurement(int(row["step"]), row["group"], row["metric"], float(row["value"]), over)

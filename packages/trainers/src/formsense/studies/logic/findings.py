@@ -1,0 +1,146 @@
+"""Whether a study's results bear out each finding of the paper."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from formsense.logic_corpora import LogicConfig
+
+from ..comparisons import SIGNIFICANT
+from ..instrument import Block
+from ..plan import CELL, typical_config
+from ..report.blocks import listed, p_text
+from ..results import Results, select
+from .design import CONTROL
+from .paper import PAPER_CORPORA
+
+Ruling = tuple[str, str]  # the verdict, and the evidence
+_UNTESTED = "Not tested"
+
+
+def _by_means(agrees: Any) -> str:
+    return "Agrees, in the means" if agrees else "Disagrees, in the means"
+
+
+def _accuracy(results: Results, probe: str) -> pd.DataFrame:
+    return select(results.measurements, probe, "accuracy")
+
+
+def _not_is_separated(results: Results) -> Ruling:
+    both = pd.concat([_accuracy(results, "and-not"), _accuracy(results, "or-not")])
+    if both.empty:
+        return _UNTESTED, "It needs a corpus in which all three operators occur."
+    apart = both.groupby(["corpus", "model", "variant", "seed"])["value"].min() >= 0.9
+    evidence = f"In {apart.sum()} of {len(apart)} runs NOT scores at least 0.9 against both AND and OR."
+    # Pooled, a setting that has barely trained would overrule one that has.
+    agrees = apart.groupby("variant").mean() >= 0.8
+    if agrees.all() or not agrees.any():
+        return "Agrees" if agrees.all() else "Disagrees", evidence
+    short = agrees.index[~agrees]
+    named = "; ".join(short[:3]) + ("; and more" if len(short) > 3 else "")
+    return f"Agrees in {agrees.sum()} of {len(agrees)} settings", f"{evidence} It falls short with {named}."
+
+
+def _ranking(results: Results) -> Ruling:
+    means = _accuracy(results, "three-way").groupby("corpus")["value"].mean().sort_values(ascending=False)
+    if len(means) < len(PAPER_CORPORA):
+        return _UNTESTED, "It needs all four corpora."
+    evidence = (
+        "Three-way accuracy: " + ", ".join(f"{corpus} {mean:.2f}" for corpus, mean in means.items()) + "."
+    )
+    best, worst = (set(means.index[(means - end).abs() < 1e-9]) for end in (means.max(), means.min()))
+    agrees = "grounding" in best and "syntactic" in worst
+    if agrees and len(best) + len(worst) > 2:
+        return "Undecided", f"{evidence} First or last place is tied."
+    return _by_means(agrees), evidence
+
+
+def _only_one_is_perfect(results: Results) -> Ruling:
+    means = _accuracy(results, "and-or").groupby(["model", "corpus", "variant"])["value"].mean()
+    if means.empty:
+        return _UNTESTED, "It needs a corpus in which AND and OR occur."
+    perfect = dict.fromkeys(f"{model} on {corpus}" for model, corpus, _ in means.index[means >= 0.99])
+    evidence = f"Mean accuracy reaches 0.99 for {listed(perfect or ['no model'])}."
+    if set(perfect) - {"small-transformer on grounding"}:
+        return _by_means(False), evidence
+    if ("small-transformer", "grounding") not in means.index.droplevel(2):
+        return _UNTESTED, f"{evidence} The small Transformer was not trained on grounding."
+    return _by_means(perfect), evidence
+
+
+def _tested(results: Results, corpus: str, other: str, gains: tuple[str, ...]) -> Ruling:
+    """Rule by paired tests. `gains` has the architectures in which the paper finds a gain."""
+    rows = results.tests(f"and-or:{other}").query("corpus == @corpus")
+    if rows.empty:
+        return _UNTESTED, f"It needs both {corpus} and {other}."
+    evidence = "; ".join(
+        f"{row.model} {row.variant}".strip() + f" {row.effect:+.2f} (corrected p = {p_text(row.p_adjusted)})"
+        for row in rows.head(4).itertuples()
+    )
+    found = rows[rows["status"].isin(SIGNIFICANT)]
+    jobs = [results.plan.cells[cell] for cell in found[CELL].itertuples(index=False)]
+    gain = found["effect"] > 0
+    expected = [typical_config(job.training, job.search).architecture in gains for job in jobs]
+    if (gain != expected).any():
+        verdict = "Disagrees"
+    # Where the paper expects a gain in some model, only finding that gain bears it out.
+    elif gain.any() or (len(found) and not gains):
+        verdict = "Agrees, where a test rejects"
+    else:
+        verdict = "Undecided"
+    return verdict, f"{rows['question'].iloc[0]}: {evidence}" + (
+        "; more under the tests." if len(rows) > 4 else "."
+    )
+
+
+def _sweep(results: Results, key: str) -> pd.Series:
+    """Mean three-way accuracy at each value of a swept setting."""
+    rows = _accuracy(results, "three-way")
+    given = {
+        cell: getattr(LogicConfig(**job.corpus_settings), key) for cell, job in results.plan.cells.items()
+    }
+    return rows.groupby(np.array([given[cell] for cell in rows[CELL].itertuples(index=False)]))[
+        "value"
+    ].mean()
+
+
+def _describe(key: str, means: pd.Series) -> str:
+    return f"Three-way accuracy by {key}: " + ", ".join(f"{m:.2f} at {v:.0f}" for v, m in means.items()) + "."
+
+
+def _synonyms_hurt(results: Results) -> Ruling:
+    means = _sweep(results, "synonyms")
+    if len(means) < 2:
+        return _UNTESTED, "It needs the paper-synonyms preset."
+    return _by_means(means.iloc[-1] < means.iloc[0]), _describe("synonyms", means)
+
+
+def _size_matters_little(results: Results) -> Ruling:
+    sweeps = {key: means for key in ("train_size", "symbols") if len(means := _sweep(results, key)) > 1}
+    if not sweeps:
+        return _UNTESTED, "It needs the paper-size preset."
+    evidence = " ".join(_describe(key, means) for key, means in sweeps.items())
+    within = all(means.max() - means.min() <= 0.1 for means in sweeps.values())
+    return _by_means(within), f"{evidence} A range within 0.1 counts as little."
+
+
+def block(results: Results) -> Block:
+    findings = {
+        "NOT is separated in nearly all cases": _not_is_separated(results),
+        "Grounding is best and syntactic worst": _ranking(results),
+        "Only the small Transformer, on grounding, parts AND from OR fully": _only_one_is_perfect(results),
+        "Truthfulness helps Transformers but not LSTMs": _tested(
+            results, "truthfulness", CONTROL, ("transformer",)
+        ),
+        "Informativity is no better than truthfulness": _tested(results, "informativity", "truthfulness", ()),
+        "More synonyms lower the score": _synonyms_hurt(results),
+        "The numbers of sentences and symbols matter little": _size_matters_little(results),
+    }
+    return Block(
+        "The paper’s findings",
+        "A ruling “in the means” has no test behind it, and none speaks for settings other than those used "
+        "here.",
+        columns=("Finding", "Here", "Evidence"),
+        rows=[[finding, *ruling] for finding, ruling in findings.items()],
+    )

@@ -1,0 +1,77 @@
+"""What the corpus gives away without a neural model: repeats, overlap and baselines."""
+
+from collections.abc import Iterator
+
+from formsense.logic_corpora import audit, stats
+
+from ...corpora import once
+from ...instrument import Block, Instrument, Measurement, Run
+from ...plan import CELL
+from ...results import Results, by_cell, seeds_phrase
+from ..design import holds_out
+from ..figures import each_corpus, mean_of
+
+
+def measure(run: Run) -> Iterator[Measurement]:
+    dataset, corpus = run.corpus.parent, run.corpus.name
+    for name, each in (stats(dataset)[corpus].connectives or {}).items():
+        yield Measurement(
+            None, f"connective={name}", "occurrences", each["occurrences"], "the training split"
+        )
+    for name, value in once(run.corpus, "audit", lambda: audit(dataset)[corpus]).items():
+        if value is not None:
+            yield Measurement(None, "audit", name, value, "the corpus")
+
+
+def _baselines(results: Results) -> Iterator[Block]:
+    names, lines = results.names, []
+    # Model and baselines are averaged over the same runs, and those measured by version 0.1 have no audit.
+    runs = results.measurements.groupby([*CELL, "seed"])["group"]
+    audited = results.measurements[runs.transform(lambda groups: (groups == "audit").any()).astype(bool)]
+    for cell, rows in by_cell(audited):
+        line = [names[cell]]
+        for split in ("validation", "test"):
+            line.append(mean_of(rows, split, "perplexity"))
+            line += [
+                mean_of(rows, "audit", f"{model}_{split}_perplexity") for model in ("ngram", "generator")
+            ]
+        lines.append([*line, mean_of(rows, "audit", "best_perplexity")])
+    held_out = holds_out(results.plan)
+    about_test = (
+        "The test split has only the structure that was kept out of training and validation. Its sentences "
+        "differ in other ways too, such as length, so compare the model with the baselines within a split. "
+    )
+    if len(audited):
+        yield Block(
+            "Generalisation to held-out structure" if held_out else "Perplexity against baselines",
+            f"Mean perplexity over {seeds_phrase(audited)}. {about_test if held_out else ''}"
+            "The n-gram model is Kneser-Ney, of the order that does best on validation. For syntactic, the "
+            "generator’s own probabilities score the same sentences, and the last column is the lowest "
+            "perplexity that any model can expect on a fresh draw.",
+            columns=("Runs", "Validation", "N-gram", "Generator", "Test", "N-gram", "Generator", "Best"),
+            rows=lines,
+        )
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    yield from _baselines(results)
+    shares = [("audit", "train_duplicates"), ("audit", "validation_overlap"), ("corpus", "test_overlap")]
+    shares += [("audit", metric) for metric in ("tautologies", "contradictions", "swap_breaks")]
+    shares += [("corpus", "worlds_redrawn")]
+    audits = [[name, *(mean_of(rows, *s, ".1%") for s in shares)] for name, rows in each_corpus(results)]
+    yield Block(
+        "What the corpora contain",
+        "Shares of formulas, compared without synonyms, as means over the seeds’ corpora. Duplicates, "
+        "tautologies and contradictions are in training, and overlap is with training. “Swaps that break” "
+        "is how often putting another connective of the same arity in one place breaks the corpus’s rule: "
+        "one cue that a learner has for telling them apart. Worlds are redrawn where the connectives "
+        "cannot separate them.",
+        columns=(
+            *("Corpus", "Duplicates", "Validation overlap", "Test overlap", "Tautologies", "Contradictions"),
+            *("Swaps that break", "Worlds redrawn"),
+        ),
+        rows=audits,
+    )
+
+
+INSTRUMENT = Instrument("audit", 1, measure, blocks=blocks)

@@ -1,0 +1,173 @@
+"""Linear probes of a language model's states, layer by layer."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from formsense import trainers
+from formsense.probing import (
+    ProbingError,
+    linear_probes,
+    plot_layers,
+)
+from formsense.trainers.files import fingerprint
+
+from ...comparisons import Comparison, paired_comparison
+from ...corpora import ensure_corpus, read_split
+from ...instrument import Block, Instrument, Measurement, Run
+from ...report.blocks import number
+from ...report.panels import legend_below
+from ...results import Results, by_seed
+from ..design import CONTROL, CORPORA
+from ..figures import grid, mean_of, panel_title
+from ..probes import (
+    occurring,
+)
+
+LAYER_TASKS = {"operator": "Operator class", "satisfiable": "Satisfiability"}
+_LAYER_TEXTS = {
+    "operator": "A linear probe reads which two-place connective it is from the state at the operator, for "
+    "synonyms and sentences that it was not trained on. With few synonyms an untrained model can fall below "
+    "chance, so a gain over it counts only where the trained one is above chance too.",
+    "satisfiable": "A linear probe reads from the state at a sentence’s last token whether the sentence can "
+    "be true. The sentences are fresh draws from the grammar, in pairs of equal size. Surface cues other "
+    "than size remain, so judge the trained model against the untrained one.",
+}
+_LAYER_METRICS = ("accuracy", "control_accuracy", "description_length", "compression", "chance")
+Items = tuple[list[str], list[int] | None, dict[str, Any]]  # sentences, places, arguments of `linear_probes`
+
+
+def measure(run: Run) -> Iterator[Measurement]:
+    if most := run.settings.probe_items:
+        arities, classes = occurring(run)
+        if len(binary := {name: classes[name] for name, arity in arities.items() if arity == 2}) > 1:
+            yield from _layers("operator", run.folder, *_operator_items(run, binary, most))
+        yield from _layers("satisfiable", run.folder, *satisfiability_items(run, most))
+
+
+def _operator_items(run: Run, classes: dict[str, list[str]], most: int) -> Items:
+    """As many of each class from the test split, to be told apart on synonyms that the probe has not seen."""
+    label = {token: name for name in classes for token in classes[name]}
+    found = defaultdict(list)
+    for row in read_split(run.corpus, "test", ["text", "formula"]):
+        for place, token in enumerate(row["text"].split()):
+            if token in label:
+                found[label[token]].append((row, place, token))
+    count, rng = min(most // len(classes), *(len(found[name]) for name in classes)), random.Random(run.seed)
+    items = [item for name in classes for item in rng.sample(found[name], count)]
+    arguments = {
+        "labels": [label[token] for _, _, token in items],
+        "groups": [row["formula"] for row, _, _ in items],
+        "types": [token for _, _, token in items],
+        "hold_out_types": True,
+    }
+    return [row["text"] for row, _, _ in items], [place for _, place, _ in items], arguments
+
+
+def satisfiability_items(run: Run, most: int) -> Items:
+    """Fresh sentences in pairs of one size, one satisfiable and one not, so that length is no clue."""
+    # About one sentence in twelve is unsatisfiable. The seed is far from any that a study uses.
+    settings = run.corpus_settings.model_dump(mode="json", exclude_defaults=True)
+    settings |= {"train_size": 10 * most, "validation_size": 1, "test_size": 1}
+    settings["seed"] = 2**62 + run.corpus_settings.seed
+    place = run.corpus.parent.with_name(f"probe-set-{fingerprint(settings)[:12]}")
+    fresh = ensure_corpus(place / CONTROL, CORPORA, settings)
+    seen = {row["formula"] for row in read_split(run.corpus, "train", ["formula"])}
+    waiting: defaultdict[tuple[int, bool], list[Any]] = defaultdict(list)
+    items: list[Any] = []
+    for row in read_split(fresh, "train", ["text", "formula", "size", "satisfiable"]):
+        if row["formula"] in seen or len(items) + 2 > most:
+            continue
+        seen.add(row["formula"])
+        if partners := waiting[row["size"], not row["satisfiable"]]:
+            items += [partners.pop(), row]
+        else:
+            waiting[row["size"], row["satisfiable"]].append(row)
+    # A pair stays on one side of each split; parted, its size would point to the wrong label.
+    arguments = {
+        "labels": [row["satisfiable"] for row in items],
+        "groups": [i // 2 for i in range(len(items))],
+    }
+    return [row["text"] for row in items], None, arguments
+
+
+def _layers(
+    task: str, run: Path, sentences: list[str], places: list[int] | None, arguments: dict[str, Any]
+) -> Iterator[Measurement]:
+    """Nothing where the corpus has too few items of a class. The report says so."""
+    if not sentences:
+        return
+    trained, untrained = (
+        trainers.hidden_states(run, sentences, places, untrained=flag) for flag in (False, True)
+    )
+    try:
+        probes = linear_probes(trained, untrained=untrained, **arguments)
+    except ProbingError:
+        return
+    for row in probes.table().to_dict("records"):
+        group = f"{task}/{row['weights']}/{row['layer']}"
+        for metric in _LAYER_METRICS:
+            if math.isfinite(row[metric]):
+                yield Measurement(None, group, metric, float(row[metric]), f"{len(sentences)} held-out items")
+
+
+def _last_layer(rows: pd.DataFrame, task: str) -> int | None:
+    groups = [group for group in rows["group"].unique() if group.startswith(f"{task}/")]
+    return max((int(group.rpartition("/")[2]) for group in groups), default=None)
+
+
+def compare(results: Results) -> Iterator[Comparison]:
+    size = sum(bool(job.measure["probe_items"]) for job in results.plan.cells.values())
+    for cell, rows in results.cells.items():
+        for task, name in LAYER_TASKS.items():
+            layer, asked = _last_layer(rows, task), f"{name} at the last layer, minus untrained"
+            a, b = (by_seed(rows, f"{task}/{w}/{layer}", "accuracy") for w in ("trained", "untrained"))
+            yield from paired_comparison(cell, f"{task}-layer:untrained", asked, a, b, size=size)
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    measurements = results.measurements
+    for task, heading in LAYER_TASKS.items():
+        if len(own := measurements[measurements["group"].str.startswith(f"{task}/")]):
+            text = (
+                f"{_LAYER_TEXTS[task]} Layer 0 is the input. The control task has arbitrary labels. Lines "
+                f"are means over {results.seeds}, and each point is one seed over all probe folds."
+            )
+            yield Block(f"{heading} by layer", text, _by_layer(own, results.names))
+    names, lines = results.names, []
+    wanted = [(w, m) for m in ("accuracy", "compression") for w in ("trained", "untrained")]
+    for cell, rows in results.cells.items():
+        for task, heading in LAYER_TASKS.items():
+            layer = _last_layer(rows, task)
+            values = [mean_of(rows, f"{task}/{weights}/{layer}", metric) for weights, metric in wanted]
+            bits = by_seed(rows, f"{task}/trained/{layer}", "description_length")
+            lines.append([names[cell], heading, len(bits), *values, number(bits.mean(), ".0f")])
+    if any(job.measure["probe_items"] for job in results.plan.jobs):
+        yield Block(
+            "Linear probes at the last layer",
+            "Means over the seeds that had enough items to probe. Description length is the cost of "
+            "sending the labels by online coding, and compression is how many times shorter that is than "
+            "guessing.",
+            columns=("Runs", "Probe", "Seeds", "Accuracy", "Untrained", "Compression", "Untrained", "Bits"),
+            rows=lines,
+            folded=True,
+        )
+
+
+def _by_layer(rows: pd.DataFrame, names: dict[Any, str]) -> Figure:
+    figure, places = grid(rows, 2.2, sharey=True)
+    for ax, (cell, own) in places:
+        table = own.pivot_table("value", ["seed", "group"], "metric").reset_index()
+        parts = table["group"].str.split("/")
+        table = table.assign(weights=parts.str[1], layer=parts.str[2].astype(int))
+        plot_layers(table, title=panel_title(names, cell), ax=ax)
+    return legend_below(figure)
+
+
+INSTRUMENT = Instrument("layers", 1, measure, compare, blocks)

@@ -1,0 +1,69 @@
+"""The exemplar probe and the minimal pairs again, at each evaluation during training."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from formsense.probing import exemplar_probe
+from formsense.trainers.runs.folder import open_run
+
+from ...instrument import Block, Instrument, Measurement, Run
+from ...report.panels import legend_below
+from ...results import Results, seeds_phrase
+from ..figures import grid, panel_title
+from ..probes import members, occurring, rivals, title
+from .pairs import PAIR_KINDS, pairs_and_judge
+
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito
+
+
+def measure(run: Run) -> Iterator[Measurement]:
+    from formsense.trainers.runs.snapshots import replay
+
+    opened = open_run(run.folder)
+    if not opened.config.snapshots:
+        return
+    (arities, classes), (_, scores) = occurring(run), pairs_and_judge(run, opened.tokens)
+    for step in replay(run.folder, opened.model):
+        yield from scores(opened.model, step, "snapshot_accuracy")
+        vectors = opened.model.embedding.weight.detach().cpu().numpy()
+        for probe, names in rivals(arities).items():
+            labels, rows = members(classes, names, opened.tokens)
+            found = exemplar_probe(vectors[rows], labels, permutations=0, rng=run.seed)
+            over = f"{len(found.fold_accuracies)} probe folds"
+            yield Measurement(step, probe, "snapshot_accuracy", found.accuracy, over)
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    if len(own := results.measurements.query("metric == 'snapshot_accuracy'")):
+        text = (
+            f"The probe and the pairs at each evaluation: the mean over {seeds_phrase(own)}, and their range."
+        )
+        yield Block("Over training", text, _tracked(own, results.names))
+
+
+def _tracked(rows: pd.DataFrame, names: dict[Any, str]) -> Figure:
+    labels = {group: PAIR_KINDS.get(group) or f"Probe: {title(group)}" for group in rows["group"].unique()}
+    figure, places = grid(rows, 2.2, sharey=True)
+    for ax, (cell, own) in places:
+        # Drawn here, since a measure has to keep its colour in the panels that lack some of the others.
+        for index, group in enumerate(sorted(labels, key=lambda name: name in PAIR_KINDS)):
+            if len(points := own[own["group"] == group]):
+                curve = points.groupby("step")["value"].agg(["mean", "min", "max"])
+                colour, dash = _COLOURS[index % len(_COLOURS)], "--" if group in PAIR_KINDS else "-"
+                ax.plot(curve.index, curve["mean"], color=colour, ls=dash, lw=1.5, label=labels[group])
+                ax.fill_between(curve.index, curve["min"], curve["max"], color=colour, alpha=0.15, lw=0)
+        ax.axhline(0.5, color="grey", ls=":", lw=1, label="chance")
+        ax.set_title(panel_title(names, cell), fontsize=9, loc="left", parse_math=False)
+        ax.set_xlabel("Training step", fontsize=9)
+        ax.set_ylabel("Accuracy" if ax.get_subplotspec().is_first_col() else "", fontsize=9)
+        ax.set_ylim(0.2, 1.03)
+        ax.tick_params(labelsize=8)
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.legend()
+    return legend_below(figure)
+
+
+INSTRUMENT = Instrument("snapshots", 1, measure, blocks=blocks)

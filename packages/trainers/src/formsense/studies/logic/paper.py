@@ -1,0 +1,92 @@
+"""The settings and the figures of Traylor, Feiman and Pavlick."""
+
+from typing import Any
+
+from formsense.logic_corpora import LogicConfig
+
+from ..instrument import Block
+from ..plan import Job, Plan
+from ..report.departures import UNSTATED, Published, differences_block
+from ..study import Paper
+
+PAPER_CORPORA = ("syntactic", "truthfulness", "informativity", "grounding")
+# Table 2: perplexity, % well formed and % satisfiable, for the corpora in the order above.
+_TABLE_2 = {
+    "small-lstm": ((21.2, 87.7, 87.7), (17.6, 88.7, 88.6), (21.5, 99.6, 99.5), (21.2, 87.5, 87.5)),
+    "medium-lstm": ((17.6, 90.2, 90.1), (17.5, 89.6, 89.5), (20.9, 99.9, 99.8), (8.3, 89.3, 86.8)),
+    "small-transformer": ((11.8, 86.9, 84.6), (12.4, 87.2, 85.4), (21.7, 98.4, 98.2), (10.3, 86.2, 83.1)),
+    "medium-transformer": ((11.4, 91.3, 90.6), (9.9, 92.0, 91.3), (18.1, 99.5, 99.5), (9.1, 91.7, 89.8)),
+}
+LANGUAGE_MODELLING = {
+    (corpus, model): scores
+    for model, row in _TABLE_2.items()
+    for corpus, scores in zip(PAPER_CORPORA, row, strict=True)
+}
+
+# Table 6, and then the batch size in the authors' code.
+_SHAPE = ("learning_rate", "embedding", "hidden", "heads", "layers", "dropout")
+_MODELS = {
+    "small-lstm": ((1e-4, 4, 32, None, 1, 0.0), 32),
+    "medium-lstm": ((1e-4, 32, 64, None, 2, 0.2), 128),
+    "small-transformer": ((1e-4, 4, 32, 2, 4, 0.0), 128),
+    "medium-transformer": ((5e-5, 32, 128, 4, 4, 0.2), 128),
+}
+_CODE = "authors’ code"
+# Sections 2.1, 2.2 and 3, with the sweeps of section 7.1.
+_SETTINGS = {
+    "corpora": Published(", ".join(sorted(PAPER_CORPORA))),
+    "seeds": Published(5),
+    "one corpus for all seeds": Published(True),
+    "train_size": Published(100_000, swept=(20_000, 100_000, 500_000)),
+    "validation_size": Published(1_000),
+    "symbols": Published(5_000, swept=(500, 5_000, 50_000)),
+    "synonyms": Published(5, swept=(5, 25, 100)),
+    "gamma": Published(0.85, swept=(0.7, 0.8, 0.85)),
+    "poisson_lambda": Published(2, swept=(2, 3, 5)),
+    "targets": Published(2),
+    "alternatives": Published(2),
+    "connectives": Published("AND, OR, NOT"),
+    "patience": Published(15),
+    "max_steps": Published(None, "it trains until convergence"),
+    "max_epochs": Published(None, "it trains until convergence"),
+    "samples": Published(1_000),
+    "eval_every": Published(UNSTATED),
+    "max_depth": Published(10, _CODE),
+    "redraws": Published(5, _CODE),
+    "max_variables": Published(4, _CODE),
+    "clip_value": Published(0.1, _CODE),
+    "batching": Published("random", _CODE),
+    "max_tokens": Published(30, _CODE),
+}
+
+
+def _published(job: Job) -> dict[str, Published]:
+    shape, batch_size = _MODELS[model := job.model.removesuffix("-released")]
+    own = dict(zip(_SHAPE, map(Published, shape), strict=True))
+    return _SETTINGS | own | {"model": Published(model), "batch_size": Published(batch_size, _CODE)}
+
+
+def _differences(plan: Plan) -> tuple[Block, int]:
+    return differences_block(
+        plan,
+        _corpus_settings,
+        _published,
+        "With any settings, a start token is added so that the first word is predicted too, perplexity is "
+        "over all tokens and not an average of batches, and no sentence is truncated. Our LSTM starts with "
+        "smaller embeddings than the authors’, and has dropout before and after its layers too.",
+    )
+
+
+def _corpus_settings(job: Job) -> dict[str, Any]:
+    config = LogicConfig(**job.corpus_settings)
+    own = (f"{c.name} = {c.table} ({c.synonyms} synonyms)" for c in config.language.connectives)
+    return config.model_dump(exclude={"seed"}) | {
+        "connectives": ", ".join(own) if config.connectives else "AND, OR, NOT"
+    }
+
+
+PAPER = Paper(
+    "Traylor, Feiman and Pavlick (2021), “AND does not mean OR: Using Formal Languages to Study Language "
+    "Models’ Representations”",
+    _differences,
+)

@@ -1,0 +1,74 @@
+"""A study file's settings, and the runs that they stand for."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from formsense.trainers.config import Count, Settings, TrainConfig, validated
+from formsense.trainers.errors import TrainerError
+from formsense.trainers.search.space import lowest, middle
+
+MAX_RUNS = 100_000
+CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in their seed
+Cell = tuple[str, str, str]
+
+
+class SearchSettings(Settings):
+    trials: Count = 60
+    space: dict[str, Any] | None = None
+
+
+class StudySettings(Settings):
+    study: Annotated[str, BeforeValidator(lambda name: str(name).lower())]
+    name: str = ""
+    seeds: (
+        Annotated[int, Field(ge=1, le=MAX_RUNS, strict=True)] | list[Annotated[int, Field(ge=0, strict=True)]]
+    ) = 8
+    shared_corpus: bool = False
+    corpus: dict[str, Any] = Field(default_factory=dict)
+    training: dict[str, Any] = Field(default_factory=dict)
+    training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by a pattern of corpus names
+    measure: dict[str, Any] = Field(default_factory=dict)
+    search: SearchSettings | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run and its measurements. The three names end in hashes of all the settings behind them."""
+
+    study: str
+    kind: str
+    corpus: str
+    model: str
+    variant: str  # the other swept settings
+    seed: int
+    corpus_settings: dict[str, Any]
+    training: dict[str, Any]
+    measure: dict[str, Any]
+    search: dict[str, Any] | None
+    corpus_folder: str
+    run: str
+    result: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: StudySettings
+    jobs: list[Job]
+    notes: list[str] = field(default_factory=list, compare=False)  # on settings that will have no effect
+
+    @cached_property
+    def cells(self) -> dict[Cell, Job]:
+        """One job of each cell, for its settings."""
+        return {(job.corpus, job.model, job.variant): job for job in self.jobs}
+
+
+def typical_config(training: dict[str, Any], search: Any, where: str = "training") -> TrainConfig:
+    """A run's settings. Those that a search has yet to decide stand at the middle of their range."""
+    space = search["space"] if search else {}
+    try:
+        return validated(TrainConfig, training | {key: middle(space[key]) for key in space}, where)
+    except TrainerError:  # such as a width that the heads do not divide
+        return validated(TrainConfig, training | {key: lowest(space[key]) for key in space}, where)

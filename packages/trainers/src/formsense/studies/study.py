@@ -1,0 +1,109 @@
+"""What a kind of study consists of, and how the installed ones are found."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import BaseModel
+
+from formsense.trainers.errors import TrainerError
+
+from .instrument import Block, Instrument
+from .plan import Job, Plan
+
+if TYPE_CHECKING:
+    from .results import Results
+
+_NEEDS = ("formsense.logic_corpora", "formsense.attitude_corpora", "formsense.probing", "jinja2")
+
+
+@dataclass(frozen=True)
+class Corpora:
+    """`build(folder, name, settings)` fills a folder with one corpus. `settings` must have a `seed`."""
+
+    names: Sequence[str]
+    settings: type[BaseModel]
+    build: Callable[[Path, str, Any], object]
+    _: KW_ONLY
+    # Corpora that a [corpus] table defines. They run in place of `names`, unless it lists its own.
+    defined: Callable[[dict[str, Any]], Iterable[str]] = lambda table: ()
+    optional: Sequence[str] = ()  # corpora that run only where they are listed
+    ordered: Sequence[str] = ()  # settings in which the order of the keys decides the rows
+    # For --dry-run: a quicker corpus's name and settings, and the real one's training and validation rows.
+    stand_in: Callable[[str, Any], tuple[str, dict[str, Any], int, int]] | None = None
+
+
+class Paper(NamedTuple):
+    source: str
+    differences: Callable[[Plan], tuple[Block, int]]  # the table, and how many of its settings depart
+
+
+@dataclass(frozen=True)
+class Study:
+    """`model` is the default one, `settings` is what [measure] may say, and `presets` has quick.toml."""
+
+    name: str
+    corpus: Corpora
+    model: str
+    settings: type[BaseModel]
+    instruments: Sequence[Instrument]
+    question: str | Callable[[Plan], str]
+    answer: Callable[["Results"], str]
+    presets: Path
+    paper: Paper | None = None
+    _: KW_ONLY
+    check: Callable[[Job], None] = lambda job: None  # raises ValueError at settings that cannot run
+    unused: Callable[[Job], set[str]] = lambda job: set()  # settings with no effect, such as "corpus.gamma"
+    lead: Sequence[str] = ()  # the instruments that the report shows first
+    about_tests: str = "Each question is corrected by Holm’s method, and its intervals hold together at 95%."
+
+    def __post_init__(self) -> None:
+        names = [each.name for each in self.instruments]
+        if len(set(names)) < len(names):
+            raise TrainerError(f"Two instruments of the study {self.name!r} have one name.")
+        if odd := [name for name in (*names, *self.corpus.names) if not re.fullmatch(r"[\w-]+", name)]:
+            raise TrainerError(f"Name instruments and corpora with letters, digits, - and _, not {odd[0]!r}.")
+        if "seed" not in self.corpus.settings.model_fields:
+            raise TrainerError(f"The corpus settings of the study {self.name!r} need a field `seed: int`.")
+
+    def lacking(self, result: dict[str, Any] | None) -> list[str]:
+        """The instruments that a result has not had, or has had in an earlier version."""
+        had = result["instruments"] if result else {}
+        return [each.name for each in self.instruments if had.get(each.name, -1) < each.version]
+
+
+@cache
+def installed() -> dict[str, EntryPoint]:
+    return {entry.name.lower(): entry for entry in entry_points(group="formsense.studies")}
+
+
+def check_installed() -> None:
+    if not all(map(find_spec, _NEEDS)):
+        raise TrainerError(
+            "Studies need the `studies` extra. In a clone: pip install ./packages/logic-corpora "
+            './packages/attitude-corpora ./packages/probing "./packages/trainers[studies]"'
+        )
+
+
+def find_study(kind: str) -> Study:
+    if kind not in installed():
+        raise TrainerError(f"There is no study {kind!r}. The installed ones are {', '.join(installed())}.")
+    check_installed()
+    return installed()[kind].load()
+
+
+def presets_of(kind: str) -> dict[str, Path]:
+    ours = Path(__file__).parent / kind / "presets"  # these can be printed without the `studies` extra
+    folder = ours if kind in installed() and ours.is_dir() else find_study(kind).presets
+    return dict(sorted((path.stem, path) for path in folder.glob("*.toml")))
+
+
+def preset_path(kind: str, preset: str) -> Path:
+    if preset not in (presets := presets_of(kind)):
+        raise TrainerError(f"The {kind} study has no preset {preset!r}, only {', '.join(presets)}.")
+    return presets[preset]

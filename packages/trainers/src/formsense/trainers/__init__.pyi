@@ -1,0 +1,12 @@
+from .analysis.evaluation import (
+    dropout_passes as dropout_passes,
+    evaluate as evaluate,
+    hidden_states as hidden_states,
+)
+from .analysis.generation import sample as sample
+from .analysis.pairs import score_pairs as score_pairs
+from .config import TrainConfig as TrainConfig
+from .errors import TrainerError as TrainerError
+from .runs.publishing import publish_run as publish_run
+from .search.trials import run_search as run_search
+from .training.loop import train_model as train_model

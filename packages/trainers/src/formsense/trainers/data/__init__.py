@@ -1,0 +1,1 @@
+"""From a corpus or a user's files to batches of token ids."""

@@ -1,0 +1,146 @@
+"""Reads minimal pairs from a file, a folder of files such as BLiMP's, or a dataset."""
+
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .. import hub
+from ..errors import TrainerError, dataset_errors
+from .corpus import choose_subset
+from .delimited import columns_named, find_column
+from .records import RECORDS, SPLITS, Record, files_in, load_splits, note_unread, read_records, table_records
+
+SENTENCES = ("sentence_good", "sentence_bad")
+GROUPS = ("kind", "direction", "file")
+_ADVICE = "Name the two columns of sentences with --good and --bad."
+log = logging.getLogger(__package__)
+
+Pair = dict[str, str]  # the two sentences, and a value for some of the groups
+
+
+def read_pairs(
+    source: str | Path | Iterable[Mapping[str, Any]],
+    subset: str | None = None,
+    columns: Sequence[str] = SENTENCES,
+    by: Sequence[str] | None = None,
+) -> list[Pair]:
+    """Pairs under the usual column names, with the columns `by`, or else with those of `GROUPS` they have."""
+    notes: list[str] = []
+    if isinstance(source, str | Path):
+        parts = _open(source, subset, columns[0], notes)
+    else:
+        parts = {
+            "": (Record(f"Pair {n}", tuple(r) or ("",), list(r.values())) for n, r in enumerate(source, 1))
+        }
+    pairs, used = list[Pair](), dict[str, None]()
+    for file, records in parts.items():
+        before = len(pairs)
+        for record in (record for record in records if record.names):
+            pair = _pair(record, columns, GROUPS if by is None else by, used)
+            if file and (len(parts) > 1 if by is None else "file" in by):
+                pair.setdefault("file", file)
+            pairs.append(pair)
+        if len(pairs) == before and len(parts) > 1:
+            notes.append(f"{file} holds no pairs")
+    if not pairs:
+        raise TrainerError("There are no pairs to score.")
+    for column in GROUPS if by is None else by:
+        _settle_group(pairs, column, by is not None, notes)
+    if isinstance(source, str | Path):
+        for pair in pairs:  # a subword tokenizer would score pasted spaces
+            pair |= {name: pair[name].replace("\N{NO-BREAK SPACE}", " ").strip() for name in SENTENCES}
+        files = f", in {len(parts)} files" if len(parts) > 1 else ""
+        log.info("Read %s pairs from %s%s: %s.", f"{len(pairs):,}", source, files, "; ".join(used))
+    for note in notes:
+        log.warning("Note: %s.", note)
+    return pairs
+
+
+def _pair(record: Record, columns: Sequence[str], groups: Sequence[str], used: dict[str, None]) -> Pair:
+    place, names, values = record
+    good, bad = (find_column(names, column, place, _ADVICE) for column in columns)
+    if good == bad:
+        raise TrainerError(f"--good and --bad both name the column {names[good]!r}.")
+    used[f"good sentences from {names[good]!r}, bad ones from {names[bad]!r}"] = None
+    for index in (good, bad):
+        if not (isinstance(values[index], str) and values[index].strip()):
+            raise TrainerError(f"{place} has no {names[index]}: the cell is empty, or is not text.")
+    pair = {SENTENCES[0]: values[good], SENTENCES[1]: values[bad]}
+    for group in (group for group in groups if columns_named(names, group)):
+        value = values[find_column(names, group, place, "Keep one.")]
+        if value is not None and str(value).strip():
+            pair.setdefault(group, str(value).strip())
+    return pair
+
+
+def _settle_group(pairs: list[Pair], column: str, asked: bool, notes: list[str]) -> None:
+    """Values that differ only in letter case are one group, and the user is told."""
+    values, spellings = [pair[column] for pair in pairs if column in pair], dict[str, str]()
+    if asked and not values:
+        raise TrainerError(f"--by {column}: no pair has a value in such a column.")
+    if values and len(values) < len(pairs) and asked:
+        notes.append(f"{len(pairs) - len(values):,} pairs have no {column}, and count only toward 'all'")
+    for value in dict.fromkeys(values) if column != "file" else ():
+        if (first := spellings.setdefault(value.casefold(), value)) != value:
+            notes.append(f"{column} {value!r} was read as {first!r}")
+    for pair in (pair for pair in pairs if column in pair and spellings):
+        pair[column] = spellings[pair[column].casefold()]
+
+
+def _open(
+    source: str | Path, subset: str | None, column: str, notes: list[str]
+) -> dict[str, Iterable[Record]]:
+    """The records of each file, by its name. A dataset counts as one file, with no name."""
+    path = Path(source)
+    if _is_dataset(path) or (not path.exists() and hub.names_a_repository(source)):
+        return {"": _dataset(str(source), subset, notes)}
+    if not path.exists() or (path.is_file() and path.suffix.lower() not in RECORDS):
+        raise TrainerError(
+            f"{source} is not a dataset folder, a file of pairs ({', '.join(RECORDS)}), a folder of such "
+            "files, or USER/REPO on the Hub."
+        )
+    if subset not in (None, "default"):
+        raise TrainerError(f"{source} has no subsets: drop --subset.")
+    root, present = (path.parent, [path]) if path.is_file() else (path, files_in(path))
+    files = [file for file in present if file.suffix.lower() in RECORDS and file.name != "pairs.json"]
+    files = files or [file for file in present if file.suffix.lower() in RECORDS]
+    splits = {file: _split_of(file.relative_to(root)) for file in files}
+    if "test" in splits.values():
+        files = [file for file in files if splits[file] in ("test", None)]
+    note_unread((file.relative_to(root) for file in present if file not in files), notes)
+    names = [file.relative_to(root).as_posix() for file in files]
+    stems = [name.rpartition(".")[0] for name in names]
+    return {
+        name: read_records(file, column, _ADVICE, notes)
+        for name, file in zip(stems if len(set(stems)) == len(stems) else names, files, strict=True)
+    }
+
+
+def _split_of(file: Path) -> str | None:
+    """Only a name that is a split's and nothing more: test.csv or train-00001.parquet, but not wug_test."""
+    return SPLITS.get(
+        re.sub(
+            r"-\d+(-of-\d+)?$", "", file.with_suffix("").parts[0 if file.parts[0] in SPLITS else -1].lower()
+        )
+    )
+
+
+def _is_dataset(folder: Path) -> bool:
+    card = folder / "README.md"
+    listed = card.is_file() and re.match(rb"---.*\nconfigs:", card.read_bytes(), re.DOTALL)
+    return bool(listed) or (folder / "dataset_dict.json").exists() or (folder / "state.json").exists()
+
+
+def _dataset(source: str, subset: str | None, notes: list[str]) -> Iterable[Record]:
+    import datasets
+
+    revision = None if Path(source).is_dir() else hub.list_dataset(source, None)[0]
+    if revision or (Path(source) / "README.md").exists():
+        with dataset_errors(source, "There are no pairs"):
+            subset = choose_subset(datasets.get_dataset_config_names(source), subset, source)
+    splits = load_splits(source, subset, revision, notes)
+    chosen = "test" if "test" in splits else next(iter(splits))
+    note_unread((name for name in splits if name != chosen), notes, "splits")
+    return table_records(splits[chosen], source)

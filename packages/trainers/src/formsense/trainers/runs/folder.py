@@ -1,0 +1,224 @@
+"""The run folder: claiming it, finishing it, and opening it again."""
+
+import io
+import json
+import logging
+import platform
+import re
+import shutil
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..config import TrainConfig, validated
+from ..data.vocabulary import make_tokenizer
+from ..errors import Damaged, TrainerError
+from ..files import (
+    fingerprint,
+    read_if_whole,
+    read_json,
+    read_text,
+    refuse_to_replace,
+    write_atomic,
+    write_json,
+    write_table,
+)
+
+if TYPE_CHECKING:
+    from ..data.corpus import Corpus
+
+MODEL_FILES = (
+    "config.json",
+    "generation_config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+)
+RUN_FILES = (*MODEL_FILES, "run.json", "embeddings.npz", "metrics.csv", "done.json")
+WEIGHTS = ("embeddings.npz", "config.json", "model.safetensors")
+_NEEDED = tuple(name for name in reversed(RUN_FILES) if name != "generation_config.json")
+_LIBRARIES = ("formsense-trainers", "torch", "transformers", "tokenizers", "accelerate", "numpy")
+_STAGING = ".staging"
+# Those of version 0.1, which every id includes. Never add to them.
+_FIRST_SETTINGS = {
+    *("model", "recipe", "seed", "architecture", "embedding", "hidden", "layers", "decoder_layers", "heads"),
+    *("learning_rate", "batch_size", "dropout", "weight_decay", "warmup_steps", "decay_fraction"),
+    *("clip_value", "clip_norm", "batching", "max_steps", "max_epochs", "patience", "eval_every"),
+    *("eval_rows", "open_target", "forbidden_target", "gpu_bf16", "gpu_compile"),
+}
+log = logging.getLogger(__package__)
+
+
+def run_id(config: TrainConfig, corpus_hash: str) -> str:
+    """A setting that came later counts only away from its default, so that adding one renames no run."""
+    later = config.model_dump(exclude_defaults=True, exclude={"snapshots"})  # snapshots change no weight
+    return fingerprint(config.model_dump(include=_FIRST_SETTINGS) | later, corpus_hash)
+
+
+def earlier_run(folder: Path, config: TrainConfig, corpus_hash: str) -> dict[str, Any] | None:
+    """What run.json holds. A folder without one must have nothing that training would replace."""
+    try:
+        return read_json(folder / "run.json", "settings", "corpus")
+    except Damaged as error:
+        if (read_if_whole(folder / "done.json") or {}).get("id") == run_id(config, corpus_hash):
+            return None  # this very run, whose run.json can be written again
+        if (folder / "run.json").exists() or any(folder.glob("checkpoint/step-*.safetensors")):
+            raise Damaged(f"{error} Choose another folder, or delete {folder} to train afresh.") from None
+    snapshots = ["snapshots"] if config.snapshots else []
+    refuse_to_replace(folder, "run", [*RUN_FILES, "checkpoint", _STAGING, *snapshots])
+    return None
+
+
+def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, processes: int) -> None:
+    """Write run.json, unless the folder holds work that is not this run's."""
+    corpus_hash = corpus.content_hash
+    if earlier := earlier_run(folder, config, corpus_hash):
+        settings = validated(TrainConfig, earlier["settings"], folder / "run.json")
+        changes = [f"{k} = {v!r}, not {getattr(config, k)!r}" for k, v in settings if v != getattr(config, k)]
+        if earlier["corpus"]["hash"] != corpus_hash:
+            changes.insert(0, "another corpus")
+        if not changes:
+            return
+        if (folder / "done.json").exists() or any(folder.glob("checkpoint/step-*")):
+            raise TrainerError(
+                f"{folder} holds a different run ({'; '.join(changes[:4])}). Choose another folder, or "
+                "delete this one."
+            )
+        # A run that stopped before its first checkpoint gives way, and its snapshots must not pass for ours.
+        for stale in folder.glob("snapshots/step-*.safetensors") if settings.snapshots else ():
+            stale.unlink()
+    record = {
+        "id": run_id(config, corpus_hash),
+        "seed": config.seed,
+        "settings": config.model_dump(),
+        "corpus": {"hash": corpus_hash, "task": corpus.task, **corpus.origin},
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        "device": device,
+        "processes": processes,
+    }
+    write_json(folder / "run.json", record)
+
+
+def damaged_file(folder: Path, names: Iterable[str] = _NEEDED) -> Path | None:
+    """The first of a finished run's files that is missing or cut short."""
+    from safetensors import SafetensorError, safe_open
+
+    for path in (folder / name for name in names):
+        try:
+            if path.suffix == ".json":
+                json.loads(path.read_bytes())
+            elif path.suffix == ".npz":
+                zipfile.ZipFile(path).close()
+            elif path.suffix == ".safetensors":
+                with safe_open(path, "numpy"):
+                    pass
+            elif not re.search(
+                rf"\n{read_json(folder / 'done.json', 'steps')['steps']},validation,(.+\n)+\Z",
+                read_text(path),
+            ):
+                return path
+        except (FileNotFoundError, ValueError, SafetensorError, zipfile.BadZipFile):
+            return path
+    return None
+
+
+def reopen_if_damaged(folder: Path) -> None:
+    """Without done.json, training resumes from the last checkpoint and writes all the files again."""
+    if (folder / "done.json").exists() and (path := damaged_file(folder)):
+        log.warning("%s is missing or damaged, so the run is finished again.", path)
+        (folder / "done.json").unlink()
+
+
+def write_metrics(folder: Path, metrics: list[Any]) -> None:
+    write_table(folder / "metrics.csv", ("step", "split", "group", "metric", "value"), metrics)
+
+
+def _quiet_transformers() -> None:
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+
+
+def finish_run(
+    folder: Path, model: Any, corpus: "Corpus", initial: np.ndarray, summary: dict[str, Any]
+) -> None:
+    from safetensors import SafetensorError
+
+    _quiet_transformers()
+    # Saved aside and moved in, so that the folder never holds half a model.
+    staging = folder / _STAGING
+    try:
+        model.save_pretrained(staging)
+        make_tokenizer(corpus.tokens, add_bos=corpus.task != "slots").save_pretrained(staging)
+        for name in MODEL_FILES:
+            if (staging / name).exists():
+                write_atomic(folder / name, (staging / name).read_bytes())
+    except (OSError, SafetensorError) as error:
+        raise TrainerError(
+            f"Could not save the model in {folder}: {error}. The checkpoint is whole."
+        ) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    buffer, final = io.BytesIO(), model.embedding.weight.detach().cpu().numpy()
+    np.savez(buffer, **_token_array(corpus.tokens), initial=initial, final=final)
+    write_atomic(folder / "embeddings.npz", buffer.getvalue())
+    write_json(folder / "done.json", {"id": read_json(folder / "run.json")["id"], **summary})
+
+
+def _token_array(tokens: list[str]) -> dict[str, Any]:
+    """NumPy pads every string to the longest. Where that would dwarf the text, they are kept as lines."""
+    lines = "\n".join(tokens).encode()
+    if 4 * len(tokens) * max(map(len, tokens)) <= max(2**26, 50 * len(lines)):
+        return {"tokens": np.array(tokens)}
+    return {"token_lines": np.frombuffer(lines, np.uint8)}
+
+
+def read_tokens(folder: Path) -> list[str]:
+    with np.load(folder / "embeddings.npz") as arrays:
+        if "tokens" in arrays:
+            return arrays["tokens"].tolist()
+        return arrays["token_lines"].tobytes().decode().split("\n")
+
+
+def read_finished(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """run.json and done.json."""
+    if not (folder / "run.json").exists():
+        raise TrainerError(f"{folder} is not a run folder: it has no run.json.")
+    if not (folder / "done.json").exists():
+        raise TrainerError(f"The run in {folder} is unfinished. Run its command again to resume it.")
+    return read_json(folder / "run.json"), read_json(folder / "done.json")
+
+
+@dataclass(frozen=True)
+class Run:
+    config: TrainConfig
+    record: dict[str, Any]
+    tokens: list[str]
+    model: Any
+
+
+def open_run(folder: str | Path, task: str | None = None, *, untrained: bool = False) -> Run:
+    """A finished run with its best model, or with the model as it was before the first step."""
+    import torch
+    from transformers import AutoModel
+
+    from ..models import build_model
+
+    _quiet_transformers()
+    folder = Path(folder)
+    record, _ = read_finished(folder)
+    config = validated(TrainConfig, record["settings"], folder / "run.json")
+    if task and config.task != task:
+        raise TrainerError(f"This needs a {task} run, and {folder} holds {config.model}.")
+    if path := damaged_file(folder, WEIGHTS):
+        raise Damaged(f"{path} is missing or damaged. Run the command that trained it again.")
+    tokens = read_tokens(folder)
+    model = AutoModel.from_pretrained(folder, use_safetensors=True)
+    if untrained:
+        model = build_model(config, len(tokens), getattr(model.config, "slots", ()))
+    return Run(config, record, tokens, model.to("cuda" if torch.cuda.is_available() else "cpu").eval())

@@ -1,0 +1,268 @@
+"""A TPE search over training settings, shared by any number of workers and commands.
+
+A trial belongs to whoever holds its lock file. So a running trial whose lock is free was interrupted, and
+the next worker carries on with it from its checkpoint.
+"""
+
+import shutil
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.storages.journal import JournalFileBackend
+from optuna.trial import FrozenTrial, TrialState
+
+from ..config import TrainConfig, validated
+from ..errors import Busy, Damaged, Diverged, TrainerError, is_out_of_memory
+from ..files import locked, read_json, refuse_to_replace, write_json, write_table
+from ..workers import Pool, WorkerDied, open_pool
+from .space import default_space, distributions
+
+_OWN_NAMES = ("trials", "trials.csv", "result.json", "journal.log", "winner-*")
+_MOST_REPEATS = 40  # draws of settings already tried, in a row, before the space counts as used up
+
+
+class _NoLock:
+    """For the journal, whose own lock outlives a killed process. `Search` holds a better one around it."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
+def _open_storage(out: Path, url: str | None) -> Any:
+    if not url:
+        journal = out / "journal.log"
+        if journal.exists() and not (data := journal.read_bytes()).endswith(b"\n"):
+            with journal.open("r+b") as file:  # a writer died within its line
+                file.truncate(data.rfind(b"\n") + 1)
+        return optuna.storages.JournalStorage(JournalFileBackend(str(journal), _NoLock()))  # type: ignore[arg-type]
+    from sqlalchemy.exc import SQLAlchemyError
+
+    # The driver's message can quote the URL, and with it a password.
+    try:
+        return optuna.storages.RDBStorage(url, engine_kwargs={"pool_pre_ping": True})
+    except ImportError:
+        raise TrainerError(
+            "The database's driver is missing. For postgresql+psycopg:// URLs: pip install "
+            "'psycopg[binary]'. For mysql+pymysql:// URLs: pip install pymysql."
+        ) from None
+    except (SQLAlchemyError, ValueError) as error:
+        raise TrainerError(
+            f"The database could not be opened ({type(error).__name__}). Check the server, and that the URL "
+            "has the form postgresql+psycopg://USER:PASSWORD@HOST/NAME."
+        ) from None
+
+
+def corpus_identity(corpus: str | Path, subset: str | None) -> tuple[str, str]:
+    from ..data.corpus import load_corpus
+
+    data = load_corpus(corpus, subset)
+    return data.task, data.content_hash
+
+
+def train_when_free(corpus: str | Path, out: Path, config: TrainConfig, subset: str | None) -> dict[str, Any]:
+    from ..training.loop import train_model
+
+    with locked(out, ".worker.lock"):
+        return train_model(corpus, out, config, subset=subset)
+
+
+def _is_trial_failure(error: Exception) -> bool:
+    """Whether the settings are at fault. Anything else, such as a full disk, stops the search instead."""
+    return is_out_of_memory(error) or isinstance(error, Diverged | WorkerDied)
+
+
+def _earlier_search(out: Path) -> dict[str, Any] | None:
+    """What search.json holds. A folder without one must have nothing that a search would replace."""
+    if not (out / "search.json").exists():
+        try:
+            refuse_to_replace(out, "search", _OWN_NAMES)
+            return None
+        except TrainerError:
+            if not (out / "search.json").exists():  # or another command has just begun this search
+                raise
+    try:
+        return read_json(out / "search.json", "name", "corpus", "training", "space", "database")
+    except Damaged as error:
+        raise Damaged(f"{error} Choose another folder, or delete {out} to search afresh.") from None
+
+
+class Search:
+    def __init__(
+        self,
+        pool: Pool,
+        corpus: str | Path,
+        subset: str | None,
+        out: Path,
+        base: Mapping[str, Any],
+        space: Mapping[str, Any] | None,
+        trials: int,
+        storage: str | None = None,
+    ) -> None:
+        self.pool, self.corpus, self.subset, self.out, self.trials = pool, corpus, subset, out, trials
+        _earlier_search(out)
+        task, corpus_hash = pool.call(corpus_identity, corpus, subset)
+        self.base = {"model": "small-slots" if task == "slots" else "medium-transformer", "seed": 0, **base}
+        space = default_space(self.base) if space is None else space
+        self.distributions = distributions(space, self.base)
+        if validated(TrainConfig, {"model": self.base["model"]}, "training").task != task:
+            raise TrainerError(f"{self.base['model']} cannot learn a {task} corpus.")
+        self.metric = "correct" if task == "slots" else "loss"
+        about = {"corpus": corpus_hash, "training": self.base, "space": space, "database": bool(storage)}
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        with locked(out):
+            # A name of this folder's own, since the locks here are all that says which trials are alive.
+            name = f"formsense-{uuid.uuid4().hex}"
+            if earlier := _earlier_search(out):
+                name = earlier["name"]
+                if changed := [key for key, value in about.items() if earlier[key] != value]:
+                    raise TrainerError(
+                        f"{out} holds a search with another {changed[0]}. Choose another folder."
+                    )
+            self.storage = _open_storage(out, storage)
+            write_json(out / "search.json", {"name": name, **about})
+            self.study = optuna.create_study(
+                storage=self.storage,
+                study_name=name,
+                direction="maximize" if task == "slots" else "minimize",
+                load_if_exists=True,
+            )
+
+    def _counted(self) -> list[FrozenTrial]:
+        """The trials that were given to a worker, which leaves out repeats and half-made draws."""
+        return [trial for trial in self.study.trials if "accepted" in trial.user_attrs][: self.trials]
+
+    def _draw(self) -> bool:
+        """Add a trial with settings not yet tried, if there are any."""
+        tried = [trial.params for trial in self._counted()]
+        for attempt in range(_MOST_REPEATS):
+            # One seed for every draw would give each worker, and each resume, the same trials.
+            seed = int(
+                np.random.SeedSequence([self.base["seed"], len(self.study.trials)]).generate_state(1)[0]
+            )
+            tpe = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
+            self.study.sampler = optuna.samplers.RandomSampler(seed) if attempt else tpe
+            trial = self.study.ask(self.distributions)
+            if trial.params not in tried:
+                trial.set_user_attr("accepted", True)
+                return True
+            self.study.tell(trial, state=TrialState.FAIL)
+        return False
+
+    def _claim(self, held: ExitStack, linger: bool) -> FrozenTrial | None:
+        """A trial for this worker, with its lock in `held`. None if there is no more to do."""
+        while True:
+            with locked(self.out):
+                counted = self._counted()
+                running = [trial for trial in counted if trial.state == TrialState.RUNNING]
+                for trial in running:
+                    try:
+                        held.enter_context(locked(self.out / "trials", f".{trial.number}.lock", wait=False))
+                        return trial
+                    except Busy:
+                        continue
+                if len(counted) < self.trials:
+                    if self._draw():
+                        continue
+                    self.trials = len(counted)
+                if not (running and linger):
+                    return None
+            self.pool.pause()
+
+    def _attempt(self, trial: FrozenTrial, folder: Path) -> float | str:
+        """The trial's validation score, or why it has none."""
+        try:
+            # Nobody reads a trial's curves, so it is evaluated only once an epoch.
+            config = validated(TrainConfig, {"eval_every": None} | self.base | trial.params, "Settings")
+        except TrainerError as error:
+            return str(error)
+        try:
+            return self.pool.call(train_when_free, self.corpus, folder, config, self.subset)["validation"][
+                self.metric
+            ]
+        except Exception as error:
+            if not _is_trial_failure(error):
+                raise
+            return str(error) or "Out of memory."
+
+    def work(self, report: Callable[[str], None] = lambda _: None, *, linger: bool = True) -> None:
+        """Run trials, from one thread for each worker. With `linger`, wait for the others' trials too."""
+        while True:
+            with ExitStack() as held:
+                trial = self._claim(held, linger)
+                if trial is None:
+                    return
+                folder = self.out / "trials" / str(trial.number)
+                outcome = self._attempt(trial, folder)
+                with locked(self.out):
+                    if isinstance(outcome, str):
+                        self.study.set_user_attr(f"error-{trial.number}", outcome)
+                        self.study.tell(trial.number, state=TrialState.FAIL)
+                    else:
+                        self.study.tell(trial.number, outcome)
+                shutil.rmtree(folder, ignore_errors=True)  # the paper's 540 trials would fill a disk
+                told = outcome if isinstance(outcome, str) else f"{self.metric} {outcome:.5f}"
+                report(f"trial {trial.number}: {told}")
+
+    def conclude(self) -> dict[str, Any]:
+        """Write trials.csv and name the winner. Of equal scores, the earliest wins."""
+        with locked(self.out):
+            trials, notes = self._counted(), self.study.user_attrs
+            rows = [
+                [t.number, t.state.name.lower(), t.value, notes.get(f"error-{t.number}", "")]
+                + [t.params[key] for key in self.distributions]
+                for t in trials
+            ]
+            columns = ["trial", "state", f"validation_{self.metric}", "error", *self.distributions]
+            write_table(self.out / "trials.csv", columns, rows)
+        complete: list[Any] = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+        if not complete:
+            raise TrainerError(
+                f"Every trial failed: see {self.out / 'trials.csv'}. Ask for more trials, or "
+                "delete that folder."
+            )
+        best = (max if self.metric == "correct" else min)(complete, key=lambda trial: trial.value)
+        return {
+            "trials": len(trials),
+            "failed": len(trials) - len(complete),
+            "best_trial": best.number,
+            "best_value": best.value,
+            "settings": self.base | best.params,
+        }
+
+
+def run_search(
+    corpus: str | Path,
+    out: str | Path,
+    *,
+    subset: str | None = None,
+    training: Mapping[str, Any] | None = None,
+    space: Mapping[str, Any] | None = None,
+    trials: int = 60,
+    workers: int | None = None,
+    storage: str | None = None,
+    report: Callable[[str], None] = lambda _: None,
+) -> dict[str, Any]:
+    """Search until `out` holds `trials` trials, then retrain the winner and score it on the test split.
+
+    `training` fixes settings, and `space` gives each searched one a list of choices or a range.
+    """
+    if trials < 1:
+        raise TrainerError("trials must be at least 1.")
+    with open_pool(workers) as pool:
+        search = Search(pool, corpus, subset, Path(out), training or {}, space, trials, storage)
+        list(pool.each(search.work, [report] * pool.size))
+        result = search.conclude()
+        # A new seed, so that the test score does not inherit the luck for which the trial was chosen.
+        config = TrainConfig(**result["settings"] | {"seed": search.base["seed"] + 1})
+        run = Path(out) / f"winner-{result['best_trial']}"
+        result |= {"run": str(run), "retrained": pool.call(train_when_free, corpus, run, config, subset)}
+    write_json(Path(out) / "result.json", result)
+    return result

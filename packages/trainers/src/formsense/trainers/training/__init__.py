@@ -1,0 +1,1 @@
+"""The loop, its update and its checkpoints."""

@@ -1,0 +1,193 @@
+"""The training loop."""
+
+import logging
+import math
+import os
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from accelerate.tracking import get_available_trackers
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from ..config import TrainConfig
+from ..data.batching import epoch_batches
+from ..data.corpus import Corpus, load_corpus
+from ..errors import Diverged, TrainerError
+from ..files import locked
+from ..models import build_model
+from ..runs import folder as runs
+from ..runs.snapshots import save_snapshot
+from ..tasks import TASKS
+from .checkpoints import State, drop_older_checkpoints, restore_checkpoint, save_checkpoint
+from .update import Updater, learning_rate
+
+log = logging.getLogger(__package__)
+_ACCUMULATION = "ACCELERATE_GRADIENT_ACCUMULATION_STEPS"
+_CHECK_EVERY = 20  # steps between looks at the loss; on a GPU each look waits for the device
+
+
+def train_model(
+    corpus: str | Path,
+    out: str | Path,
+    config: TrainConfig | None = None,
+    *,
+    subset: str | None = None,
+    validation: str | Path | None = None,
+    text_column: str | None = None,
+    revision: str | None = None,
+    tracker: str | None = None,
+    checkpoint_seconds: float = 30.0,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Train into the run folder `out`, or resume there, and return what its done.json holds."""
+    config, out = config or TrainConfig(), Path(out)
+    data = load_corpus(corpus, subset, validation=validation, text_column=text_column, revision=revision)
+    if data.task != config.task:
+        fitting = "small-slots" if data.task == "slots" else "medium-transformer"
+        raise TrainerError(f"{config.model} cannot learn a {data.task} corpus. Try --model {fitting}.")
+    accelerator = start_accelerator(tracker, out)
+    with ExitStack() as stack:
+        stack.enter_context(torch.random.fork_rng(devices=[]))
+        if accelerator.is_main_process:
+            for note in data.origin["notes"]:
+                log.warning("%s: %s", corpus, note)
+            log.info("Read %s", data.description)
+            runs.earlier_run(out, config, data.content_hash)  # before the lock, which leaves a file
+            stack.enter_context(locked(out, wait=False))
+            runs.claim_run(out, config, data, accelerator.device.type, accelerator.num_processes)
+            runs.reopen_if_damaged(out)
+        accelerator.wait_for_everyone()
+        if not (out / "done.json").exists():
+            accelerator.init_trackers("logs", config.model_dump(exclude_none=True))
+            for opened in accelerator.trackers:
+                stack.callback(opened.finish)
+            columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
+            hidden = not (progress and accelerator.is_main_process)
+            bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), disable=hidden))
+            _train(data, out, config, accelerator, bar, checkpoint_seconds)
+        accelerator.wait_for_everyone()
+    return runs.read_finished(out)[1]
+
+
+def check_tracker(tracker: str | None) -> None:
+    if tracker and tracker not in map(str, get_available_trackers()):
+        raise TrainerError(
+            f"The tracker {tracker!r} is not installed, or Accelerate does not know it. For TensorBoard: "
+            "pip install tensorboard"
+        )
+
+
+def start_accelerator(tracker: str | None = None, out: Path | None = None) -> Accelerator:
+    check_tracker(tracker)
+    # Precision and accumulation belong to a run's settings, so they may not come from the launcher.
+    launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no"), os.environ.get(_ACCUMULATION, "1")
+    if launched != ("no", "1"):
+        raise TrainerError(
+            "Accelerate is set to use mixed precision or gradient accumulation. Launch with "
+            "--mixed_precision no --gradient_accumulation_steps 1; the settings for these are gpu_bf16 and "
+            "batch_size."
+        )
+    accelerator = Accelerator(cpu=not torch.cuda.is_available(), log_with=tracker, project_dir=out)
+    if accelerator.num_processes != int(os.environ.get("WORLD_SIZE", accelerator.num_processes)):
+        raise TrainerError(
+            f"{os.environ['WORLD_SIZE']} processes were launched, but each is training alone. For several "
+            "CPU processes, set ACCELERATE_USE_CPU=1."
+        )
+    return accelerator
+
+
+def _train(
+    corpus: Corpus, out: Path, config: TrainConfig, accelerator: Accelerator, bar: Progress, interval: float
+) -> None:
+    task, train, main = TASKS[corpus.task], corpus.splits["train"], accelerator.is_main_process
+    model = build_model(config, len(corpus.tokens), corpus.slots)
+    initial = model.embedding.weight.detach().numpy().copy()
+    update = Updater(model, train, config, accelerator)
+    state = restore_checkpoint(out, model, update.optimizer)
+    per_epoch, last = math.ceil(len(train) / config.batch_size), config.last_step(len(train))
+    validation_rows = task.choose_rows(corpus.splits["validation"], config.eval_rows)
+    if main:
+        verb = f"Resuming at step {state.step}" if state.step else "Training"
+        log.info("%s on %s, in %d process(es)", verb, accelerator.device.type, accelerator.num_processes)
+
+    def record(split: str, metrics: list[Any]) -> None:
+        state.metrics += [(state.step, split, *metric) for metric in metrics]
+        accelerator.log({f"{split}/{name}/{group}": value for group, name, value in metrics}, state.step)
+
+    def validate() -> None:
+        metrics = task.measure(
+            model.eval(), corpus.splits["validation"], validation_rows, config, accelerator
+        )
+        model.train()
+        for _, name, value in metrics:
+            _finite(value, state, config, name)
+        loss = metrics[0][2]
+        record("validation", metrics)
+        if config.snapshots and main:
+            save_snapshot(out, state.step, model)
+        if loss < state.best_loss:
+            state.best_step, state.best_loss = state.step, loss
+            state.best_weights = {name: weight.clone() for name, weight in model.state_dict().items()}
+        bar.update(progress, description=f"validation loss {loss:.4f}")
+
+    def finished() -> bool:
+        due = state.step % (config.eval_every or per_epoch) == 0
+        stalled = config.patience and state.step - state.best_step >= config.patience * per_epoch
+        return state.step == last or bool(due and stalled)
+
+    progress = bar.add_task("training", total=last, completed=state.step)
+    if not state.metrics:
+        validate()
+    saved_at, batches, pending = time.monotonic(), None, torch.zeros((), device=accelerator.device)
+    while not finished():
+        epoch, index = divmod(state.step, per_epoch)
+        if batches is None or index == 0:
+            batches = epoch_batches(train.lengths, config.batch_size, config.batching, config.seed, epoch)
+        pending += update(batches[index], state.step, learning_rate(config, state.step, last))
+        state.units += task.units(train, batches[index])
+        state.step += 1
+        bar.advance(progress)
+
+        evaluate = state.step % (config.eval_every or per_epoch) == 0 or state.step == last
+        if evaluate or state.step % _CHECK_EVERY == 0:
+            state.loss += _finite(accelerator.reduce(pending, "sum").item(), state, config)
+            pending.zero_()
+            if evaluate:
+                record("train", [("all", "loss", state.loss / state.units)])
+                state.loss, state.units = 0.0, 0
+                validate()
+            if main and (finished() or time.monotonic() - saved_at >= interval):
+                state.seconds += time.monotonic() - saved_at
+                save_checkpoint(out, state, model, update.optimizer)
+                runs.write_metrics(out, state.metrics)
+                saved_at = time.monotonic()
+
+    model.load_state_dict(state.best_weights)
+    summary = {"steps": state.step, "best_step": state.best_step, "seconds": round(state.seconds, 2)}
+    scores: dict[str, Any] = {}
+    for split, rows in corpus.splits.items():
+        if split != "train":
+            metrics = task.measure(model.eval(), rows, task.choose_rows(rows, None), config, accelerator)
+            scores[split] = {name: value for group, name, value in metrics if group == "all"}
+            if split == "test":
+                state.metrics += [(state.best_step, split, *metric) for metric in metrics]
+    if main:
+        runs.write_metrics(out, state.metrics)
+        drop_older_checkpoints(out)
+        runs.finish_run(
+            out, model, corpus, initial, summary | {"parameters": model.num_parameters(), **scores}
+        )
+
+
+def _finite(value: float, state: State, config: TrainConfig, name: str = "loss") -> float:
+    if not math.isfinite(value):
+        raise Diverged(
+            f"The {name} became {value} by step {state.step}, so training stopped; nothing saved was "
+            f"changed. Try a learning_rate below {config.learning_rate:g}."
+        )
+    return value

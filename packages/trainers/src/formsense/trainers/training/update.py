@@ -1,0 +1,83 @@
+"""One optimiser step, on a CPU or a GPU, in one process or several."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from ..config import TrainConfig
+from ..tasks import TASKS
+
+
+class _Objective(nn.Module):
+    """The loss as a module's `forward`, which is what DistributedDataParallel and `torch.compile` wrap."""
+
+    def __init__(self, model: nn.Module, loss: Callable[..., Tensor], bf16: bool) -> None:
+        super().__init__()
+        self.model, self.loss, self.bf16 = model, loss, bf16
+
+    def forward(self, batch: Any) -> Tensor:
+        with torch.autocast("cuda", torch.bfloat16, enabled=self.bf16, cache_enabled=False):
+            return self.loss(self.model, batch)
+
+
+def learning_rate(config: TrainConfig, step: int, last_step: int | None) -> float:
+    """The rate of update `step`, counted from 0. A scheduler object would step once per process."""
+    factor = min(1.0, (step + 1) / config.warmup_steps) if config.warmup_steps else 1.0
+    if last_step and config.decay_fraction:
+        factor = min(factor, (last_step - step) / (config.decay_fraction * last_step))
+    return config.learning_rate * factor
+
+
+class Updater:
+    def __init__(self, model: Any, data: Any, config: TrainConfig, accelerator: Accelerator) -> None:
+        self.model, self.data, self.config, self.accelerator = model, data, config, accelerator
+        self.task = TASKS[config.task]
+        on_gpu = accelerator.device.type == "cuda"
+        # cuDNN's LSTM is a fused kernel already, and `torch.compile` does not trace it.
+        transformer_on_gpu = on_gpu and config.architecture != "lstm"
+        bf16 = transformer_on_gpu and config.gpu_bf16 and torch.cuda.is_bf16_supported(False)
+        objective = _Objective(model.to(accelerator.device), self.task.summed_loss, bf16)
+        self.compiled = transformer_on_gpu and config.gpu_compile
+        if self.compiled:
+            torch.compiler.reset()  # a worker's earlier runs would use up the limit on compiled shapes
+            torch._dynamo.config.recompile_limit = 32
+            objective.compile(mode="reduce-overhead", dynamic=False)
+        self.objective = accelerator.prepare_model(objective)
+        self.parameters = list(model.parameters())
+        # With no weight decay this is plain Adam.
+        self.optimizer = torch.optim.AdamW(self.parameters, weight_decay=config.weight_decay, fused=True)
+        self.mean_units = self.task.units(data, np.arange(len(data))) / len(data)
+
+    def __call__(self, rows: np.ndarray, step: int, rate: float) -> Tensor:
+        """Learn from `rows`, and return this process's part of their summed loss, still on the device."""
+        config, rank, processes = self.config, self.accelerator.process_index, self.accelerator.num_processes
+        # Dropout depends on the step and not on what ran before, so a resume needs no generator state.
+        seed = int(np.random.SeedSequence([config.seed, step, rank, 1]).generate_state(1, np.uint64)[0])
+        if self.model.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        else:
+            torch.default_generator.manual_seed(seed)
+        if self.compiled:
+            torch.compiler.cudagraph_mark_step_begin()
+
+        # A process with no rows of a short last batch still has to join in the exchange of gradients.
+        mine = rows[rank::processes]
+        batch = self.task.prepare(self.model, self.data, mine if len(mine) else rows[:1], config)
+        loss = self.objective(batch) * min(1, len(mine))
+        # Dividing a batch of short sentences by its own few tokens would give them too much weight.
+        units = (
+            self.task.units(self.data, rows) if config.batching == "random" else self.mean_units * len(rows)
+        )
+        self.accelerator.backward(loss * (processes / units))  # the processes' gradients are averaged
+        if config.clip_value:
+            nn.utils.clip_grad_value_(self.parameters, config.clip_value, foreach=True)
+        if config.clip_norm:
+            nn.utils.clip_grad_norm_(self.parameters, config.clip_norm, foreach=True)
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return loss.detach()
