@@ -89,3 +89,9 @@ def test_a_prime_beside_its_bare_variable_is_refused():
     for call in (lambda: satisfiable("A * A'"), lambda: parse("A'' + A'"), lambda: entails(["A", "B"], "A'")):
         with pytest.raises(LogicError, match="can be read two ways"):
             call()
+
+
+@pytest.mark.parametrize("letter", ["phi", "epsilon", "theta", "sigma"])
+def test_the_two_forms_of_a_greek_letter_are_two_variables(letter):
+    assert satisfiable(rf"\{letter} \land \neg \var{letter}")
+    assert not satisfiable(rf"\{letter} \land \neg \{letter}")

@@ -206,3 +206,15 @@ def test_only_a_models_name_is_looked_up(tmp_path, monkeypatch):
     with pytest.raises(ProbingError, match=r"not a file or folder.*no route"):
         load_embeddings("someone/model")
     assert asked == ["someone/model"]
+
+
+@pytest.mark.parametrize("text", ["a 1 2\nb 3 4 c 5 6\n", "a 0.1 x 0.3\n"])
+def test_a_damaged_row_is_not_a_token_with_spaces(text, tmp_path):
+    (tmp_path / "v.txt").write_text(text)
+    with pytest.raises(ProbingError, match="expected a word"):
+        load_embeddings(tmp_path / "v.txt")
+
+
+def test_a_long_exponent_in_the_first_row_does_not_change_the_width(tmp_path):
+    (tmp_path / "v.txt").write_text("a 1e-0005 2\nb 3 4\n")
+    assert load_embeddings(tmp_path / "v.txt").vectors.shape == (2, 2)

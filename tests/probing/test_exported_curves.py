@@ -246,3 +246,48 @@ def test_memory_stays_under_200_bytes_a_value(layout):
     )
     count, kilobytes = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
     assert count == values.size and 1024 * kilobytes < 200 * count
+
+
+def test_columns_that_are_no_runs_are_named_and_left_out():
+    for group, curves in CURVES.items():
+        table = pd.DataFrame(curves.T).add_prefix("seed").rename_axis("step")
+        table.assign(epoch=range(8), mean=curves.mean(0), std=curves.std(0)).to_csv(f"{group}.csv")
+    with pytest.warns(UserWarning, match="not read as runs: 'epoch', 'mean', 'std'"):
+        assert read_curves(".", BOTH, runs_in="columns")["value"].tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    "edge",
+    [
+        {"index": [42, 7, 123, 0, 1, 2]},
+        {"columns": np.arange(1, 9) / 2},
+        {"columns": [1, 2, 3, 5, 10, 20, 50, 99]},
+    ],
+)
+def test_labels_along_one_edge_are_not_read_as_results(edge):
+    for group, curves in CURVES.items():
+        table = pd.DataFrame(curves * (100.1 if 99 in edge.get("columns", []) else 1), **edge)
+        table.to_csv(f"{group}.csv", index="index" in edge, header="columns" in edge)
+    with pytest.raises(ProbingError, match="may be results or the table's"):
+        read_curves(".", BOTH)
+
+
+def test_a_star_that_stands_for_another_measure_in_each_group_is_noted():
+    names = {"lstm": "acc", "gru": "loss"}
+    columns = {f"{g}_seed{n} - {names[g]}": curve for g in BOTH for n, curve in enumerate(CURVES[g])}
+    pd.DataFrame(columns).rename_axis("step").to_csv("chart.csv")
+    with pytest.warns(UserWarning, match="stands for 'acc', 'loss'"):
+        read_curves("chart.csv", BOTH, pattern="{group}_seed{run} - *")
+
+
+def test_the_one_shared_column_is_not_taken_for_the_measure():
+    logs(lambda group, curve: {"step": range(8), "lr": 0.1, {"lstm": "loss", "gru": "acc"}[group]: curve})
+    with pytest.raises(ProbingError, match="--value"):
+        read_curves(".", BOTH)
+
+
+@pytest.mark.filterwarnings("ignore:The values are those of")
+@pytest.mark.parametrize("name", ["ValAccuracy", "{}_val_acc"])
+def test_other_spellings_of_validation_accuracy(name):
+    logs(lambda group, curve: {"step": range(8), "accuracy": 1, name.format(group): curve})
+    assert read_curves(".", BOTH)["value"].tolist() == VALUES

@@ -143,3 +143,24 @@ def test_status_writes_nothing(unbroken, tmp_path):
     before = set(out.rglob("*"))
     assert {run["status"] for run in status(out)} == {"pending"}
     assert set(out.rglob("*")) == before
+
+
+def test_older_tables_are_not_taken_for_other_measurements(copied, study_file):
+    rewrite(copied / "runs.csv", lambda rows: [row[:-3] for row in rows])
+    (copied / "study.json").unlink()
+    with pytest.raises(TrainerError, match="would be lost"):
+        run_study(study_file, copied, overrides={"measure.pairs": 30}, workers=1)
+
+
+def test_tests_that_cannot_be_worked_out_again_are_kept(copied):
+    for name in ("runs.csv", "measurements.csv"):
+        (copied / name).unlink()
+    with pytest.raises(TrainerError, match=r"comparisons\.csv"):
+        write_report(copied)
+
+
+def test_a_renamed_metric_gets_a_message(copied):
+    path = copied / "measurements.csv"
+    path.write_text(path.read_text("utf-8").replace(",accuracy,", ",score,"), "utf-8")
+    with pytest.raises(TrainerError, match="lacks something that the report needs"):
+        write_report(copied)

@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 
@@ -212,3 +213,23 @@ def test_a_literal_unk_is_a_word_of_its_corpus(tmp_path):
     assert score_pairs(tmp_path / "run", [pair("a <unk> b", "<unk> a b")]).pairs == {"all": 1}
     with pytest.raises(TrainerError, match="does not know 'c'"):
         score_pairs(tmp_path / "run", [pair("a c b", "a b")])
+
+
+@pytest.mark.parametrize("name", ["data/{}-00000-of-00001-3fa2.jsonl", "data/{}/a.jsonl", "blimp_{}.jsonl"])
+def test_training_pairs_are_never_pooled_with_held_out_ones(name, tmp_path):
+    for split in ("train", "dev", "test"):
+        (path := tmp_path / name.format(split)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(pair(split, "bad")))
+    (tmp_path / "results.json").write_text('{"accuracy": 1}')
+    assert read_pairs(tmp_path) == [pair("test", "bad")]
+    path.unlink()
+    with pytest.raises(TrainerError, match="no test"):
+        read_pairs(tmp_path)
+
+
+def test_files_named_like_a_licence_and_compressed_ones_are_read(tmp_path):
+    (tmp_path / "test.jsonl.gz").write_bytes(gzip.compress(json.dumps(pair("a", "b")).encode()))
+    assert read_pairs(tmp_path) == [pair("a", "b")]
+    for name in ("license.jsonl", "pairs.json"):
+        (tmp_path / name).write_text(json.dumps(pair("a", "b")))
+    assert [row["file"] for row in read_pairs(tmp_path)] == ["license", "pairs"]

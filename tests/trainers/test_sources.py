@@ -1,6 +1,7 @@
 """Users' own files and settings."""
 
 import json
+import shutil
 
 import datasets
 import pytest
@@ -158,5 +159,37 @@ def test_evaluate_scores_a_whole_file(tmp_path):
     assert (
         rows("other.txt") == rows("other.txt", split="train") == rows("other.txt", split="validation") == 20
     )
-    assert (rows("held"), rows("train.txt"), rows("train.txt", split="train")) == (7, 60, 57)
+    assert (rows("held"), rows("train.txt", split="train")) == (7, 57)
     assert rows("train.txt", split="validation") == done["validation"]["rows"] == 3
+
+
+def test_a_csv_cell_of_two_lines_with_a_comma_in_it(tmp_path):
+    (tmp_path / "a.csv").write_text('id,text\n1,"a\nb , c"\n2,d\n')
+    assert sentences(load_corpus(tmp_path / "a.csv", hold_out=False), "train") == ["a b , c", "d"]
+
+
+@pytest.mark.parametrize("validation", [None, "dev.txt"])
+def test_training_sentences_are_never_scored_as_held_out(validation, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("train.txt", "dev.txt"):
+        (tmp_path / name).write_text("a b\nb a\na a\n")
+    train_model("train.txt", "run", TrainConfig(layers=1, max_steps=1), validation=validation)
+    for split in ("test", "validation") if validation else ("test",):
+        with pytest.raises(TrainerError, match=f"no split '{split}'"):
+            evaluate("run", "train.txt", split=split)
+
+
+def test_finished_weights_are_not_replaced(corpus, tmp_path):
+    config = TrainConfig(layers=1, max_steps=2)
+    train_model(corpus, tmp_path, config)
+    shutil.rmtree(tmp_path / "checkpoint")
+    metrics = tmp_path / "metrics.csv"
+    metrics.write_text(saved := metrics.read_text().replace(",", ";").strip())
+    train_model(corpus, tmp_path, config)
+    assert metrics.read_text() == saved
+    metrics.write_text(saved[:40])
+    with pytest.raises(TrainerError, match="is not whole"):
+        train_model(corpus, tmp_path, config)
+    (tmp_path / "done.json").unlink()
+    with pytest.raises(TrainerError, match="holds a different run"):
+        train_model(corpus, tmp_path, TrainConfig(layers=1, max_steps=3))

@@ -109,7 +109,7 @@ def _run_jobs(
     tracker: str | None,
     bar: Progress,
 ) -> dict[str, str]:
-    searching = [job for job in todo if job.search and not read_result(out, job)]
+    searching = {job.result: job for job in todo if job.search and not read_result(out, job)}
     counter = bar.add_task("runs", total=total, completed=total - len(todo))
     failed: dict[str, str] = {}
 
@@ -138,7 +138,7 @@ def _run_jobs(
             return None
         try:
             training = job.training
-            if job in searching:
+            if job.result in searching:
                 # As in `run_search`, the winner is retrained under a seed that no trial had.
                 training = search(job, linger=True).conclude()["settings"] | {"seed": job.seed + 1}
             pool.call(do_job, out, job, training, tracker, role == "wait")
@@ -156,7 +156,7 @@ def _run_jobs(
         bar.advance(counter)
         return None
 
-    helping = [(job, "help") for job in searching for _ in range(_SEARCH_WORKERS)]
+    helping = [(job, "help") for job in searching.values() for _ in range(_SEARCH_WORKERS)]
     busy = [job for job in pool.each(attempt, helping + [(job, "try") for job in todo]) if job]
     list(pool.each(attempt, [(job, "wait") for job in busy]))
     return failed

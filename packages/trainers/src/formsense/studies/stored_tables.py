@@ -9,7 +9,7 @@ from typing import Any
 
 from formsense.trainers.data.delimited import find_column, read_delimited
 from formsense.trainers.errors import Damaged, TrainerError
-from formsense.trainers.files import read_text
+from formsense.trainers.files import read_if_whole, read_text
 
 from .instrument import Measurement
 from .migration import with_instruments
@@ -82,11 +82,12 @@ def results_in_tables(out: Path, jobs: list[Job], whole: Set[str]) -> dict[str, 
     for path in out.glob("results/*-??????.json"):
         on_disk[path.stem.rpartition("-")[0]].add(path.stem)
     wanted: dict[Any, Row] = {}
+    planned = read_if_whole(out / "study.json", "studies")  # or nothing says how the runs were measured
     for key, row in ((key, row) for key, row in runs.items() if row["status"].lower() == "done"):
         # An older table does not name the result, and so is of whichever result of that run has a file.
         names = {row["result"]} if row.get("result") else on_disk[row["run"]]
         job = by_key.get(key)
-        if job and job.run == row["run"] and (not names or job.result in names):
+        if job and job.run == row["run"] and (job.result in names if names else planned):
             wanted |= {key: row} if key in lacking else {}
         elif not names & on_disk[row["run"]]:
             raise Damaged(

@@ -194,9 +194,9 @@ def _draw_split(
                 gained, missing_before = missing_before - missing, missing
                 if gained < BLOCK and 20 * gained < missing:
                     raise LogicError(
-                        f"{constraint.name}: new sentences ran out after {size - missing:,} of the {size:,} for "
-                        f"{split} ({gained} in the last {_PATIENCE * BLOCK:,} draws). Lower {split}_size. "
-                        + _advice(constraint, config, split)
+                        f"{constraint.name}: new sentences ran out after {size - missing:,} of the {size:,} "
+                        f"for {split} ({gained} in the last {_PATIENCE * BLOCK:,} draws). "
+                        f"Lower {split}_size. {_advice(constraint, config, split)}"
                     )
 
 

@@ -168,11 +168,18 @@ def _formula(text: str) -> Formula:
     return formula
 
 
+_OTHER_FORMS = {"\\phi": "ϕ", "\\epsilon": "ϵ"} | {
+    f"\\var{name}": form for name, form in zip(("theta", "sigma", "pi", "rho", "kappa"), "ϑςϖϱϰ", strict=True)
+}
+
+
 def _name(token: str) -> str:
     r"""A variable's name without LaTeX: p_{1} is p_1 and \alpha is α. Empty for any other command."""
     token = token.replace("{", "").replace("}", "")
     if not (command := re.match(r"\\(?:var)?([a-zA-Z]+)(?![\\a-zA-Z])", token)):
         return "" if "\\" in token else token
+    if command[0] in _OTHER_FORMS:  # LaTeX has two forms of these letters, and each is a variable of its own
+        return _OTHER_FORMS[command[0]] + token[command.end() :]
     size, letter = "CAPITAL" if command[1][0].isupper() else "SMALL", command[1].replace("mbda", "mda")
     with suppress(KeyError):
         return unicodedata.lookup(f"GREEK {size} LETTER {letter}") + token[command.end() :]

@@ -19,7 +19,7 @@ _SAME = {"acc": "accuracy", "training": "train"} | dict.fromkeys(
     ("valid", "validation", "dev", "eval"), "val"
 )
 _SPLITS = {"val", "test", "heldout", "holdout", "held"}
-_NO_VALUES = {*RUNS, *(name for names in STEPS for name in names), ""}
+_NO_VALUES = {*RUNS, *(name for names in STEPS for name in names), "", key("Unnamed: 0")}
 
 
 def step_columns(tables: Sequence[Table], request: Request) -> list[int | None]:
@@ -76,15 +76,17 @@ def with_values(parts: list[Part], request: Request) -> list[Part]:
     return parts
 
 
-def _words(name: str) -> tuple[str, ...]:
-    """val_acc and validation/accuracy have the same."""
-    return tuple(sorted(_SAME.get(word, word) for word in re.findall(r"[^\W_]+", name.casefold())))
+def _words(name: str, group: str) -> tuple[str, ...]:
+    """val_acc, validation/accuracy and ValAccuracy have the same, as has lstm_val_acc in the group lstm."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    words = re.findall(r"[^\W_]+", spaced)
+    return tuple(sorted(_SAME.get(word, word) for word in words if word != group.casefold()))
 
 
 def _choose(parts: list[Part], request: Request) -> list[int]:
     offers = [
         {
-            column: _words(name)
+            column: _words(name, part.group)
             for column, name in enumerate(part.table.header)
             if column not in (part.run, part.step, part.groups) and part.table.keys[column] not in _NO_VALUES
             if part.table.keys[column] in VALUES or any(map(is_number, part.table.distinct(column)))
@@ -97,11 +99,15 @@ def _choose(parts: list[Part], request: Request) -> list[int]:
     )
     shared = [words for words in offers[0].values() if all(words in offer.values() for offer in offers)]
     if all(offers) and not shared:
-        raise ProbingError(f"The files have no column of values in common: {_where(names)}.")
+        raise ProbingError(
+            f"The files have no column of values in common: {_where(names)}. If these are one measure, "
+            "give the columns one name."
+        )
     # Beside val_accuracy, plain accuracy is that of the training data. Beside test_accuracy, who knows?
     scores = [words for words in shared if VALUES & set(words) and (len(words) == 1 or _SPLITS & set(words))]
     validation = [words for words in scores if "val" in words]
-    best = validation or scores or shared
+    kinds = {words for offer in offers for words in offer.values()}
+    best = validation or scores or [words for words in shared if "loss" in words] or list(kinds)
     chosen = [[column for column, words in offer.items() if words in best] for offer in offers]
     if len(best) != 1 or any(len(columns) != 1 for columns in chosen):
         raise ProbingError(
@@ -109,8 +115,9 @@ def _choose(parts: list[Part], request: Request) -> list[int]:
             "If each column is a run, give --runs-in columns."
         )
     name = first.header[chosen[0][0]]
-    if others := [other for other in names if _words(other) != best[0]]:
-        in_doubt = len(shared) < len(set(map(_words, names))) or any(_SPLITS & set(_words(n)) for n in names)
+    taken = {part.table.header[column] for part, (column,) in zip(parts, chosen, strict=True)}
+    if others := [other for other in names if other not in taken]:
+        in_doubt = len(shared) < len(kinds) or any(_SPLITS & set(words) for words in kinds)
         message = f"The values are those of {name!r}, and not of {listed(others)}. Choose with --value."
         (request.notes if in_doubt else request.read)[message] = None
     return [column for (column,) in chosen]

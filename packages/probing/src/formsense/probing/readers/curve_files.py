@@ -51,6 +51,9 @@ def read_curves(
     if absent := [name for name in groups if name not in {group for group, _ in curves}]:
         raise ProbingError(f"No file has values for {listed(absent)}.")
     _check_coverage(curves, request)
+    stars = list(request.stars.values())
+    if all(len(own) == 1 for own in stars) and len(differing := sorted(set().union(*stars))) > 1:
+        request.notes[f"The pattern's * stands for {listed(differing)}, by group. Is it one measure?"] = None
     for note in request.notes:
         warnings.warn(note, stacklevel=2)
     # The order of rows and files must not decide which random sign flips each run receives.

@@ -29,6 +29,10 @@ STEPS = (
 )
 # `seed` comes before `run`, because a seed is what two conditions share.
 RUNS = ("seed", "run", "run_id", "trial", "replicate", "rep", "subject", "participant")
+_NO_RUNS = {name for names in STEPS for name in names} | {
+    *("mean", "average", "avg", "median", "std", "sd", "se", "sem", "min", "max", "total"),
+    *("tokens", "lr", "learning_rate", "wall_time", key("Unnamed: 0")),
+}
 BLANK = ("", "na", "n/a", "#n/a")
 _MOST_LABELS = 100_000
 _PATTERN_HINT = (
@@ -49,6 +53,7 @@ class Request:
     # Filled in while reading, in order and once each: what may surprise the user, and what was read.
     notes: dict[str, None] = field(default_factory=dict)
     read: dict[str, None] = field(default_factory=dict)
+    stars: dict[str, set[str]] = field(default_factory=dict)  # by group, what the pattern's * stood for
 
     @cached_property
     def names(self) -> re.Pattern[str]:
@@ -60,8 +65,15 @@ class Request:
                 f"'{{group}}_seed{{run}}', not {self.pattern!r}."
             )
         groups = "|".join(map(re.escape, sorted(self.groups, key=len, reverse=True)))
-        parts = {"{group}": f"(?P<group>{groups})", "{run}": r"(?P<run>[^\W_]+)", "*": ".*?"}
+        parts = {"{group}": f"(?P<group>{groups})", "{run}": r"(?P<run>[^\W_]+)", "*": "(.*?)"}
         return re.compile("".join(parts.get(piece) or re.escape(piece) for piece in pieces))
+
+    def fit(self, name: str) -> re.Match[str] | None:
+        if found := self.names.fullmatch(name):
+            own = self.names.groupindex.values()
+            stars = [text for at, text in enumerate(found.groups(), 1) if at not in own]
+            self.stars.setdefault(found["group"], set()).add(" ".join(stars))
+        return found
 
 
 class Named(NamedTuple):
@@ -90,7 +102,7 @@ def named_by_path(path: Path, request: Request) -> Named | None:
         depth = request.pattern.count("/") + 1
         for whole in (stem, path):
             name = "/".join(whole.parts[-depth:])
-            if found := request.names.fullmatch(name):
+            if found := request.fit(name):
                 folder = whole.parts[:-depth]
                 rest = found.groupdict().get("run") or name.replace(found["group"], "*", 1)
                 return Named(found["group"], str(Path(*(_blanked(p, found["group"]) for p in folder), rest)))
@@ -171,16 +183,19 @@ def _matrix(path: Path, text: str, request: Request, known: set[str]) -> tuple[T
 
 
 def _refuse_labels(table: Table, line: np.ndarray, rest: np.ndarray, where: str, what: str) -> None:
-    """0, 1, 2 or 100, 200, 500 along an edge would be read as one more run or checkpoint."""
+    """0, 1, 2 or 42, 7, 123 or 0.5, 1, 1.5 along an edge would be read as one more run or checkpoint."""
 
     def numbers(codes: np.ndarray) -> np.ndarray:
         texts = table.texts[codes.flat[:10_000]].tolist()
         return np.array([float(t) for t in texts if re.fullmatch(r"\d+(\.\d*)?([eE][-+]?\d+)?", t)])
 
-    edge = numbers(line)
-    if len(edge) < 3 or (edge % 1).any() or (np.diff(edge) <= 0).any():
+    edge, others = numbers(line), numbers(rest)
+    if len(set(edge)) < max(3, len(edge)):
         return
-    if len(set(np.diff(edge))) == 1 or edge[-1] > 2 * numbers(rest).max(initial=0):
+    gaps, top = np.diff(np.sort(edge)), others.max(initial=0)
+    even, whole = np.allclose(gaps, gaps[0]), not (edge % 1).any()
+    apart = edge.max() > 2 * top or 2 * np.count_nonzero(others % 1) > len(others)
+    if (even or apart) if whole else (even and edge.max() > top and edge[0] == gaps[0]):
         raise ProbingError(
             f"{table.path}: its {where} ({', '.join(f'{n:g}' for n in edge[:3])}, ...) may be results or "
             f"the table's {what}. Say which with a header whose first cell is 'seed' or 'step', or save the "
@@ -202,7 +217,9 @@ def parts(table: Table, named: Named | None, step: int | None, request: Request)
                 f"{table.path}: --runs-in columns needs a file named after its group, with a row for each "
                 f"step. {_PATTERN_HINT}"
             )
-        for column in (column for column in free if table.header[column]):
+        if others := [table.header[column] for column in free if table.keys[column] in _NO_RUNS]:
+            request.notes[f"These columns were not read as runs: {listed(others)}."] = None
+        for column in (column for column in free if table.header[column] not in ("", *others)):
             yield whole._replace(
                 group=named.group, label=named.group, name=table.header[column], value=column
             )
@@ -223,7 +240,7 @@ def parts(table: Table, named: Named | None, step: int | None, request: Request)
 
 def _by_pattern(whole: Part, free: list[int], request: Request) -> Iterator[Part]:
     header = whole.table.header
-    found = {column: match for column in free if (match := request.names.fullmatch(header[column]))}
+    found = {column: match for column in free if (match := request.fit(header[column]))}
     if not found or whole.step is None:
         raise ProbingError(
             f"--pattern {request.pattern!r} fits neither the name of {whole.table.path} nor any of its "

@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import itertools
+import re
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +15,6 @@ import numpy as np
 
 from ..embeddings import Embeddings
 from ..errors import ProbingError, listed
-from .numerals import NOTATIONS
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
@@ -79,7 +79,7 @@ def _decoded(token: bytes, cut: list[str]) -> str:
 
 
 def _is_number(field: bytes) -> bool:
-    return bool(NOTATIONS["."].fullmatch(field.decode(errors="replace"))) or field.lower() in (b"nan", b"inf")
+    return bool(re.fullmatch(rb"[-+]?(nan|inf|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)", field.lower()))
 
 
 def _text(path: Path, lines: Iterable[tuple[int, bytes]], width: int) -> Iterator[Row]:
@@ -93,7 +93,7 @@ def _text(path: Path, lines: Iterable[tuple[int, bytes]], width: int) -> Iterato
         token, *fields = line.rsplit(b" ", width)
         try:
             # "route 66" and its vector look just like "route" with a number too many.
-            if not width or len(fields) < width or (b" " in token and _is_number(token.rsplit(b" ", 1)[1])):
+            if not width or len(fields) < width or any(map(_is_number, token.split(b" ")[1:])):
                 raise ValueError
             yield token, np.array(list(map(float, fields)), dtype="<f4").tobytes()
         except ValueError:

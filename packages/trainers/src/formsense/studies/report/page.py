@@ -14,10 +14,17 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from formsense.probing import save_figure
-from formsense.trainers.errors import TrainerError
-from formsense.trainers.files import fingerprint, locked, read_if_whole, write_atomic, write_json
+from formsense.trainers.errors import Damaged, TrainerError
+from formsense.trainers.files import (
+    fingerprint,
+    locked,
+    read_if_whole,
+    refuse_to_replace,
+    write_atomic,
+    write_json,
+)
 
-from ..folder import read_plans
+from ..folder import is_tables_only, read_plans
 from ..results import Results
 from ..study import find_study
 from ..tables import write_tables
@@ -32,8 +39,18 @@ def write_report(out: str | Path) -> dict[str, str]:
     folder = Path(out)
     read_plans(folder)  # before the lock, which would create a mistyped folder
     _check_page_is_ours(folder / "report.html")
+    if not any((folder / name).exists() for name in ("runs.csv", "measurements.csv", "results", "runs")):
+        refuse_to_replace(folder, "report", ["comparisons.csv"])  # it could not be worked out again
     with locked(folder), _each_warning_once():
-        sections = [_section(folder, results) for results in write_tables(folder, read_plans(folder))]
+        try:
+            sections = [_section(folder, results) for results in write_tables(folder, read_plans(folder))]
+        except (LookupError, ArithmeticError, ValueError) as error:
+            if isinstance(error, TrainerError) or not is_tables_only(folder):
+                raise
+            raise Damaged(
+                f"{folder / 'measurements.csv'} lacks something that the report needs ({error!r}). If rows "
+                "were removed or renamed, put back an intact copy."
+            ) from None
         environment = Environment(
             loader=PackageLoader(str(__package__), "."), autoescape=True, undefined=StrictUndefined
         )

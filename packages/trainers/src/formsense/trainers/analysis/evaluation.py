@@ -37,12 +37,18 @@ def _read_split(
     data = load(hold_out=False)
     if data.task != run.config.task or data.slots != getattr(run.model.config, "slots", []):
         raise TrainerError(f"{corpus} is not the kind of corpus that this {run.config.model} was trained on.")
-    if split != "test" and "validation" not in data.splits and len(data.splits.get("train", ())) > 1:
+    trained_on = Path(run.record["corpus"]["source"]).resolve() == Path(corpus).resolve()
+    if "validation" not in data.splits and len(data.splits.get("train", ())) > 1:
         divided = load()  # only the run's own corpus has a part that was held out
         data = divided if divided.content_hash == run.record["corpus"]["hash"] else data
     for note in data.origin["notes"]:
         log.warning("%s: %s", corpus, note)
-    if len(data.splits) == 1 and Path(corpus).is_file() and split in ("train", "validation", "test"):
+    if (
+        len(data.splits) == 1
+        and Path(corpus).is_file()
+        and split in ("validation", "test")
+        and not trained_on
+    ):
         return data.splits["train"]
     if split not in data.splits:
         raise TrainerError(f"{corpus} has no split {split!r}, only {', '.join(data.splits)}.")

@@ -73,7 +73,7 @@ def _read_rows(table: Delimited, lines: list[str], skipped: int, path: Path, nee
     try:
         for row in rows:
             if skipped + rows.line_num > line:
-                if whole and width > 1:
+                if whole and width > 1 and (separator == "\t" or skipped + rows.line_num > line + 1):
                     raise csv.Error("a quotation runs on into the rows below")
                 joined.append(line)
             if not any(cell.strip() for cell in row):

@@ -10,7 +10,17 @@ from .. import hub
 from ..errors import TrainerError, dataset_errors
 from .corpus import choose_subset
 from .delimited import columns_named, find_column
-from .records import RECORDS, SPLITS, Record, files_in, load_splits, note_unread, read_records, table_records
+from .records import (
+    RECORDS,
+    SPLITS,
+    Record,
+    files_in,
+    is_metadata,
+    load_splits,
+    note_unread,
+    read_records,
+    table_records,
+)
 
 SENTENCES = ("sentence_good", "sentence_bad")
 GROUPS = ("kind", "direction", "file")
@@ -104,11 +114,17 @@ def _open(
     if subset not in (None, "default"):
         raise TrainerError(f"{source} has no subsets: drop --subset.")
     root, present = (path.parent, [path]) if path.is_file() else (path, files_in(path))
-    files = [file for file in present if file.suffix.lower() in RECORDS and file.name != "pairs.json"]
-    files = files or [file for file in present if file.suffix.lower() in RECORDS]
-    splits = {file: _split_of(file.relative_to(root)) for file in files}
+    files = [file for file in present if file.suffix.lower() in RECORDS]
+    if path.is_dir() and not files:  # such as compressed files
+        return {"": _dataset(str(source), subset, notes)}
+    files = [file for file in files if not is_metadata(file, column)] or files
+    paths = {file: file.relative_to(root).as_posix().lower() for file in files}
+    known = set(paths.values())
+    splits = {file: _split_of(name, known) for file, name in paths.items()}
     if "test" in splits.values():
         files = [file for file in files if splits[file] in ("test", None)]
+    elif {"train", "validation"} <= set(splits.values()):
+        raise TrainerError(f"{source} has train and validation files, and no test. Give the file to score.")
     note_unread((file.relative_to(root) for file in present if file not in files), notes)
     names = [file.relative_to(root).as_posix() for file in files]
     stems = [name.rpartition(".")[0] for name in names]
@@ -118,13 +134,14 @@ def _open(
     }
 
 
-def _split_of(file: Path) -> str | None:
-    """Only a name that is a split's and nothing more: test.csv or train-00001.parquet, but not wug_test."""
-    return SPLITS.get(
-        re.sub(
-            r"-\d+(-of-\d+)?$", "", file.with_suffix("").parts[0 if file.parts[0] in SPLITS else -1].lower()
-        )
-    )
+def _split_of(name: str, names: set[str]) -> str | None:
+    """data/test/a.csv, test-01-of-02.csv, or blimp_test.csv beside blimp_train.csv. Not wug_test.csv."""
+    for word in reversed(list(re.finditer("[a-z]+", name))):
+        before, after = name[: word.start()], name[word.end() :]
+        alone = before[-1:] in "/" and re.match(r"[/.]|-\d", after)
+        if word[0] in SPLITS and (alone or len(names & {before + other + after for other in SPLITS}) > 1):
+            return SPLITS[word[0]]
+    return None
 
 
 def _is_dataset(folder: Path) -> bool:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from .. import hub
 from ..errors import TrainerError, dataset_errors
 from ..files import read_text
-from .delimited import TABLES, read_delimited
+from .delimited import TABLES, columns_named, read_delimited
 
 JSON = (".jsonl", ".ndjson", ".json")
 RECORDS = (".parquet", *TABLES, *JSON)
@@ -51,6 +51,12 @@ def read_records(path: Path, column: str, advice: str, notes: list[str]) -> Iter
             yield _json_record(_parsed(line) if line.strip() else {}, f"{path}, line {number}", line)
 
 
+def is_metadata(path: Path, column: str) -> bool:
+    """A JSON file that is one object and no row, such as results.json."""
+    found = _parsed(read_text(path)) if path.suffix.lower() == ".json" else None
+    return isinstance(found, dict) and not columns_named(tuple(found), column)
+
+
 def _parsed(text: str) -> Any:
     try:
         return json.loads(text)
@@ -75,7 +81,7 @@ def files_in(folder: Path) -> list[Path]:
         path
         for path in sorted(folder.rglob("*"))
         if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.stem.upper() not in ("README", "LICENSE", "LICENCE")
+        if path.suffix.lower() in RECORDS or path.stem.upper() not in ("README", "LICENSE", "LICENCE")
     ]
 
 

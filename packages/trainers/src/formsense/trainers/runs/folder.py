@@ -84,7 +84,7 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
             changes.insert(0, "another corpus")
         if not changes:
             return
-        if (folder / "done.json").exists() or any(folder.glob("checkpoint/step-*")):
+        if any(any(folder.glob(name)) for name in ("done.json", "model.safetensors", "checkpoint/step-*")):
             raise TrainerError(
                 f"{folder} holds a different run ({'; '.join(changes[:4])}). Choose another folder, or "
                 "delete this one."
@@ -117,11 +117,11 @@ def damaged_file(folder: Path, names: Iterable[str] = _NEEDED) -> Path | None:
             elif path.suffix == ".safetensors":
                 with safe_open(path, "numpy"):
                     pass
-            elif not re.search(
-                rf"\n{read_json(folder / 'done.json', 'steps')['steps']},validation,(.+\n)+\Z",
-                read_text(path),
-            ):
-                return path
+            else:  # metrics.csv is whole if it has the last evaluation, however it was saved since
+                text, last = read_text(path), read_json(folder / "done.json", "steps")["steps"]
+                cut = text.startswith("step,split") and not re.search(r"\d\s*\Z", text)
+                if cut or not re.search(rf"\b{last}\W+validation\b", text):
+                    return path
         except (FileNotFoundError, ValueError, SafetensorError, zipfile.BadZipFile):
             return path
     return None
@@ -130,6 +130,8 @@ def damaged_file(folder: Path, names: Iterable[str] = _NEEDED) -> Path | None:
 def reopen_if_damaged(folder: Path) -> None:
     """Without done.json, training resumes from the last checkpoint and writes all the files again."""
     if (folder / "done.json").exists() and (path := damaged_file(folder)):
+        if path.name == "metrics.csv" and path.exists() and not any(folder.glob("checkpoint/step-*")):
+            raise Damaged(f"{path} is not whole. Put back a copy, or delete it to train the run afresh.")
         log.warning("%s is missing or damaged, so the run is finished again.", path)
         (folder / "done.json").unlink()
 

@@ -83,8 +83,8 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Block(
             "Advantage beside the paper",
             "The percentage of checkpoints at which one verb is ahead of another, ties left out (f factive, "
-            f"c contrafactive, nf non-factive): mean and range over {own.seeds}. The last column counts the runs "
-            "in which the paper’s test finds f and c to differ. That test treats checkpoints as "
+            f"c contrafactive, nf non-factive): mean and range over {own.seeds}. The last column counts the "
+            "runs in which the paper’s test finds f and c to differ. That test treats checkpoints as "
             "independent and rejects too often; it is here to replicate the paper, and no conclusion rests "
             "on it.",
             columns=("Runs", *columns, "Paper’s test rejects in"),
