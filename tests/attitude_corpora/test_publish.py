@@ -53,16 +53,6 @@ def test_a_dry_run_needs_no_token_and_sends_nothing(hub, built, command):
     assert hub.requests == []
 
 
-def test_someone_elses_card_is_kept_and_an_empty_one_replaced(hub, built):
-    hub.put(REPO, {"README.md": b"---\nlicense: mit\n---\n# My survey data\n"})
-    with pytest.raises(AttitudeError, match="did not write"):
-        publish(built, REPO)
-    assert len(hub.repo(REPO).commits) == 1
-    hub.put(REPO, {"README.md": b"---\nlicense: mit\n---\n"})
-    publish(built, REPO)
-    assert len(hub.files(REPO)) == 9
-
-
 @pytest.mark.parametrize(
     ("fault", "message"),
     [

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from types import SimpleNamespace
 
 import pytest
 from datasets import load_dataset
@@ -86,3 +88,60 @@ def test_the_trainer_names_a_newer_or_damaged_corpus(package, tmp_path):
     (tmp_path / names[1] / "corpus.json").write_text('{"format_version": 7}')
     with pytest.raises(TrainerError, match="format_version 7"):
         load_corpus(tmp_path, names[1])
+
+
+@pytest.fixture(params=[logic_corpora, attitude_corpora], ids=["logic", "attitude"])
+def built(request, tmp_path):
+    logic = request.param is logic_corpora
+    build, name = (build_logic, "grounding") if logic else (build_attitude, "equal_balanced")
+    build(tmp_path / "data", [name], 0)
+    own = {"publish": request.param.publish, "verify": request.param.verify, "logic": logic}
+    return SimpleNamespace(folder=tmp_path / "data", name=name, build=build, **own)
+
+
+def test_a_strangers_card_is_never_replaced_here_or_on_the_hub(built, hub):
+    hub.put("user/data", {"README.md": b"---\nlicense: mit\n---\n# My survey\n"})
+    with pytest.raises(ValueError, match="did not write"):
+        built.publish(built.folder, "user/data")
+    assert len(hub.repo("user/data").commits) == 1
+    hub.put("user/data", {"README.md": b"---\nlicense: mit\n---\n", "paper.pdf": b"theirs"})
+    built.publish(built.folder, "user/data")
+    assert hub.files("user/data")["paper.pdf"] == b"theirs"
+    (built.folder / "README.md").write_text("mine")
+    with pytest.raises(ValueError, match=r"README\.md"):
+        built.build(built.folder, [built.name], 1)
+    assert (built.folder / "README.md").read_text() == "mine"
+
+
+def test_changed_rows_fail_to_verify_and_are_not_uploaded(built, hub):
+    shutil.copy(*(next(built.folder.glob(f"*/{split}-*")) for split in ("validation", "test")))
+    assert not built.verify(built.folder).ok
+    with pytest.raises(ValueError, match="changed since"):
+        built.publish(built.folder, "user/data")
+    assert not hub.requests
+
+
+def test_notes_below_the_card_outlast_a_build_and_are_published(built, hub):
+    with (built.folder / "README.md").open("a") as card:
+        card.write("My own note.\n")
+    built.build(built.folder, [built.name], 1)
+    built.publish(built.folder, "user/data")
+    assert b"My own note." in hub.files("user/data")["README.md"]
+
+
+def test_a_card_that_lists_old_files_fails_to_verify(built):
+    old = (built.folder / "README.md").read_bytes()
+    built.build(built.folder, [built.name], 1)
+    (built.folder / "README.md").write_bytes(old)
+    assert not built.verify(built.folder).ok
+
+
+def test_a_public_repository_and_the_other_packages_are_refused(built, hub, tmp_path):
+    other = attitude_corpora if built.logic else logic_corpora
+    build, name = (build_attitude, "equal_balanced") if built.logic else (build_logic, "syntactic")
+    build(tmp_path / "other", [name], 0)
+    other.publish(tmp_path / "other", "user/data")
+    for private, message in ((True, "is public"), (False, "another repository")):
+        with pytest.raises(ValueError, match=message):
+            built.publish(built.folder, "user/data", private=private)
+    assert len(hub.repo("user/data").commits) == 1

@@ -18,6 +18,11 @@ BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE |
 EXAMPLES = [page for page in PAGES if re.search(r"^```(python|sh)$", page.read_text("utf-8"), re.MULTILINE)]
 
 
+def save(title, code):
+    Path(title).parent.mkdir(parents=True, exist_ok=True)
+    Path(title).write_text(code, "utf-8")
+
+
 def page_id(page):
     return str(page.relative_to(ROOT))
 
@@ -29,7 +34,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     namespace = {"__name__": "example"}
     for language, title, code in BLOCK.findall(page.read_text("utf-8")):
         if title:
-            Path(title).write_text(code, "utf-8")
+            save(title, code)
         elif language == "python":
             exec(compile(code, str(page), "exec"), namespace)
         elif language == "sh":
