@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from formsense.trainers import TrainConfig
 from formsense.trainers.data.rows import Sentences
+from formsense.trainers.models import build_model
 
 PADDED_LENGTH = 200
 
@@ -82,6 +83,8 @@ def trainer_rate(config: TrainConfig, vocabulary: int, data: Sentences, clock: C
     def collate(rows: list[dict[str, Tensor]]) -> dict[str, Tensor]:
         ids = nn.utils.rnn.pad_sequence([row["input_ids"] for row in rows], batch_first=True)
         tokens.append(int((ids[:, 1:] > 0).sum()))
+        if config.stock:  # which shifts its labels itself
+            return {"input_ids": ids, "attention_mask": ids > 0, "labels": ids.masked_fill(ids == 0, -100)}
         return {"input_ids": ids[:, :-1], "labels": ids[:, 1:]}
 
     class Stopwatch(TrainerCallback):
@@ -102,7 +105,8 @@ def trainer_rate(config: TrainConfig, vocabulary: int, data: Sentences, clock: C
             dataloader_pin_memory=torch.cuda.is_available(),
         )
         rows = [{"input_ids": with_ends(data, row)} for row in range(len(data))]
-        trainer = Trainer(PlainLM(config, vocabulary), arguments, collate, rows, callbacks=[Stopwatch()])
+        model = build_model(config, vocabulary) if config.stock else PlainLM(config, vocabulary)
+        trainer = Trainer(model, arguments, collate, rows, callbacks=[Stopwatch()])
         trainer.remove_callback(PrinterCallback)
         trainer.train()
     return sum(tokens[50:100]) / (times[99] - times[49])
@@ -125,15 +129,15 @@ def sample_recomputing(model: Any, count: int, max_tokens: int) -> int:
 
 def decode_recomputing(model: Any, source: Tensor) -> Tensor:
     """Greedy decoding with PyTorch's own layers: the encoder once, and the whole prefix for each slot."""
-    memory = model.embed_source(source)
+    memory = model.embed_source(model.embedding(source))
     for layer in model.encoder:
-        memory = layer(memory)
+        memory = nn.TransformerEncoderLayer.forward(layer, memory)
     memory = model.encoder_norm(memory)
     chosen = torch.full((len(source), 1), len(model.words), device=source.device)
     for k, head in enumerate(model.heads):
         x = model.embed_output(chosen)
         mask = nn.Transformer.generate_square_subsequent_mask(k + 1, x.device)
         for layer in model.decoder:
-            x = layer(x, memory, mask, tgt_is_causal=True)
+            x = nn.TransformerDecoderLayer.forward(layer, x, memory, mask, tgt_is_causal=True)
         chosen = torch.cat((chosen, head(model.decoder_norm(x[:, -1:])).argmax(-1) + model.offsets[k]), dim=1)
     return chosen[:, 1:]

@@ -22,6 +22,7 @@ TARGETS = {
     ("medium-transformer", "baseline"): 40,
     ("medium-transformer", "Trainer"): 2,
     ("medium-lstm", "baseline"): 25,
+    ("gpt2", "Trainer"): 1.5,
 }
 PAPER_MODELS = ("small-lstm", "medium-lstm", "small-transformer", "medium-transformer")
 RUNS_TO_A_GPU = 8
@@ -50,8 +51,8 @@ def bench_training(scratch: Path) -> None:
     peak = fresh(training.matmul_peak)
     print(f"\nFloat32 matrix-multiply peak on {training.DEVICE}: {peak / 1e9:,.0f} GFLOP/s")
     header("Model", "Method", "Tokens/s", "formsense is faster by", "Target", "Peak memory", "Share of peak")
-    for model in ("medium-transformer", "medium-lstm"):
-        methods = "formsense", "Trainer", "baseline"
+    for model in ("medium-transformer", "medium-lstm", "gpt2"):
+        methods = ["formsense", "Trainer"] if model == "gpt2" else ["formsense", "Trainer", "baseline"]
         results = {
             method: fresh(training.training_rate, scratch / "logic", model, method) for method in methods
         }

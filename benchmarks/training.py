@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 from formsense.trainers import TrainConfig, train_model
-from formsense.trainers.analysis.generation import sample_ids
 from formsense.trainers.data.batching import epoch_batches
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.files import locked
+from formsense.trainers.learners import as_learner
 from formsense.trainers.models import build_model
 from formsense.trainers.runs.folder import open_run
 from formsense.trainers.training.loop import start_accelerator
@@ -47,9 +47,9 @@ def matmul_peak() -> float:
 
 def useful_operations(model: Any, lengths: np.ndarray) -> float:
     """Matrix-product operations for a real token, forward and backward."""
-    weights = sum(
-        p.numel() for name, p in model.named_parameters() if p.ndim == 2 and "embedding" not in name
-    )
+    tables = {name for name, module in model.named_modules() if isinstance(module, torch.nn.Embedding)}
+    named = model.named_parameters(remove_duplicate=False)
+    weights = sum(p.numel() for name, p in named if p.ndim == 2 and name.rpartition(".")[0] not in tables)
     if not hasattr(model.config, "num_attention_heads"):
         return 6 * weights
     seen = ((lengths + 1) * (lengths + 2) / 2).sum() / (lengths + 1).sum()
@@ -117,9 +117,11 @@ def sampling_rates(corpus: Path, out: Path, name: str) -> tuple[float, float]:
     train_model(corpus, out, TrainConfig(model=name, max_steps=400, learning_rate=0.01), subset="syntactic")
     model = open_run(out).model
 
+    @torch.inference_mode()
     def cached() -> int:
         return sum(
-            len(ids) + 1 for ids in sample_ids(model, 1000, 500, torch.Generator(DEVICE).manual_seed(0))
+            len(ids) + 1
+            for ids in as_learner(model).sample(1000, 500, torch.Generator(DEVICE).manual_seed(0), (1, 2))
         )
 
     torch.manual_seed(0)

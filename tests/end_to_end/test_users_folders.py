@@ -9,6 +9,7 @@ import pytest
 import typer
 
 from formsense.logic_corpora import LogicConfig, build
+from formsense.trainers import TrainConfig, train_model
 
 STUDY = (
     "--seeds 1 --workers 1 --set corpus.names=syntactic --set corpus.train_size=200 "
@@ -20,6 +21,7 @@ COMMANDS = {
     "logic pairs": "{corpus} --size 4",
     "attitude build": "equal_balanced --size 600",
     "train": "--corpus {corpus} --config {train}",
+    "export": "{run}",
     "study run": f"logic {STUDY}",
     "study search": "--corpus {corpus} --config {search} --trials 1 --workers 1",
 }
@@ -46,12 +48,15 @@ def contents(folder):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_users_files_are_never_touched(command, tmp_path, monkeypatch, capsys):
-    places = {name: tmp_path / name for name in ("corpus", "train", "search")}
+    places = {name: tmp_path / name for name in ("corpus", "train", "search", "run")}
     build(places["corpus"], "grounding", LogicConfig(train_size=200, validation_size=20, symbols=10))
     places["train"].write_text("max_steps = 2\nsnapshots = true")
     places["search"].write_text("[training]\nmax_steps = 2\n[space]\nbatch_size = [8]")
+    if command == "export":
+        train_model(places["corpus"], places["run"], TrainConfig(max_steps=1))
     program, *words = f"{command} {COMMANDS[command].format(**places)}".split()
-    monkeypatch.setattr("formsense.trainers.train.show_log", lambda: None)
+    for module in ("train", "export_cli"):
+        monkeypatch.setattr(f"formsense.trainers.{module}.show_log", lambda: None)
 
     def run(out):
         monkeypatch.setattr("sys.argv", [program, *words, "--out", str(out)])

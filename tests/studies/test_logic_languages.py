@@ -10,9 +10,10 @@ from formsense.studies.logic.study import STUDY as LOGIC
 from formsense.studies.planning import make_plans
 from formsense.studies.tables import write_tables
 from formsense.trainers import TrainConfig, TrainerError, score_pairs
+from formsense.trainers.analysis.opening import Opened
 from formsense.trainers.analysis.pairs import encode_pairs, judge
 from formsense.trainers.data.corpus import load_corpus
-from formsense.trainers.data.vocabulary import make_tokenizer
+from formsense.trainers.data.vocabulary import run_tokenizer
 from formsense.trainers.files import write_json
 from formsense.trainers.models import build_model
 
@@ -85,9 +86,9 @@ def test_the_tracked_scores_start_untrained_and_end_at_the_best_model(unbroken):
 def test_untrained_models_score_chance_on_the_pairs(name, tmp_path):
     build(tmp_path, name, LogicConfig(train_size=1000, validation_size=50, symbols=30))
     pairs, tokens = minimal_pairs(tmp_path, name, size=200), load_corpus(tmp_path).tokens
-    sentences = encode_pairs(make_tokenizer(tokens, add_bos=True), pairs)
     models = [build_model(TrainConfig(layers=1, seed=seed), len(tokens)).eval() for seed in range(8)]
-    scores = [judge(model, sentences, pairs).accuracy for model in models]
+    opened = [Opened("untrained", "causal", model, run_tokenizer(tokens)) for model in models]
+    scores = [judge(each, encode_pairs(each, pairs), pairs).accuracy for each in opened]
     for kind in {pair["kind"] for pair in pairs}:
         # 1,600 fair coins have a standard error of 0.0125.
         assert np.mean([each[f"kind={kind}"] for each in scores]) == pytest.approx(0.5, abs=0.04)

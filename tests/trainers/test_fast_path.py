@@ -12,9 +12,11 @@ from formsense.trainers import TrainConfig
 from formsense.trainers.data.batching import IGNORED, epoch_batches, make_batch
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.data.rows import Sentences
-from formsense.trainers.models import build_model, layers
+from formsense.trainers.learners.output_loss import summed_cross_entropy
+from formsense.trainers.learners.own import transformer_outputs
+from formsense.trainers.models import build_model
+from formsense.trainers.models.portable import formsense_layers as layers
 from formsense.trainers.tasks import language_model, slots
-from formsense.trainers.tasks.output_loss import summed_cross_entropy
 
 LENGTHS = [1, 1, 2, 3, 3, 7, 8, 20, 21, 60, 140, *[5] * 30]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -39,14 +41,19 @@ def causal_mask(x):
     return torch.nn.Transformer.generate_square_subsequent_mask(x.shape[1], device=x.device)
 
 
+def pytorch(layer, *inputs):
+    """What PyTorch's own `forward` makes of the layer's weights."""
+    return type(layer).__bases__[-1].forward(layer, *inputs)
+
+
 def plain_loss(model, sentences):
     total = 0
     for start, length in zip(sentences.starts, sentences.lengths, strict=True):
         ids = torch.tensor([1, *sentences.ids[start : start + length], 2], device=model.device)
-        lstm = isinstance(model.layers[0], torch.nn.LSTM)
+        lstm = isinstance(model.layers[0], torch.nn.RNNBase)
         x = model.embedding(ids[:-1])[None] if lstm else plain_embedding(model.embedding, ids[:-1])
         for layer in model.layers:
-            x = layer(x)[0] if lstm else layer(x, causal_mask(x))
+            x = pytorch(layer, x)[0] if lstm else pytorch(layer, x, causal_mask(x))
         total = total + F.cross_entropy(model.output(x[0]), ids[1:], reduction="sum")
     return total
 
@@ -68,6 +75,7 @@ def assert_same_loss_and_gradients(model, fast, plain):
         ("medium-lstm", "blocks"),
         ("medium-lstm", "tiers"),
         ("medium-lstm", "padded"),
+        ("medium-gru", "tiers"),
     ],
 )
 def test_loss_and_gradients_equal_the_plain_computation(name, layout, device):
@@ -103,11 +111,11 @@ def test_slots_loss_and_gradients_equal_the_plain_computation(slot_corpus, devic
         wanted = [answer] + [[hit if w in (first, second) else miss for w in ws] for ws in ("abc", "xyz")]
         memory = (8 * model.embedding(source) + model.positions[: len(source)])[None]
         for layer in model.encoder:
-            memory = layer(memory)
+            memory = pytorch(layer, memory)
         previous = torch.tensor([[9, *data.target[row, :-1]]], device=device)
         x = 8 * model.decoder_embedding(previous) + model.decoder_positions
         for layer in model.decoder:
-            x = layer(x, model.encoder_norm(memory), causal_mask(x))
+            x = pytorch(layer, x, model.encoder_norm(memory), causal_mask(x))
         for head, state, target in zip(model.heads, model.decoder_norm(x)[0], wanted, strict=True):
             plain = (
                 plain + F.binary_cross_entropy(head(state).sigmoid(), torch.tensor(target, device=device)) / 3
@@ -128,7 +136,7 @@ def test_output_loss_holds_for_huge_logits(scale):
 @settings(max_examples=40)
 @given(
     st.lists(st.integers(0, 300), min_size=1, max_size=40),
-    st.sampled_from(["blocks", "tiers", "packed", "padded"]),
+    st.sampled_from(["blocks", "few-blocks", "one-block", "tiers", "packed", "padded"]),
 )
 def test_every_layout_holds_each_sentence_once_and_whole(lengths, layout):
     sentences = sentences_of(lengths)
@@ -175,10 +183,11 @@ def test_dropout_is_as_noisy_as_in_the_pytorch_layers():
     sentences = Sentences(np.array([5, 6, 7]), np.zeros(4000, int), np.full(4000, 3))
     torch.manual_seed(0)
     with torch.no_grad():
-        before, after = (
-            x.view(4000, 4, 32) for x in model.states(make_batch(sentences, np.arange(4000), "blocks"))
+        fast = transformer_outputs(model, make_batch(sentences, np.arange(4000), "blocks")).view(4000, 4, 32)
+        torch.manual_seed(0)  # so that the input has the same dropout
+        before, public = model(torch.tensor([[1, 5, 6, 7]] * 4000), output_hidden_states=True).hidden_states
+        plain = pytorch(model.layers[0], before, causal_mask(before))
+    for after in (fast, public):
+        torch.testing.assert_close(
+            (after - before).var(0).mean(1), (plain - before).var(0).mean(1), rtol=0.02, atol=0
         )
-        plain = model.layers[0](before, causal_mask(before))
-    torch.testing.assert_close(
-        (after - before).var(0).mean(1), (plain - before).var(0).mean(1), rtol=0.02, atol=0
-    )

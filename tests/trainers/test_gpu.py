@@ -17,7 +17,7 @@ from formsense.trainers.training.update import Updater
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize("model", ["medium-transformer", "medium-lstm"])
+@pytest.mark.parametrize("model", ["medium-transformer", "medium-lstm", "medium-gru", "gpt2"])
 def test_the_fast_path_learns_as_plain_float32_does(model, corpus, tmp_path):
     common = {"model": model, "batch_size": 16, "max_steps": 120}
     fast = train_model(corpus, tmp_path / "fast", TrainConfig(**common))

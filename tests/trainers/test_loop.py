@@ -104,7 +104,9 @@ def test_early_stopping_keeps_the_best_model(corpus, tmp_path):
     )
 
 
-@pytest.mark.parametrize("model", ["medium-transformer", "medium-lstm", "small-slots"])
+@pytest.mark.parametrize(
+    "model", ["medium-transformer", "medium-lstm", "medium-gru", "small-slots", "gpt2", "llama", "roberta"]
+)
 @pytest.mark.parametrize("cut_off", [False, True])
 def test_resume_gives_the_weights_and_metrics_of_an_unbroken_run(
     model, cut_off, corpus, slot_corpus, tmp_path, monkeypatch, caplog

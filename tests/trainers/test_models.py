@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from formsense.trainers import TrainConfig, TrainerError, hidden_states, sample
-from formsense.trainers.analysis.generation import Drawer
+from formsense.trainers.learners.drawing import Drawer
 from formsense.trainers.models import build_model
 
 

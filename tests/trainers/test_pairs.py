@@ -9,6 +9,8 @@ from transformers import (
     AutoTokenizer,
     BertConfig,
     BertForMaskedLM,
+    BertGenerationConfig,
+    BertGenerationDecoder,
     GPT2Config,
     GPT2LMHeadModel,
 )
@@ -74,12 +76,14 @@ def test_margins_equal_the_loss_that_transformers_computes(run, tmp_path):
 def test_models_that_would_give_a_meaningless_score_are_refused(run, slot_run, tmp_path):
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "initializer_range": 0.5}
     bert = with_tokenizer(BertForMaskedLM(BertConfig(vocab_size=8, **shape)), run, tmp_path / "bert")
+    encoder = BertGenerationDecoder(BertGenerationConfig(vocab_size=8, **shape))
     pickled = shutil.copytree(run, tmp_path / "pickled")
     (pickled / "model.safetensors").rename(pickled / "pytorch_model.bin")
     for model, message in [
-        (bert, "looks ahead"),
-        (slot_run, "Cannot load"),
-        (pickled, "Cannot load"),
+        (bert, "has no mask token"),
+        (with_tokenizer(encoder, run, tmp_path / "encoder"), "looks ahead"),
+        (slot_run, "is a slots model"),
+        (pickled, "model.safetensors is missing"),
         (tmp_path / "absent", "not a model's folder"),
     ]:
         with pytest.raises(TrainerError, match=message):

@@ -34,7 +34,10 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
         except ValueError as error:  # the corpus packages' own errors
             raise TrainerError(str(error)) from None
         loaded = load_corpus(built)
-    data, model = loaded.splits["train"], build_model(config, len(loaded.tokens), loaded.slots)
+    data, model = (
+        loaded.splits["train"],
+        build_model(config, len(loaded.tokens_for(config.objective)), loaded.slots, loaded.longest),
+    )
     update, rng = Updater(model, data, config, start_accelerator()), np.random.default_rng(0)
     size = min(config.batch_size, 128, len(data))
     chosen = update.task.choose_rows(data, size)

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
-from formsense.trainers.config import TrainConfig
-
-from .plan import Plan
+from .plan import Plan, typical_config
 from .study import Study
 
 
@@ -21,7 +19,11 @@ def matching(name: object, patterns: Iterable[str]) -> list[str]:
 def idle_settings(plan: Plan, study: Study) -> Iterator[str]:
     settings, corpora = plan.settings, list(dict.fromkeys(job.corpus for job in plan.jobs))
     unused = [
-        (job.corpus, study.unused(job) | {f"training.{key}" for key in TrainConfig(model=job.model).unused})
+        (
+            job.corpus,
+            study.unused(job)
+            | {f"training.{key}" for key in typical_config(job.training, job.search).unused},
+        )
         for job in plan.cells.values()
     ]
     for table in ("corpus", "training", "measure"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from formsense.trainers.config import TrainConfig
 from formsense.trainers.files import read_table
 
 if TYPE_CHECKING:  # `status` has no use for pandas or matplotlib
@@ -55,6 +56,12 @@ class Instrument:
     measure: Callable[[Run], Iterable[Measurement]]
     compare: Callable[["Results"], Iterable["Comparison"]] = lambda results: ()
     blocks: Callable[["Results"], Iterable[Block]] = lambda results: ()
+    # Why it does not apply to a run of these training settings, if it does not.
+    skip: Callable[[TrainConfig], str | None] = lambda config: None
+
+
+def causal_only(config: TrainConfig) -> str | None:
+    return "A masked model does not predict the next token." if config.objective == "masked" else None
 
 
 def validation_curves(run: Run, metrics: tuple[str, ...], over: str) -> Iterable[Measurement]:

@@ -13,6 +13,7 @@ from typing import Any
 from formsense.trainers.config import TrainConfig, check_alone, validated
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint, parse_toml, read_toml
+from formsense.trainers.model_types import with_file_read
 from formsense.trainers.search.space import default_space, distributions
 
 from .idle import idle_settings, matching
@@ -65,7 +66,9 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
     settings = validated(StudySettings, content, where)
     settings = settings.model_copy(update={"name": settings.name.strip() or settings.study})
     kind = find_study(settings.study)
-    plan = Plan(settings, _jobs(settings, kind, where))
+    plan = Plan(
+        settings, _jobs(settings, kind, where, Path() if "training.model" in overrides else path.parent)
+    )
     try:
         for job in plan.cells.values():
             kind.check(job)
@@ -74,7 +77,7 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
     return replace(plan, notes=[f"{where}: {note}" for note in idle_settings(plan, kind)])
 
 
-def _jobs(settings: StudySettings, study: Study, where: str) -> list[Job]:
+def _jobs(settings: StudySettings, study: Study, where: str, beside: Path) -> list[Job]:
     for table in ("corpus", "training"):
         if "seed" in getattr(settings, table):
             raise TrainerError(f"{where}: {table}.seed comes from `seeds` at the top of the file. Remove it.")
@@ -107,9 +110,12 @@ def _jobs(settings: StudySettings, study: Study, where: str) -> list[Job]:
         tables = {table: {key: v for (t, key), v in cell.items() if t == table} for table in given}
         for pattern in matching(cell["corpus", "names"], settings.training_for):
             tables["training"] |= settings.training_for[pattern]
+        tables["training"] = with_file_read(tables["training"], beside)
         jobs += [_job(settings, study, tables, variant, seed, where) for seed in seeds]
     if len({job.result for job in jobs}) < len(jobs):
         raise TrainerError(f"{where}: a list repeats a value, and one run would count as two replicates.")
+    if len({(job.corpus, job.model, job.variant, job.seed) for job in jobs}) < len(jobs):
+        raise TrainerError(f"{where}: two config files would have one name in the tables. Rename one.")
     return jobs
 
 
@@ -161,7 +167,8 @@ def _job(
     corpus_hash = fingerprint(settings.study, name, corpus_settings | ordered)
     run_hash = fingerprint(corpus_hash, training.model_dump(exclude_defaults=True), search)
     label = re.sub(r"[^\w-]", "_", name)
-    run = f"{label}-{training.model}-seed{seed}-{run_hash[:12]}"
+    model = re.sub(r"[^\w-]", "_", training.model)
+    run = f"{label}-{model}-seed{seed}-{run_hash[:12]}"
     return Job(
         study=settings.name,
         kind=settings.study,

@@ -91,7 +91,7 @@ def _what_is_left(out: Path, jobs: list[Job]) -> tuple[list[Job], dict[str, list
     todo, unmeasured = [], {}
     for job in jobs:
         result = read_result(out, job)
-        lacking = find_study(job.kind).lacking(result)
+        lacking = find_study(job.kind).lacking(job, result)
         if result and lacking and damaged_file(out / "runs" / job.run, WEIGHTS):
             unmeasured[job.run] = lacking
             log.warning("Note: %s lacks %s, and its weights are gone.", job.run, ", ".join(lacking))

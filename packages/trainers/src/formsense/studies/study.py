@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from formsense.trainers.errors import TrainerError
 
 from .instrument import Block, Instrument
-from .plan import Job, Plan
+from .plan import Job, Plan, typical_config
 
 if TYPE_CHECKING:
     from .results import Results
@@ -71,10 +71,17 @@ class Study:
         if "seed" not in self.corpus.settings.model_fields:
             raise TrainerError(f"The corpus settings of the study {self.name!r} need a field `seed: int`.")
 
-    def lacking(self, result: dict[str, Any] | None) -> list[str]:
+    def skipped(self, job: Job) -> dict[str, str]:
+        """The instruments that do not apply to a run, each with its reason."""
+        config = typical_config(job.training, job.search)
+        return {each.name: reason for each in self.instruments if (reason := each.skip(config))}
+
+    def lacking(self, job: Job, result: dict[str, Any] | None) -> list[str]:
         """The instruments that a result has not had, or has had in an earlier version."""
         had = result["instruments"] if result else {}
-        return [each.name for each in self.instruments if had.get(each.name, -1) < each.version]
+        behind = [each.name for each in self.instruments if had.get(each.name, -1) < each.version]
+        skipped = self.skipped(job) if behind else {}
+        return [name for name in behind if name not in skipped]
 
 
 @cache

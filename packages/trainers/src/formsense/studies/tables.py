@@ -36,7 +36,7 @@ def write_tables(out: Path, plans: list[Plan]) -> list[Results]:
         summary, rows = map(found["run"].get, SUMMARY), found["measurements"]
         runs.append([*keys, job.run, state, error, *summary, job.result, len(rows), made_by])
         measurements += [[*keys, *row[:5]] for row in rows]
-        if result and (names := studies[job.study].lacking(result)):
+        if result and (names := studies[job.study].lacking(job, result)):
             lacking[job.study][job.run] = names
     if not is_tables_only(out):  # there they are the source, and stay as the user saved them
         write_table(out / "measurements.csv", MEASUREMENTS, measurements)

@@ -27,7 +27,7 @@ def do_job(out: Path, job: Job, training: dict[str, Any], tracker: str | None, w
     study, folder = find_study(job.kind), out / "runs" / job.run
     with locked(folder, ".worker.lock", wait=wait):
         result = read_result(out, job)
-        if result and not study.lacking(result):
+        if result and not study.lacking(job, result):
             return
         failure_path(out, job).unlink(missing_ok=True)
         corpus = corpus_of(out, job)
@@ -38,7 +38,7 @@ def do_job(out: Path, job: Job, training: dict[str, Any], tracker: str | None, w
         if result.pop("from_tables", False):  # which do not say whose each row is
             result |= {"instruments": {}, "measurements": []}
         settings = study.settings(**job.measure), study.corpus.settings(**job.corpus_settings)
-        run, lacking = Run(folder, corpus, job.seed, *settings), study.lacking(result)
+        run, lacking = Run(folder, corpus, job.seed, *settings), study.lacking(job, result)
         rows = [row for row in result["measurements"] if row[5] not in lacking]
         for each in study.instruments:
             if each.name in lacking:

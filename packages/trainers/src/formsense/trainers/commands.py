@@ -1,4 +1,4 @@
-"""What the three commands share: whole-number flags, the log, and one line for a mistake."""
+"""What the commands share: whole-number flags, the log, and one line for a mistake."""
 
 import io
 import logging

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from . import model_types
 from .errors import TrainerError
 from .files import DOTTED, Dotted
 
@@ -24,6 +25,8 @@ _SHAPE = ("architecture", "embedding", "hidden", "layers", "decoder_layers", "he
 MODELS: dict[str, tuple[Any, ...]] = {
     "small-lstm": ("lstm", 4, 32, 1, None, None, 0.0, 1e-4, 32),
     "medium-lstm": ("lstm", 32, 64, 2, None, None, 0.2, 1e-4, 128),
+    "small-gru": ("gru", 4, 32, 1, None, None, 0.0, 1e-4, 32),
+    "medium-gru": ("gru", 32, 64, 2, None, None, 0.2, 1e-4, 128),
     "small-transformer": ("transformer", 4, 32, 4, None, 2, 0.0, 1e-4, 128),
     "small-transformer-released": ("transformer", 32, 4, 4, None, 2, 0.2, 1e-4, 128),
     "medium-transformer": ("transformer", 32, 128, 4, None, 4, 0.2, 5e-5, 128),
@@ -44,8 +47,19 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+def _check_name(key: str, name: str) -> None:
+    if key == "recipe" and name not in RECIPES:
+        raise ValueError(f"recipe: {name!r} is not one of {', '.join(RECIPES)}")
+    if key == "model" and name not in MODELS and not model_types.is_known(name):
+        raise ValueError(
+            f"model: {name!r} is not one of {', '.join(MODELS)}, a transformers model type such as gpt2, "
+            "or the path of a config.json"
+        )
+
+
 def _defaults(model: str, recipe: str) -> dict[str, Any]:
-    *shape, rate, batch_size = MODELS[model]
+    """A stock model has those of the medium Transformer."""
+    *shape, rate, batch_size = MODELS.get(model, MODELS["medium-transformer"])
     defaults = dict(zip(_SHAPE, shape, strict=True))
     slots = defaults["architecture"] == "slots"
     if slots:
@@ -76,7 +90,7 @@ class TrainConfig(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
     # Filled in from the model and the recipe; these placeholders are never seen.
-    architecture: Literal["lstm", "transformer", "slots"] = "transformer"
+    architecture: Literal["lstm", "gru", "transformer", "slots", "causal", "masked"] = "transformer"
     embedding: Count = 1
     hidden: Count = 1
     layers: Count = 1
@@ -103,19 +117,25 @@ class TrainConfig(Settings):
     gpu_compile: bool = True
     attention_gain: Annotated[float, Field(gt=0, le=100)] = 1.0
     snapshots: bool = False
+    transformers_config: dict[str, Any] | None = None  # what the file holds, where `model` is a config.json
 
     @model_validator(mode="before")
     @classmethod
     def _fill_in(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        given = model_types.with_file_read(given)
         names = {
             key: str(given.get(key, cls.model_fields[key].default)).lower() for key in ("model", "recipe")
         }
-        for key, allowed in (("model", MODELS), ("recipe", RECIPES)):
-            if names[key] not in allowed:
-                raise ValueError(f"{key}: {names[key]!r} is not one of {', '.join(allowed)}")
+        _check_name("recipe", names["recipe"])
         defaults = _defaults(names["model"], names["recipe"])
+        if (content := given.get("transformers_config")) is None:
+            _check_name("model", names["model"])
+        elif not (names["model"].endswith(".json") and isinstance(content, dict)):
+            raise ValueError("transformers_config follows from model: give the path of a config.json there")
+        if names["model"] not in MODELS:
+            defaults |= model_types.describe(names["model"], content)
         if given.get("max_steps"):
             defaults.pop("max_epochs", None)
         if given.get("architecture", defaults["architecture"]) != defaults["architecture"]:
@@ -124,10 +144,13 @@ class TrainConfig(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.architecture != "lstm" and (not self.heads or self.embedding % self.heads):
+        free = self.recurrent or self.transformers_config  # a config.json may size its heads apart
+        if not free and (not self.heads or self.embedding % self.heads):
             raise ValueError(f"heads ({self.heads}) must divide embedding ({self.embedding})")
-        if self.architecture == "lstm" and (self.heads or self.attention_gain != 1):
-            raise ValueError(f"{'heads' if self.heads else 'attention_gain'} does not apply to {self.model}")
+        if self.recurrent and self.heads:
+            raise ValueError(f"heads does not apply to {self.model}")
+        if self.attention_gain != 1 and (self.recurrent or self.stock):
+            raise ValueError(f"attention_gain does not apply to {self.model}")
         if (self.architecture == "slots") != bool(self.decoder_layers):
             raise ValueError("decoder_layers is needed by the slots models, and applies to no other")
         if not (self.max_steps or self.max_epochs):
@@ -140,6 +163,20 @@ class TrainConfig(Settings):
     @property
     def task(self) -> str:
         return "slots" if self.architecture == "slots" else "language-model"
+
+    @property
+    def objective(self) -> str:
+        """How the model is trained on that task."""
+        return "masked" if self.architecture == "masked" else self.task
+
+    @property
+    def recurrent(self) -> bool:
+        return self.architecture in ("lstm", "gru")
+
+    @property
+    def stock(self) -> bool:
+        """Whether the architecture is one of `transformers`."""
+        return self.architecture in ("causal", "masked")
 
     @property
     def unused(self) -> tuple[str, ...]:
@@ -206,5 +243,7 @@ def check_alone(key: str, value: Any, where: object) -> None:
     if key not in TrainConfig.model_fields:
         raise TrainerError(f"{where}: {unknown_key(key, TrainConfig.model_fields)}.")
     validated(_only(key), {key: value}, where)
-    if (names := {"model": MODELS, "recipe": RECIPES}.get(key)) and value.lower() not in names:
-        raise TrainerError(f"{where}: {key}: {value!r} is not one of {', '.join(names)}.")
+    try:
+        _check_name(key, str(value).lower())
+    except ValueError as error:
+        raise TrainerError(f"{where}: {error}.") from None

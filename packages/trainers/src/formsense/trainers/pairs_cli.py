@@ -14,7 +14,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 
 @app.command()
 def score(
-    model: Annotated[str, Argument(help="A run folder, or any causal transformers model's folder or name.")],
+    model: Annotated[str, Argument(help="A run, a snapshot, or a causal or masked model's folder or name.")],
     pairs: Annotated[
         str,
         Argument(help="A CSV, TSV or JSON Lines file, a folder of them, a dataset folder, or USER/REPO."),
@@ -27,6 +27,9 @@ def score(
         Option(help="A column to group scores by. Repeatable. Default: kind, direction, file."),
     ] = None,
     end_token: Annotated[bool, Option(help="Count the probability that the sentence ends there.")] = True,
+    whole_words: Annotated[
+        bool, Option("--whole-words", help="For a masked model: hide a word's later pieces too.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each pair's margin.")] = False,
 ) -> None:
     """Score a language model on minimal pairs. Chance is 0.5."""
@@ -34,7 +37,15 @@ def score(
         from .analysis.pairs import score_pairs
 
         scores = score_pairs(
-            model, pairs, subset=subset, good=good, bad=bad, by=by or None, end_token=end_token, progress=True
+            model,
+            pairs,
+            subset=subset,
+            good=good,
+            bad=bad,
+            by=by or None,
+            end_token=end_token,
+            progress=True,
+            whole_words=whole_words,
         )
         if as_json:
             print(json.dumps(asdict(scores), indent=2))

@@ -12,6 +12,7 @@ from typer import Option
 from .commands import exit_on_mistake, show_log, whole_option
 from .config import MODELS, RECIPES, TrainConfig, validated
 from .files import read_toml
+from .model_types import with_file_read
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -23,7 +24,13 @@ def train(
     ],
     out: Annotated[Path, Option(help="The run folder. The same command resumes an unfinished one.")],
     subset: Annotated[str | None, Option(help="Which corpus, where there are several.")] = None,
-    model: Annotated[str | None, Option(help=f"{', '.join(MODELS)}. Default: medium-transformer.")] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            help=f"{', '.join(MODELS)}; a transformers model type such as gpt2; or a config.json. "
+            "Default: medium-transformer."
+        ),
+    ] = None,
     recipe: Annotated[str | None, Option(help=f"{' or '.join(RECIPES)}. Default: tuned.")] = None,
     seed: Annotated[int | None, whole_option("Default: 0.", 0)] = None,
     max_steps: Annotated[int | None, whole_option("Stop after this many updates.")] = None,
@@ -41,6 +48,7 @@ def train(
     with exit_on_mistake():
         flags = {"model": model, "recipe": recipe, "seed": seed, "max_steps": max_steps}
         given = (read_toml(config) if config else {}) | {k: v for k, v in flags.items() if v is not None}
+        given = with_file_read(given, config.parent if config and not model else Path())
         settings = validated(TrainConfig, given, config or "Settings")
 
         for key in set(given) & set(settings.unused):

@@ -107,7 +107,7 @@ def _choose(parts: list[Part], request: Request) -> list[int]:
     scores = [words for words in shared if VALUES & set(words) and (len(words) == 1 or _SPLITS & set(words))]
     validation = [words for words in scores if "val" in words]
     kinds = {words for offer in offers for words in offer.values()}
-    best = validation or scores or [words for words in shared if "loss" in words] or list(kinds)
+    best = validation or scores or (shared if len(shared) == 1 and "loss" in shared[0] else list(kinds))
     chosen = [[column for column, words in offer.items() if words in best] for offer in offers]
     if len(best) != 1 or any(len(columns) != 1 for columns in chosen):
         raise ProbingError(

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from ..embeddings import Embeddings
 from ..errors import ProbingError, listed
@@ -15,12 +16,12 @@ from .pretrained import load_model
 from .word2vec import load_word2vec
 
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".ckpt", ".model", ".kv", ".joblib")
-FILES = (".npz", ".npy", ".txt", ".vec", ".bin", ".gz", ".bz2", ".csv", ".tsv", *PICKLES)
+FILES = (".npz", ".npy", ".txt", ".vec", ".bin", ".gz", ".bz2", ".csv", ".tsv", ".safetensors", *PICKLES)
 
 
 def load_embeddings(path: str | Path, *, binary: bool | None = None) -> Embeddings:
-    """Input embeddings from a run folder, an `.npz` file, a word2vec, GloVe or fastText `.vec` file, or a
-    `transformers` model given by folder or by name.
+    """Input embeddings from a run folder, one of its snapshots, an `.npz` file, a word2vec, GloVe or fastText
+    `.vec` file, or a `transformers` model given by folder or by name.
 
     A vector file is taken as binary if its name ends in `.bin` or `.bin.gz`, unless `binary` says otherwise.
     """
@@ -44,6 +45,8 @@ def load_embeddings(path: str | Path, *, binary: bool | None = None) -> Embeddin
             f"{path} looks like a pickle, which can run code, so it is not read. Export the vectors with "
             "gensim's save_word2vec_format, or with numpy.savez(file, tokens=..., vectors=...)."
         )
+    if suffix == ".safetensors":
+        return _load_snapshot(path)
     if suffix in (".npz", ".npy"):
         return _load_npz(path)
     return load_word2vec(path, ".bin" in path.name.lower()[-8:] if binary is None else binary)
@@ -62,6 +65,19 @@ def _load_run(folder: Path) -> Embeddings:
             f"{folder / 'run.json'}: corpus.token_classes must map each class to a list of tokens."
         )
     return replace(_load_npz(folder / "embeddings.npz"), classes=classes)
+
+
+def _load_snapshot(path: Path) -> Embeddings:
+    folder = path.resolve().parent
+    if folder.name != "snapshots" or not (folder.parent / "run.json").exists():
+        raise ProbingError(f"{path} is not in the snapshots of a run. For a model, give its folder.")
+    run = _load_run(folder.parent)
+    try:
+        with safe_open(path, "numpy") as file:
+            vectors = file.get_tensor((file.metadata() or {}).get("embedding", "embedding.weight"))
+        return replace(run, vectors=vectors)
+    except (SafetensorError, ValueError) as error:
+        raise ProbingError(f"{path} is damaged, or is from another run ({error}).") from None
 
 
 def _load_npz(path: Path) -> Embeddings:

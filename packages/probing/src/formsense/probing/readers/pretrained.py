@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
+
 from ..embeddings import Embeddings
 from ..errors import ProbingError, missing_extra
 
@@ -12,7 +14,6 @@ WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 def load_model(name: str) -> Embeddings:
     try:
         import torch  # noqa: F401  (transformers imports without it, and fails later)
-        from safetensors import SafetensorError
         from transformers import AutoModel, AutoTokenizer
         from transformers.utils import logging
     except ImportError:
@@ -56,7 +57,12 @@ class _Words:
     def __call__(self, word: str) -> list[str]:
         if word in self.vocabulary and word.startswith(("Ġ", "▁", "##")):  # the user spelt out a piece
             return [word]
-        before, after = (self.tokenizer.encode(text, add_special_tokens=False) for text in ("a", f"a {word}"))
+        try:  # the word follows itself, since no other is sure to be in the vocabulary
+            before, after = (
+                self.tokenizer.encode(t, add_special_tokens=False) for t in (word, f"{word} {word}")
+            )
+        except Exception:  # `tokenizers` raises nothing narrower for a vocabulary without <unk>
+            return []
         ids = after[len(before) :]
         if self.tokenizer.unk_token_id in ids and word != self.tokenizer.unk_token:
             return []

@@ -8,7 +8,7 @@ from formsense.logic_corpora import CONSTRAINTS, LogicConfig, build, find_constr
 from formsense.trainers.config import Count, FalseIsOff, Settings
 from formsense.trainers.errors import TrainerError
 
-from ..plan import Job, Plan
+from ..plan import Job, Plan, typical_config
 from ..study import Corpora
 from .paper import PAPER_CORPORA
 
@@ -62,3 +62,8 @@ def check(job: Job) -> None:
                 f"corpus.synonyms must be at least 2, and {connective.name} has one: the probe compares "
                 "synonyms with each other."
             )
+
+
+def architectures(plan: Plan) -> dict[str, str]:
+    """Each model's architecture."""
+    return {job.model: typical_config(job.training, job.search).architecture for job in plan.cells.values()}

@@ -1,5 +1,6 @@
 """Whether a study's results bear out each finding of the paper."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..instrument import Block
 from ..plan import CELL, typical_config
 from ..report.blocks import listed, p_text
 from ..results import Results, select
-from .design import CONTROL
+from .design import CONTROL, architectures
 from .paper import PAPER_CORPORA
 
 Ruling = tuple[str, str]  # the verdict, and the evidence
@@ -126,6 +127,14 @@ def _size_matters_little(results: Results) -> Ruling:
 
 
 def block(results: Results) -> Block:
+    theirs = [model for model, kind in architectures(results.plan).items() if kind in ("lstm", "transformer")]
+    others = (
+        " Only the paper’s architectures count." if len(theirs) < len(architectures(results.plan)) else ""
+    )
+    rows, tests = (
+        table[table["model"].isin(theirs)] for table in (results.measurements, results.comparisons)
+    )
+    results = replace(results, measurements=rows, comparisons=tests)
     findings = {
         "NOT is separated in nearly all cases": _not_is_separated(results),
         "Grounding is best and syntactic worst": _ranking(results),
@@ -140,7 +149,7 @@ def block(results: Results) -> Block:
     return Block(
         "The paper’s findings",
         "A ruling “in the means” has no test behind it, and none speaks for settings other than those used "
-        "here.",
+        f"here.{others}",
         columns=("Finding", "Here", "Evidence"),
         rows=[[finding, *ruling] for finding, ruling in findings.items()],
     )

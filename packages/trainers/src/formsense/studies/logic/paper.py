@@ -61,7 +61,10 @@ _SETTINGS = {
 
 
 def _published(job: Job) -> dict[str, Published]:
-    shape, batch_size = _MODELS[model := job.model.removesuffix("-released")]
+    if (model := job.model.removesuffix("-released")) not in _MODELS:
+        by_model = dict.fromkeys((*_SHAPE, "batch_size"), Published("depends on the model"))
+        return _SETTINGS | by_model | {"model": Published("its own LSTMs and Transformers")}
+    shape, batch_size = _MODELS[model]
     own = dict(zip(_SHAPE, map(Published, shape), strict=True))
     return _SETTINGS | own | {"model": Published(model), "batch_size": Published(batch_size, _CODE)}
 

@@ -11,6 +11,7 @@ from formsense.trainers.runs.folder import WEIGHTS, damaged_file
 
 from ..instrument import Block
 from ..results import Results
+from ..study import Study
 
 
 def listed(items: Iterable[str], conjunction: str = "and") -> str:
@@ -55,6 +56,17 @@ def tests_block(results: Results, text: str) -> Block:
             )
     columns = "Runs", "Seeds", "Effect", "Interval", "p", "Corrected p", "Note"
     return Block("Tests across seeds", f"Only seeds are replicates. {text}", columns=columns, rows=rows)
+
+
+def skipped_blocks(results: Results, study: Study) -> Iterator[Block]:
+    rows = {
+        (job.model, *each): None for job in results.plan.cells.values() for each in study.skipped(job).items()
+    }
+    if rows:
+        text = "These do not apply to every model, so their figures and tables leave some out."
+        yield Block(
+            "Instruments that were skipped", text, columns=("Model", "Instrument", "Why"), rows=list(rows)
+        )
 
 
 def warning_blocks(results: Results, runs_folder: Path) -> Iterator[Block]:

@@ -8,7 +8,7 @@ from ..plan import Job, Plan, typical_config
 from .blocks import counted
 
 ADDITION, UNSTATED = "our addition", "not stated"
-_NO_EFFECT = {"seed", "architecture", "gpu_bf16", "gpu_compile", "snapshots"}
+_NO_EFFECT = {"seed", "architecture", "gpu_bf16", "gpu_compile", "snapshots", "transformers_config"}
 _NEUTRAL = {"recipe": "paper", "attention_gain": 1}  # values at which a setting of ours adds nothing
 
 

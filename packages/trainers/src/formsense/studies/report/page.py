@@ -28,7 +28,7 @@ from ..folder import is_tables_only, read_plans
 from ..results import Results
 from ..study import find_study
 from ..tables import write_tables
-from .blocks import tests_block, warning_blocks
+from .blocks import skipped_blocks, tests_block, warning_blocks
 
 
 def write_report(out: str | Path) -> dict[str, str]:
@@ -70,6 +70,7 @@ def _section(folder: Path, results: Results) -> dict[str, Any]:
     answer = "No run has finished, so there is no answer yet."
     if results.cells:
         answer = study.answer(results) + "".join(f" {block.title}." for block in blocks)
+        blocks += skipped_blocks(results, study)
         for instrument in sorted(study.instruments, key=lambda each: each.name not in study.lead):
             blocks += instrument.blocks(results)
         if len(results.comparisons):

@@ -1,5 +1,6 @@
 """Which sentences make an update, and how they are laid out in memory."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -11,10 +12,11 @@ from .vocabulary import BOS, EOS, PAD
 
 IGNORED = -100  # the target at a padded place; cross_entropy's default ignore_index
 _BLOCK_COST = 80  # what one more block costs on a CPU, in tokens
+_STOCK_BLOCK_COST = 200  # and where it is a call to a whole `transformers` model
 _ATTENTION_LENGTH = 100  # the length at which attention doubles the cost of a token
 _POOL = 50  # batches sorted together for similar-length batching
 
-Layout = Literal["blocks", "tiers", "packed", "padded"]
+Layout = Literal["blocks", "few-blocks", "one-block", "tiers", "packed", "padded"]
 
 
 class Batch(NamedTuple):
@@ -28,6 +30,7 @@ class Batch(NamedTuple):
     targets: torch.Tensor
     shapes: tuple[tuple[int, int], ...]
     packed: bool = False
+    masked: bool = False  # whether the model sees both ways
 
     def to(self, device: torch.device) -> "Batch":
         if device.type == "cpu":
@@ -46,18 +49,19 @@ def epoch_batches(lengths: np.ndarray, size: int, batching: str, seed: int, epoc
     return batches if batching == "random" else [batches[i] for i in rng.permutation(len(batches))]
 
 
-def make_batch(sentences: Sentences, rows: np.ndarray, layout: Layout) -> Batch:
-    """Lay out `<bos> sentence` as input and `sentence <eos>` as target.
+def make_batch(sentences: Sentences, rows: np.ndarray, layout: Layout, *, masked: bool = False) -> Batch:
+    """Lay out `<bos> sentence` as input and `sentence <eos>` as target. A `masked` input has `<eos>` too.
 
     On a CPU, "blocks" suits the Transformer and "tiers" the LSTM. A GPU wants one matrix of few shapes:
     "packed" for the Transformer, and "padded" for the LSTM, whose state cannot be reset within a row.
+    A stock model takes "few-blocks" on a CPU, and "one-block" on a GPU.
     """
     rows = rows[np.argsort(-sentences.lengths[rows], kind="stable")]
     lengths = sentences.lengths[rows] + 1
     if layout == "packed":
         shapes, places = _pack(lengths)
     else:
-        shapes = {"blocks": _blocks, "tiers": _tiers, "padded": _one_matrix}[layout](lengths)
+        shapes = _SHAPES[layout](lengths + masked)
         widths = np.repeat([width for _, width in shapes], [height for height, _ in shapes])
         places = np.cumsum(widths) - widths
 
@@ -70,12 +74,15 @@ def make_batch(sentences: Sentences, rows: np.ndarray, layout: Layout) -> Batch:
     tokens[places], tokens[where[is_word]] = BOS, words
     targets[places + lengths - 1], targets[where[is_word] - 1] = EOS, words
     positions[where] = within
+    if masked:
+        tokens[places + lengths] = EOS
     return Batch(
         torch.from_numpy(tokens),
         torch.from_numpy(positions),
         torch.from_numpy(targets),
         tuple(shapes),
         layout == "packed",
+        masked,
     )
 
 
@@ -83,13 +90,13 @@ def _round_up(number: int, multiple: int) -> int:
     return -(-int(number) // multiple) * multiple
 
 
-def _blocks(lengths: np.ndarray) -> list[tuple[int, int]]:
+def _blocks(lengths: np.ndarray, block_cost: int = _BLOCK_COST) -> list[tuple[int, int]]:
     """Cut descending lengths into the cheapest run of padded blocks, by dynamic programming."""
     cuts = np.flatnonzero(np.diff(lengths, prepend=-1, append=-1))
     row_cost = lengths[cuts[:-1]] * (1 + lengths[cuts[:-1]] / _ATTENTION_LENGTH)
     cost, previous = np.zeros(len(cuts)), [0] * len(cuts)
     for end in range(1, len(cuts)):
-        options = cost[:end] + (cuts[end] - cuts[:end]) * row_cost[:end] + _BLOCK_COST
+        options = cost[:end] + (cuts[end] - cuts[:end]) * row_cost[:end] + block_cost
         previous[end] = int(options.argmin())
         cost[end] = options[previous[end]]
     shapes, end = [], len(cuts) - 1
@@ -106,8 +113,13 @@ def _tiers(lengths: np.ndarray) -> list[tuple[int, int]]:
     return [(stop - start, _round_up(lengths[start], 4)) for start, stop in pairwise([*cuts, len(lengths)])]
 
 
-def _one_matrix(lengths: np.ndarray) -> list[tuple[int, int]]:
-    return [(len(lengths), _round_up(lengths[0], 32))]
+_SHAPES: dict[str, Callable[[np.ndarray], list[tuple[int, int]]]] = {
+    "blocks": _blocks,
+    "few-blocks": lambda lengths: _blocks(lengths, _STOCK_BLOCK_COST),
+    "one-block": lambda lengths: [(len(lengths), int(lengths[0]))],
+    "tiers": _tiers,
+    "padded": lambda lengths: [(len(lengths), _round_up(lengths[0], 32))],
+}
 
 
 def _pack(lengths: np.ndarray) -> tuple[list[tuple[int, int]], np.ndarray]:

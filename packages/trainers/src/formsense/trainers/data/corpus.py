@@ -17,7 +17,7 @@ from ..errors import Damaged, TrainerError
 from ..files import read_json
 from . import sources
 from .rows import Sentences, SlotRows, encode_sentences, encode_slots, split_words
-from .vocabulary import SPECIAL_TOKENS, UNKNOWN
+from .vocabulary import MASK, SPECIAL_TOKENS, UNKNOWN
 
 _CHUNK = 20_000  # sentences tokenised at a time, which bounds the memory held by strings
 _SLOT_COLUMNS = ["source", "target", "accepted", "forbidden", "groups"]
@@ -31,6 +31,16 @@ class Corpus:
     origin: dict[str, Any]  # what run.json records of it
     slots: list[dict[str, Any]] = field(default_factory=list)
     description: str = ""  # the files and columns that were read
+
+    def tokens_for(self, objective: str) -> list[str]:
+        """A model's vocabulary."""
+        if objective == "masked" and MASK in self.tokens:
+            raise TrainerError(f"{MASK} is reserved for a masked model's own use. Rename it in the corpus.")
+        return [*self.tokens, MASK] if objective == "masked" else self.tokens
+
+    @property
+    def longest(self) -> int:
+        return max(int(rows.lengths.max()) for rows in self.splits.values())
 
     @cached_property
     def content_hash(self) -> str:
@@ -64,10 +74,12 @@ def load_corpus(
     revision: str | None = None,
     tokens: list[str] | None = None,
     hold_out: bool = True,
+    every_word: bool = False,
 ) -> Corpus:
     """Read a corpus. With `tokens`, read it in that vocabulary and not in its own.
 
-    `hold_out` gives a user's sentences a validation split, if they have none.
+    `hold_out` gives a user's sentences a validation split, if they have none. With `every_word`, the
+    vocabulary is that of all their splits.
     """
     path, origin = Path(source), dict[str, Any](source=str(source), revision=None)
     if path.exists():
@@ -89,6 +101,13 @@ def load_corpus(
         texts, read, notes = sources.read_texts(source, subset, validation, text_column, origin["revision"])
         texts = sources.hold_out(texts, source, notes) if hold_out else texts
         origin |= {"subset": subset, "token_classes": {}, "notes": notes}
+        if every_word:
+            found = {
+                word
+                for lines in texts.values()
+                for word in split_words(pa.array(lines)).flatten().to_pylist()
+            }
+            tokens = [*SPECIAL_TOKENS, *sorted(found - set(SPECIAL_TOKENS))]
         return _from_texts(texts, tokens, origin, "; ".join(read))
     if validation or text_column:
         raise TrainerError(f"{source} has its own splits and columns: drop --validation and --text-column.")

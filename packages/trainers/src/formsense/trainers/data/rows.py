@@ -24,6 +24,9 @@ class Sentences:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def texts(self, tokens: Sequence[str]) -> list[str]:
+        return [" ".join(tokens[i] for i in row.tolist()) for row in np.split(self.ids, self.starts[1:])]
+
     def padded(self, rows: np.ndarray) -> np.ndarray:
         """The given sentences as a matrix, padded on the right to the longest of them."""
         columns = np.arange(self.lengths[rows].max())

@@ -6,9 +6,10 @@ from typing import Any
 PAD, BOS, EOS = 0, 1, 2
 SPECIAL_TOKENS = ("<pad>", "<bos>", "<eos>")
 UNKNOWN = "<unk>"
+MASK = "<mask>"  # the last token of a masked model
 
 
-def make_tokenizer(tokens: Sequence[str], *, add_bos: bool) -> Any:
+def run_tokenizer(tokens: Sequence[str], objective: str = "language-model") -> Any:
     """A word-level tokenizer. Unless `tokens` has `<unk>`, a word from outside them is an error."""
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
@@ -16,9 +17,10 @@ def make_tokenizer(tokens: Sequence[str], *, add_bos: bool) -> Any:
     backend = Tokenizer(models.WordLevel({token: i for i, token in enumerate(tokens)}, unk_token=UNKNOWN))
     # `Whitespace` would also split at punctuation, and so cut up `&2` and `will-eat`.
     backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    if add_bos:
+    if objective != "slots":
         backend.post_processor = processors.TemplateProcessing(
-            single="<bos> $A", special_tokens=[("<bos>", BOS)]
+            single="<bos> $A <eos>" if objective == "masked" else "<bos> $A",
+            special_tokens=[("<bos>", BOS), ("<eos>", EOS)][: 2 if objective == "masked" else 1],
         )
     return PreTrainedTokenizerFast(
         tokenizer_object=backend,
@@ -26,7 +28,8 @@ def make_tokenizer(tokens: Sequence[str], *, add_bos: bool) -> Any:
         bos_token="<bos>",
         eos_token="<eos>",
         unk_token=UNKNOWN if UNKNOWN in tokens else None,
-        padding_side="left" if add_bos else "right",
+        mask_token=MASK if objective == "masked" else None,
+        padding_side="left" if objective == "language-model" else "right",
         model_input_names=["input_ids", "attention_mask"],
         clean_up_tokenization_spaces=False,
     )

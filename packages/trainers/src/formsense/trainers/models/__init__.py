@@ -1,4 +1,4 @@
-"""The models. Importing this package registers them with the `transformers` Auto classes."""
+"""The models. Importing this package registers our own with the `transformers` Auto classes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,41 +7,51 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
 
 from ..config import TrainConfig
-from .lstm import LstmConfig, LstmLM
-from .slots import SlotsConfig, SlotsModel
-from .transformer import TransformerConfig, TransformerLM
+from ..errors import TrainerError
+from .portable.formsense_base import BaseModel
+from .portable.formsense_recurrent import GruLM, LstmLM
+from .portable.formsense_slots import SlotsModel
+from .portable.formsense_transformer import TransformerLM
+from .stock import build_stock
 
-for _config, _model in ((LstmConfig, LstmLM), (TransformerConfig, TransformerLM), (SlotsConfig, SlotsModel)):
-    AutoConfig.register(_config.model_type, _config)
-    AutoModel.register(_config, _model)
+_OWN: dict[str, Any] = {"lstm": LstmLM, "gru": GruLM, "transformer": TransformerLM, "slots": SlotsModel}
+
+BaseModel.error = TrainerError
+for _model in _OWN.values():
+    AutoConfig.register(_model.config_class.model_type, _model.config_class)
+    AutoModel.register(_model.config_class, _model)
     if _model is not SlotsModel:
-        AutoModelForCausalLM.register(_config, _model)
+        AutoModelForCausalLM.register(_model.config_class, _model)
 
 
-def build_model(config: TrainConfig, vocab_size: int, slots: Sequence[Mapping[str, Any]] = ()) -> Any:
-    """The untrained model of a run. Its weights depend on the seed alone."""
-    shape: dict[str, Any] = {
-        "vocab_size": vocab_size,
-        "num_hidden_layers": config.layers,
-        "dropout": config.dropout,
-    }
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(config.seed)
-        if config.architecture == "lstm":
-            return LstmLM(LstmConfig(embedding_size=config.embedding, hidden_size=config.hidden, **shape))
+def build_model(
+    config: TrainConfig, vocab_size: int, slots: Sequence[Mapping[str, Any]] = (), longest: int = 0
+) -> Any:
+    """The untrained model of a run, for sentences of up to `longest` tokens. The seed decides its weights."""
+    if config.architecture not in _OWN:
+        return build_stock(config, vocab_size, longest)
+    shape: dict[str, Any] = {"num_hidden_layers": config.layers, "dropout": config.dropout}
+    if config.recurrent:
+        shape |= {"embedding_size": config.embedding, "hidden_size": config.hidden}
+    else:
         shape |= {
             "hidden_size": config.embedding,
             "intermediate_size": config.hidden,
             "num_attention_heads": config.heads,
         }
-        model: Any
-        if config.architecture == "transformer":
-            model = TransformerLM(TransformerConfig(**shape))
-        else:
-            shape |= {"decoder_layers": config.decoder_layers, "slots": list(slots)}
-            model = SlotsModel(SlotsConfig(**shape))
+    if config.architecture == "slots":
+        shape |= {"decoder_layers": config.decoder_layers, "slots": list(slots)}
+    kind = _OWN[config.architecture]
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(config.seed)
+        model = kind(kind.config_class(vocab_size=vocab_size, **shape))
     # Attention that starts out even gives a comparison of two words almost no gradient.
     for layer in model.modules():
         if isinstance(layer, torch.nn.TransformerEncoderLayer):
             layer.self_attn.in_proj_weight.data[: 2 * config.embedding] *= config.attention_gain
     return model
+
+
+def input_vectors(model: Any) -> Any:
+    """A copy of the input embeddings, as a NumPy matrix of tokens x width."""
+    return model.get_input_embeddings().weight.detach().cpu().numpy().copy()

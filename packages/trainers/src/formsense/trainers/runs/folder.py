@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..config import TrainConfig, validated
-from ..data.vocabulary import make_tokenizer
+from ..data.vocabulary import run_tokenizer
 from ..errors import Damaged, TrainerError
 from ..files import (
     fingerprint,
@@ -32,7 +32,10 @@ from ..files import (
 if TYPE_CHECKING:
     from ..data.corpus import Corpus
 
+# The code of our own models, which a run of a stock model or of a release before 0.3 lacks.
+_CODE = tuple(f"formsense_{name}.py" for name in ("base", "layers", "recurrent", "transformer", "slots"))
 MODEL_FILES = (
+    *_CODE,
     "config.json",
     "generation_config.json",
     "model.safetensors",
@@ -41,9 +44,9 @@ MODEL_FILES = (
 )
 RUN_FILES = (*MODEL_FILES, "run.json", "embeddings.npz", "metrics.csv", "done.json")
 WEIGHTS = ("embeddings.npz", "config.json", "model.safetensors")
-_NEEDED = tuple(name for name in reversed(RUN_FILES) if name != "generation_config.json")
+_NEEDED = tuple(name for name in reversed(RUN_FILES) if name not in ("generation_config.json", *_CODE))
 _LIBRARIES = ("formsense-trainers", "torch", "transformers", "tokenizers", "accelerate", "numpy")
-_STAGING = ".staging"
+STAGING = ".staging"
 # Those of version 0.1, which every id includes. Never add to them.
 _FIRST_SETTINGS = {
     *("model", "recipe", "seed", "architecture", "embedding", "hidden", "layers", "decoder_layers", "heads"),
@@ -70,7 +73,7 @@ def earlier_run(folder: Path, config: TrainConfig, corpus_hash: str) -> dict[str
         if (folder / "run.json").exists() or any(folder.glob("checkpoint/step-*.safetensors")):
             raise Damaged(f"{error} Choose another folder, or delete {folder} to train afresh.") from None
     snapshots = ["snapshots"] if config.snapshots else []
-    refuse_to_replace(folder, "run", [*RUN_FILES, "checkpoint", _STAGING, *snapshots])
+    refuse_to_replace(folder, "run", [*RUN_FILES, "checkpoint", STAGING, *snapshots])
     return None
 
 
@@ -140,23 +143,23 @@ def write_metrics(folder: Path, metrics: list[Any]) -> None:
     write_table(folder / "metrics.csv", ("step", "split", "group", "metric", "value"), metrics)
 
 
-def _quiet_transformers() -> None:
+def quiet_transformers() -> None:
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
 
 
-def finish_run(
-    folder: Path, model: Any, corpus: "Corpus", initial: np.ndarray, summary: dict[str, Any]
-) -> None:
+def save_model(folder: Path, model: Any, tokens: list[str], config: TrainConfig) -> None:
     from safetensors import SafetensorError
 
-    _quiet_transformers()
+    quiet_transformers()
     # Saved aside and moved in, so that the folder never holds half a model.
-    staging = folder / _STAGING
+    staging = folder / STAGING
     try:
-        model.save_pretrained(staging)
-        make_tokenizer(corpus.tokens, add_bos=corpus.task != "slots").save_pretrained(staging)
+        model.save_pretrained(staging, max_shard_size="1000GB")
+        run_tokenizer(tokens, config.objective).save_pretrained(staging)
+        if config.stock:
+            _check_tokenizer(staging, model.config.model_type)
         for name in MODEL_FILES:
             if (staging / name).exists():
                 write_atomic(folder / name, (staging / name).read_bytes())
@@ -166,8 +169,24 @@ def finish_run(
         ) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    buffer, final = io.BytesIO(), model.embedding.weight.detach().cpu().numpy()
-    np.savez(buffer, **_token_array(corpus.tokens), initial=initial, final=final)
+
+
+def _check_tokenizer(folder: Path, model_type: str) -> None:
+    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+    if type(AutoTokenizer.from_pretrained(folder, trust_remote_code=False)) is not PreTrainedTokenizerFast:
+        log.warning(
+            "Note: for %s, AutoTokenizer puts its own tokenizer in place of the run's. Outside formsense, "
+            "load it with PreTrainedTokenizerFast.",
+            model_type,
+        )
+
+
+def finish_run(
+    folder: Path, tokens: list[str], initial: np.ndarray, final: np.ndarray, summary: dict[str, Any]
+) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, **_token_array(tokens), initial=initial, final=final)
     write_atomic(folder / "embeddings.npz", buffer.getvalue())
     write_json(folder / "done.json", {"id": read_json(folder / "run.json")["id"], **summary})
 
@@ -210,8 +229,9 @@ def open_run(folder: str | Path, task: str | None = None, *, untrained: bool = F
     from transformers import AutoModel
 
     from ..models import build_model
+    from ..models.stock import auto_class, fresh_copy
 
-    _quiet_transformers()
+    quiet_transformers()
     folder = Path(folder)
     record, _ = read_finished(folder)
     config = validated(TrainConfig, record["settings"], folder / "run.json")
@@ -220,7 +240,10 @@ def open_run(folder: str | Path, task: str | None = None, *, untrained: bool = F
     if path := damaged_file(folder, WEIGHTS):
         raise Damaged(f"{path} is missing or damaged. Run the command that trained it again.")
     tokens = read_tokens(folder)
-    model = AutoModel.from_pretrained(folder, use_safetensors=True)
-    if untrained:
+    loader = auto_class(config.objective == "masked") if config.stock else AutoModel
+    model = loader.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
+    if untrained and config.stock:
+        model = fresh_copy(model.config, config)
+    elif untrained:
         model = build_model(config, len(tokens), getattr(model.config, "slots", ()))
     return Run(config, record, tokens, model.to("cuda" if torch.cuda.is_available() else "cpu").eval())

@@ -1,18 +1,19 @@
 """Uploads a finished run to the Hugging Face Hub, with its model card."""
 
 import json
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from ..errors import TrainerError
 from ..hub import REPOSITORY, plain_errors
-from .folder import RUN_FILES, damaged_file, read_finished
+from .exporting import export_run
+from .folder import RUN_FILES, read_finished
 
-_PAPERS = {
-    "language-model": 'Traylor, Feiman and Pavlick (2021), "AND does not mean OR: Using Formal Languages to '
-    "Study Language Models' Representations\"",
-    "slots": '"Transformers Learning Contrafactives: Investigation of a Negative Language Universal" '
-    "(anonymous)",
+_LOADERS = {
+    "causal": ("AutoModelForCausalLM", "text-generation"),
+    "masked": ("AutoModelForMaskedLM", "fill-mask"),
+    "slots": ("AutoModel", None),
 }
 
 
@@ -20,12 +21,10 @@ def publish_run(run: str | Path, repository: str, *, private: bool = False) -> s
     """Upload a finished run and its model card in one commit, and return the commit's URL."""
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
-    folder = Path(run)
-    record, done = read_finished(folder)
-    if damaged := damaged_file(folder):
-        raise TrainerError(f"{damaged} is missing or damaged. Run the command that trained it again.")
+    record, done = read_finished(Path(run))
+    with tempfile.TemporaryDirectory() as scratch:
+        files = {path.name: path.read_bytes() for path in sorted(export_run(run, scratch).iterdir())}
     check_can_publish(repository)
-    files: dict[str, Any] = {name: folder / name for name in RUN_FILES if (folder / name).exists()}
     files["README.md"] = _card(repository, record, done).encode()
     api = HfApi()
     with plain_errors(repository):
@@ -52,13 +51,14 @@ def check_can_publish(repository: str) -> None:
 
 def _card(repository: str, record: dict[str, Any], done: dict[str, Any]) -> str:
     corpus, settings = record["corpus"], record["settings"]
-    causal = corpus["task"] == "language-model"
+    auto, pipeline = _LOADERS.get(settings["architecture"], _LOADERS["causal"])
+    own = settings["architecture"] not in ("causal", "masked")
+    trust = ", trust_remote_code=True" if own else ""
     metadata = ["license: apache-2.0", "library_name: transformers", "tags: [formsense]"]
-    if causal:
-        metadata.append("pipeline_tag: text-generation")
+    if pipeline:
+        metadata.append(f"pipeline_tag: {pipeline}")
     if corpus["revision"]:
         metadata.append(f"datasets: [{json.dumps(corpus['source'])}]")
-    auto = "AutoModelForCausalLM" if causal else "AutoModel"
     scores = [
         f"| {split} | {name} | {value:.6g} |"
         for split in ("validation", "test")
@@ -66,15 +66,16 @@ def _card(repository: str, record: dict[str, Any], done: dict[str, Any]) -> str:
     ]
     # As JSON in a fence, a user's text cannot start a line, and so cannot end the fence or become markup.
     about = {"corpus": {key: corpus[key] for key in ("subset", "revision", "hash")}, "settings": settings}
+    name = (settings.get("transformers_config") or {}).get("model_type", settings["model"])
     lines = [
         *("---", *metadata, "---"),
-        f"# {settings['model']}, trained with formsense\n",
-        f"A research model of {done['parameters']:,} parameters, after {_PAPERS[corpus['task']]}. "
+        f"# {name}, trained with formsense\n",
+        f"A research model of {done['parameters']:,} parameters. "
         f"These are the weights of step {done['best_step']:,} of {done['steps']:,}, where validation loss "
-        "was lowest. Loading them needs the `formsense-trainers` package.\n",
-        f"```python\nimport formsense.trainers\nfrom transformers import {auto}, AutoTokenizer\n",
-        f"model = {auto}.from_pretrained({repository!r})",
-        f"tokenizer = AutoTokenizer.from_pretrained({repository!r})\n```\n",
+        "was lowest. Loading them needs only torch and transformers.\n",
+        f"```python\nfrom transformers import {auto}, AutoTokenizer\n",
+        f"model = {auto}.from_pretrained({repository!r}{trust})",
+        f"tokenizer = AutoTokenizer.from_pretrained({repository!r}{trust})\n```\n",
         *("## Scores of this one seed\n", "| Split | Metric | Value |", "|---|---|---|", *scores),
         f"\n## Training\n\n```json\n{json.dumps(about, indent=2)}\n```\n",
     ]

@@ -7,21 +7,31 @@ from typing import Any
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from ..errors import Damaged
+from ..errors import Damaged, TrainerError
 from ..files import FORMAT_VERSION, write_atomic
 
 
 def save_snapshot(run: Path, step: int, model: Any) -> None:
     weights = {name: weight.detach().to("cpu", copy=True) for name, weight in model.state_dict().items()}
-    data = save(weights, metadata={"format_version": str(FORMAT_VERSION)})
+    table = model.get_input_embeddings().weight
+    embedding = next(name for name, weight in model.named_parameters() if weight is table)
+    data = save(weights, metadata={"format_version": str(FORMAT_VERSION), "embedding": embedding})
     write_atomic(run / "snapshots" / f"step-{step:012d}.safetensors", data)
+
+
+def load_snapshot(path: Path, model: Any) -> None:
+    if not path.is_file():
+        steps = [each.name for each in sorted(path.parent.glob("step-*.safetensors"))]
+        advice = f"They run from {steps[0]} to {steps[-1]}." if steps else "Train with snapshots = true."
+        raise TrainerError(f"There is no snapshot {path}. {advice}")
+    try:
+        model.load_state_dict(load_file(path))
+    except (SafetensorError, RuntimeError):
+        raise Damaged(f"{path} is damaged. Delete {path.parent.parent} to train it again.") from None
 
 
 def replay(run: Path, model: Any) -> Iterator[int]:
     """Load each snapshot into `model` in turn, and yield its step."""
     for path in sorted((run / "snapshots").glob("step-*.safetensors")):
-        try:
-            model.load_state_dict(load_file(path))
-        except SafetensorError:
-            raise Damaged(f"{path} is damaged. Delete {run} to train it again.") from None
+        load_snapshot(path, model)
         yield int(path.stem.removeprefix("step-"))

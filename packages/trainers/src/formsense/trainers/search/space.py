@@ -37,11 +37,14 @@ class _Range(Settings):
     log: bool = False
 
 
+def task_of(base: Mapping[str, Any]) -> str:
+    named = {key: base[key] for key in ("model", "transformers_config") if key in base}
+    return validated(TrainConfig, named, "training").task
+
+
 def default_space(base: Mapping[str, Any]) -> dict[str, Any]:
     """The task's space, less the settings that the user has fixed."""
-    slots = (
-        validated(TrainConfig, {"model": base.get("model", "medium-transformer")}, "training").task == "slots"
-    )
+    slots = task_of(base) == "slots"
     return {
         key: value
         for key, value in (PAPER_SPACE if slots else LANGUAGE_MODEL_SPACE).items()

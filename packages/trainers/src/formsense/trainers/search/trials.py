@@ -19,8 +19,9 @@ from optuna.trial import FrozenTrial, TrialState
 from ..config import TrainConfig, validated
 from ..errors import Busy, Damaged, Diverged, TrainerError, is_out_of_memory
 from ..files import locked, read_json, refuse_to_replace, write_json, write_table
+from ..model_types import with_file_read
 from ..workers import Pool, WorkerDied, open_pool
-from .space import default_space, distributions
+from .space import default_space, distributions, task_of
 
 _OWN_NAMES = ("trials", "trials.csv", "result.json", "journal.log", "winner-*")
 _MOST_REPEATS = 40  # draws of settings already tried, in a row, before the space counts as used up
@@ -109,10 +110,14 @@ class Search:
         self.pool, self.corpus, self.subset, self.out, self.trials = pool, corpus, subset, out, trials
         _earlier_search(out)
         task, corpus_hash = pool.call(corpus_identity, corpus, subset)
-        self.base = {"model": "small-slots" if task == "slots" else "medium-transformer", "seed": 0, **base}
+        self.base = {
+            "model": "small-slots" if task == "slots" else "medium-transformer",
+            "seed": 0,
+            **with_file_read(base),
+        }
         space = default_space(self.base) if space is None else space
         self.distributions = distributions(space, self.base)
-        if validated(TrainConfig, {"model": self.base["model"]}, "training").task != task:
+        if task_of(self.base) != task:
             raise TrainerError(f"{self.base['model']} cannot learn a {task} corpus.")
         self.metric = "correct" if task == "slots" else "loss"
         about = {"corpus": corpus_hash, "training": self.base, "space": space, "database": bool(storage)}

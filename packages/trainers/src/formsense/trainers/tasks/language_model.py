@@ -1,27 +1,25 @@
 """Predicting the next token."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..config import TrainConfig
-from ..data.batching import Batch, Layout, make_batch
+from ..data.batching import Batch, make_batch
 from ..data.rows import Sentences
-from .output_loss import summed_cross_entropy
+from ..learners import as_learner
 from .shards import Metric, sum_over_chunks
 
 
 def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig) -> Batch:
-    lstm = config.architecture == "lstm"
-    layout: Layout = "tiers" if lstm else "blocks"
-    if model.device.type != "cpu":
-        layout = "padded" if lstm else "packed"
-    return make_batch(sentences, rows, layout).to(model.device)
+    return make_batch(sentences, rows, as_learner(model).layout(model.device)).to(model.device)
 
 
 def summed_loss(model: Any, batch: Batch) -> torch.Tensor:
-    return summed_cross_entropy(model.states(batch)[-1], model.output, batch.targets)
+    return as_learner(model).summed_loss(batch)
 
 
 def units(sentences: Sentences, rows: np.ndarray) -> int:
@@ -35,14 +33,29 @@ def choose_rows(sentences: Sentences, most: int | None) -> np.ndarray:
     return rows[np.argsort(sentences.lengths[rows], kind="stable")]
 
 
+def mean_loss(
+    model: Any,
+    rows: np.ndarray,
+    batch_of: Callable[[np.ndarray], Batch],
+    units_of: Callable[[np.ndarray], int],
+    config: TrainConfig,
+    accelerator: Any,
+) -> tuple[float, float]:
+    """The loss per predicted token, and the number of rows scored."""
+
+    def score(part: slice) -> np.ndarray:
+        return np.array(
+            [summed_loss(model, batch_of(rows[part])).item(), units_of(rows[part]), len(rows[part])]
+        )
+
+    loss, tokens, counted = sum_over_chunks(len(rows), config.batch_size, score, 3, accelerator)
+    return float(loss / tokens), float(counted)
+
+
 def measure(
     model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig, accelerator: Any = None
 ) -> list[Metric]:
-    def score(part: slice) -> np.ndarray:
-        loss = summed_loss(model, prepare(model, sentences, rows[part], config))
-        return np.array([loss.item(), units(sentences, rows[part]), len(rows[part])])
-
-    loss, tokens, counted = sum_over_chunks(len(rows), config.batch_size, score, 3, accelerator)
+    batches = partial(prepare, model, sentences, config=config), partial(units, sentences)
+    loss, counted = mean_loss(model, rows, *batches, config, accelerator)
     with np.errstate(over="ignore"):
-        values = {"loss": loss / tokens, "perplexity": np.exp(loss / tokens), "rows": counted}
-    return [("all", name, float(value)) for name, value in values.items()]
+        return [("all", "loss", loss), ("all", "perplexity", float(np.exp(loss))), ("all", "rows", counted)]

@@ -19,7 +19,7 @@ from ..data.batching import epoch_batches
 from ..data.corpus import Corpus, load_corpus
 from ..errors import Diverged, TrainerError
 from ..files import locked
-from ..models import build_model
+from ..models import build_model, input_vectors
 from ..runs import folder as runs
 from ..runs.snapshots import save_snapshot
 from ..tasks import TASKS
@@ -50,6 +50,8 @@ def train_model(
     if data.task != config.task:
         fitting = "small-slots" if data.task == "slots" else "medium-transformer"
         raise TrainerError(f"{config.model} cannot learn a {data.task} corpus. Try --model {fitting}.")
+    # Before the folder is claimed, since a stock model may turn out not to fit.
+    model = build_model(config, len(data.tokens_for(config.objective)), data.slots, data.longest)
     accelerator = start_accelerator(tracker, out)
     with ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng(devices=[]))
@@ -69,7 +71,7 @@ def train_model(
             columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
             hidden = not (progress and accelerator.is_main_process)
             bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), disable=hidden))
-            _train(data, out, config, accelerator, bar, checkpoint_seconds)
+            _train(model, data, out, config, accelerator, bar, checkpoint_seconds)
         accelerator.wait_for_everyone()
     return runs.read_finished(out)[1]
 
@@ -102,11 +104,16 @@ def start_accelerator(tracker: str | None = None, out: Path | None = None) -> Ac
 
 
 def _train(
-    corpus: Corpus, out: Path, config: TrainConfig, accelerator: Accelerator, bar: Progress, interval: float
+    model: Any,
+    corpus: Corpus,
+    out: Path,
+    config: TrainConfig,
+    accelerator: Accelerator,
+    bar: Progress,
+    interval: float,
 ) -> None:
-    task, train, main = TASKS[corpus.task], corpus.splits["train"], accelerator.is_main_process
-    model = build_model(config, len(corpus.tokens), corpus.slots)
-    initial = model.embedding.weight.detach().numpy().copy()
+    task, train, main = TASKS[config.objective], corpus.splits["train"], accelerator.is_main_process
+    initial = input_vectors(model)
     update = Updater(model, train, config, accelerator)
     state = restore_checkpoint(out, model, update.optimizer)
     per_epoch, last = math.ceil(len(train) / config.batch_size), config.last_step(len(train))
@@ -179,9 +186,9 @@ def _train(
     if main:
         runs.write_metrics(out, state.metrics)
         drop_older_checkpoints(out)
-        runs.finish_run(
-            out, model, corpus, initial, summary | {"parameters": model.num_parameters(), **scores}
-        )
+        runs.save_model(out, model, tokens := corpus.tokens_for(config.objective), config)
+        summary |= {"parameters": model.num_parameters(), **scores}
+        runs.finish_run(out, tokens, initial, input_vectors(model), summary)
 
 
 def _finite(value: float, state: State, config: TrainConfig, name: str = "loss") -> float:

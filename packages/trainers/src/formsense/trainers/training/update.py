@@ -35,13 +35,14 @@ def learning_rate(config: TrainConfig, step: int, last_step: int | None) -> floa
 class Updater:
     def __init__(self, model: Any, data: Any, config: TrainConfig, accelerator: Accelerator) -> None:
         self.model, self.data, self.config, self.accelerator = model, data, config, accelerator
-        self.task = TASKS[config.task]
+        self.task = TASKS[config.objective]
         on_gpu = accelerator.device.type == "cuda"
         # cuDNN's LSTM is a fused kernel already, and `torch.compile` does not trace it.
-        transformer_on_gpu = on_gpu and config.architecture != "lstm"
+        transformer_on_gpu = on_gpu and not config.recurrent
         bf16 = transformer_on_gpu and config.gpu_bf16 and torch.cuda.is_bf16_supported(False)
         objective = _Objective(model.to(accelerator.device), self.task.summed_loss, bf16)
-        self.compiled = transformer_on_gpu and config.gpu_compile
+        # A stock model gets batches of every width, and each would be compiled anew.
+        self.compiled = transformer_on_gpu and config.gpu_compile and not config.stock
         if self.compiled:
             torch.compiler.reset()  # a worker's earlier runs would use up the limit on compiled shapes
             torch._dynamo.config.recompile_limit = 32
@@ -57,10 +58,9 @@ class Updater:
         config, rank, processes = self.config, self.accelerator.process_index, self.accelerator.num_processes
         # Dropout depends on the step and not on what ran before, so a resume needs no generator state.
         seed = int(np.random.SeedSequence([config.seed, step, rank, 1]).generate_state(1, np.uint64)[0])
+        torch.default_generator.manual_seed(seed)
         if self.model.device.type == "cuda":
             torch.cuda.manual_seed(seed)
-        else:
-            torch.default_generator.manual_seed(seed)
         if self.compiled:
             torch.compiler.cudagraph_mark_step_begin()
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from formsense.attitude_corpora import score, stats
-from formsense.trainers.data.vocabulary import make_tokenizer
+from formsense.trainers.data.vocabulary import run_tokenizer
 from formsense.trainers.runs.folder import open_run
 
 from ...corpora import read_split
@@ -27,7 +27,7 @@ def measure(run: Run) -> Iterator[Measurement]:
         for group, scores in ({"all": baseline} | by_verb).items():
             yield Measurement(None, group, "verb_only_baseline", scores["accuracy"], "test rows")
     rows, opened = read_split(run.corpus, "test", _COLUMNS[config.task]), open_run(run.folder)
-    tokenizer, outputs = make_tokenizer(opened.tokens, add_bos=False), []
+    tokenizer, outputs = run_tokenizer(opened.tokens, "slots"), []
     for start in range(0, len(rows), _CHUNK):
         inputs = tokenizer(
             [row["source"] for row in rows[start : start + _CHUNK]], padding=True, return_tensors="pt"

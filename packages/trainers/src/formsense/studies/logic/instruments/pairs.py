@@ -1,6 +1,7 @@
 """Minimal pairs: is a valid sentence preferred to one that a changed token has broken?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from formsense.logic_corpora import find_constraint, minimal_pairs
-from formsense.trainers.data.vocabulary import make_tokenizer
 from formsense.trainers.runs.folder import open_run
 
 from ...comparisons import Comparison, paired_comparison
@@ -17,26 +17,32 @@ from ...instrument import Block, Instrument, Measurement, Run
 from ...report.blocks import listed, spread
 from ...report.panels import legend_below
 from ...results import Results, by_seed, seeds_phrase, select
-from ..design import CONTROL
+from ..design import CONTROL, architectures
 from ..figures import boxes, mean_of
 
 PAIR_KINDS = {"kind=operator": "Operator pairs", "kind=truth-value": "Truth-value pairs"}
 BASELINES = {"ngram": "the n-gram model", "template": "template memory"}
+_MASKED = (
+    " A masked model gives no probability to a sentence. Its score is the pseudo-log-likelihood: the sum of "
+    "each token’s log-probability when that token alone is hidden."
+)
 
 
-def pairs_and_judge(run: Run, tokens: list[str]) -> tuple[list[Any], Any]:
+def pairs_and_judge(run: Run, opened: Any) -> tuple[list[Any], Any]:
     """The corpus's pairs, and a function that gives a model's measurements on them."""
+    from formsense.trainers.analysis.opening import of_run
     from formsense.trainers.analysis.pairs import encode_pairs, judge
 
     size, corpus, pairs = run.settings.pairs, run.corpus, []
     if size:
         pairs = once(corpus, f"pairs-{size}", lambda: minimal_pairs(corpus.parent, corpus.name, size=size))
-    sentences = encode_pairs(make_tokenizer(tokens, add_bos=True), pairs) if pairs else []
+    reader = of_run(opened)
+    sentences = encode_pairs(reader, pairs) if pairs else []
 
     def scores(model: Any, step: int | None, metric: str) -> Iterator[Measurement]:
         """By kind, and for the best model by direction too."""
         if pairs:
-            judged = judge(model, sentences, pairs)
+            judged = judge(replace(reader, model=model), sentences, pairs)
             for group, value in judged.accuracy.items():
                 if group.startswith("kind=") or (group != "all" and metric == "accuracy"):
                     yield Measurement(step, group, metric, value, f"{judged.pairs[group]} minimal pairs")
@@ -46,7 +52,7 @@ def pairs_and_judge(run: Run, tokens: list[str]) -> tuple[list[Any], Any]:
 
 def measure(run: Run) -> Iterator[Measurement]:
     opened = open_run(run.folder)
-    pairs, scores = pairs_and_judge(run, opened.tokens)
+    pairs, scores = pairs_and_judge(run, opened)
     yield from scores(opened.model, None, "accuracy")
     yield from scores(open_run(run.folder, untrained=True).model, None, "untrained")
     for kind in dict.fromkeys(pair["kind"] for pair in pairs):
@@ -83,6 +89,7 @@ def blocks(results: Results) -> Iterator[Block]:
             "A held-out sentence may be new only in its symbols, so template memory picks whichever form is "
             "commoner in training. "
             f"There are no pairs for {CONTROL}, which has no such rule."
+            + (_MASKED if "masked" in architectures(results.plan).values() else "")
             + (f" In {listed(lacking)}, none were found that break it both ways." if lacking else ""),
             _pair_boxes(own),
         )

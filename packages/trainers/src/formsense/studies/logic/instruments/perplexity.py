@@ -6,7 +6,7 @@ from typing import Any
 from formsense.probing import plot_curves
 from formsense.trainers.files import read_json
 
-from ...instrument import Block, Instrument, Measurement, Run, validation_curves
+from ...instrument import Block, Instrument, Measurement, Run, causal_only, validation_curves
 from ...results import Results
 from ..figures import grid, panel_title
 
@@ -29,4 +29,4 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Block("Learning curves", text, figure)
 
 
-INSTRUMENT = Instrument("perplexity", 1, measure, blocks=blocks)
+INSTRUMENT = Instrument("perplexity", 1, measure, blocks=blocks, skip=causal_only)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from formsense import trainers
 from formsense.logic_corpora import find_constraint, score
 
-from ...instrument import Block, Instrument, Measurement, Run
+from ...instrument import Block, Instrument, Measurement, Run, causal_only
 from ...report.blocks import number
 from ...results import Results, by_seed
 from .. import paper
@@ -33,6 +33,8 @@ def blocks(results: Results) -> Iterator[Block]:
         else "Test sentences can recur in training, and informativity’s are shorter than the paper’s."
     )
     for cell, rows in results.cells.items():
+        if not (rows["group"] == "samples").any():
+            continue
         ours = [by_seed(rows, "test", "perplexity").mean()]
         ours += [
             100 * by_seed(rows, "samples", m).mean() for m in ("well_formed", "satisfiable", "true", "capped")
@@ -40,6 +42,8 @@ def blocks(results: Results) -> Iterator[Block]:
         theirs = published.get(cell[:2], (None,) * 3)
         paired = [value for pair in zip(ours, theirs, strict=False) for value in pair]
         lines.append([names[cell], *(number(value, ".1f") for value in (*paired, *ours[3:]))])
+    if not lines:
+        return
     yield Block(
         "Language modelling beside the paper",
         f"Means over {results.seeds}. Perplexity is on the test split, and is comparable only "
@@ -53,4 +57,4 @@ def blocks(results: Results) -> Iterator[Block]:
     )
 
 
-INSTRUMENT = Instrument("samples", 1, measure, blocks=blocks)
+INSTRUMENT = Instrument("samples", 1, measure, blocks=blocks, skip=causal_only)

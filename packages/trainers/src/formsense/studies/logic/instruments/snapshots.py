@@ -20,15 +20,16 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 
 
 def measure(run: Run) -> Iterator[Measurement]:
+    from formsense.trainers.models import input_vectors
     from formsense.trainers.runs.snapshots import replay
 
     opened = open_run(run.folder)
     if not opened.config.snapshots:
         return
-    (arities, classes), (_, scores) = occurring(run), pairs_and_judge(run, opened.tokens)
+    (arities, classes), (_, scores) = occurring(run), pairs_and_judge(run, opened)
     for step in replay(run.folder, opened.model):
         yield from scores(opened.model, step, "snapshot_accuracy")
-        vectors = opened.model.embedding.weight.detach().cpu().numpy()
+        vectors = input_vectors(opened.model)
         for probe, names in rivals(arities).items():
             labels, rows = members(classes, names, opened.tokens)
             found = exemplar_probe(vectors[rows], labels, permutations=0, rng=run.seed)

@@ -56,7 +56,8 @@ def summed_cross_entropy(x: Tensor, output: torch.nn.Linear, targets: Tensor) ->
     """The summed loss of `output(x)`, leaving out negative targets."""
     if x.device.type == "cpu" and not torch.compiler.is_compiling():
         real = (targets >= 0).nonzero()[:, 0]
-        arguments = x.index_select(0, real), output.weight, output.bias, targets[real]
+        bias = x.new_zeros(output.out_features) if output.bias is None else output.bias
+        arguments = x.index_select(0, real), output.weight, bias, targets[real]
         loss = _ChunkedLoss.apply(*arguments, torch.is_grad_enabled())
         # Otherwise some logit is about 70 above its target's, and needs the usual shift by the maximum.
         if loss.isfinite():

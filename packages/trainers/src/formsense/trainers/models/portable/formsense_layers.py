@@ -1,11 +1,11 @@
 """The arithmetic of a post-norm Transformer, over the weights of PyTorch's own layers.
 
-The layers' `forward` methods take one padded matrix and keep no cache. These functions take any layout,
-and the tests hold them equal to those methods.
+PyTorch's `forward` methods keep no cache and are slow on short sentences. The tests hold ours equal to them.
 """
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,16 +38,16 @@ def embedding_table(size: int, width: int) -> nn.Embedding:
     return table
 
 
-def embed(table: nn.Embedding, tokens: Tensor, positions: Tensor, limit: int, rate: float) -> Tensor:
+def add_positions(vectors: Tensor, positions: Tensor, limit: int, rate: float) -> Tensor:
     """Scaled embeddings plus sinusoids, for positions below `limit`.
 
     The sinusoids are computed at each call: no sentence is too long, and no buffer has to be saved.
     """
-    width, device = table.embedding_dim, tokens.device
+    width, device = vectors.shape[-1], vectors.device
     frequencies = torch.exp(torch.arange(0, width, 2, device=device) * (-math.log(10_000) / width))
     angles = torch.arange(limit, device=device)[:, None] * frequencies
     waves = torch.stack((angles.sin(), angles.cos()), dim=-1).flatten(1)[:, :width]
-    x = F.embedding(positions, waves.to(table.weight.dtype)).add(table(tokens), alpha=math.sqrt(width))
+    x = F.embedding(positions, waves.to(vectors.dtype)).add(vectors, alpha=math.sqrt(width))
     return dropout(x, rate)
 
 
@@ -66,12 +66,19 @@ def split_heads(attention: nn.MultiheadAttention, x: Tensor) -> tuple[Tensor, ..
 
 
 def attend(
-    q: Tensor, k: Tensor, v: Tensor, rate: float, *, causal: bool = False, visible: Tensor | None = None
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    rate: float,
+    *,
+    causal: bool = False,
+    visible: Tensor | None = None,
+    attentions: list[Tensor] | None = None,
 ) -> Tensor:
-    """Attention with its heads joined again: rows x length x width."""
+    """Attention with its heads joined again: rows x length x width. Its weights are added to `attentions`."""
     per_query = k.shape[:3].numel()
-    if q.device.type == "cpu" and per_query * q.shape[2] <= _MOST_SCORES:
-        return _attend_plainly(q, k, v, rate, 0 if causal else None, visible)
+    if attentions is not None or (q.device.type == "cpu" and per_query * q.shape[2] <= _MOST_SCORES):
+        return _attend_plainly(q, k, v, rate, 0 if causal else None, visible, attentions)
     if q.device.type != "cpu" or not rate:
         return F.scaled_dot_product_attention(q, k, v, visible, rate, causal).transpose(1, 2).flatten(2)
     # The CPU's frugal kernel has no dropout. So take a few queries at a time, and again for the gradient.
@@ -85,7 +92,13 @@ def attend(
 
 
 def _attend_plainly(
-    q: Tensor, k: Tensor, v: Tensor, rate: float, first: int | None, visible: Tensor | None
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    rate: float,
+    first: int | None,
+    visible: Tensor | None,
+    attentions: list[Tensor] | None = None,
 ) -> Tensor:
     """`first` is the position of the first query, where none may see past its own."""
     # Keys run down the scores' columns, since a softmax over short rows leaves the vector units idle.
@@ -94,7 +107,11 @@ def _attend_plainly(
         scores = scores + scores.new_full(scores.shape[-2:], -math.inf).tril(-1 - first)
     if visible is not None:
         scores = scores.masked_fill(~visible.mT, -math.inf)
-    out = v.mT @ dropout(scores.softmax(-2), rate)
+    weights = dropout(scores.softmax(-2), rate)
+    if attentions is not None:
+        attentions.append(weights.mT)
+        weights = attentions[-1].mT  # so that a gradient reaches the tensor that the caller has
+    out = v.mT @ weights
     return out.permute(0, 3, 1, 2).flatten(2)
 
 
@@ -118,27 +135,43 @@ def attend_rows_last(q: Tensor, k: Tensor, v: Tensor, rate: float, visible: Tens
     return (dropout(scores.softmax(0), rate) * v).sum(0).flatten(0, 1).T.contiguous()[:, None]
 
 
-Cache = list[Tensor]
+def _feed_forward(layer: Any, x: Tensor, rate: float) -> Tensor:
+    # A hook may have kept the first product, which must then not be changed in place.
+    hidden = layer.linear1(x)
+    return layer.linear2(dropout(hidden.relu() if layer.linear1._forward_hooks else hidden.relu_(), rate))
 
 
-def attend_with_cache(attention: nn.MultiheadAttention, x: Tensor, cache: Cache, rate: float) -> Tensor:
-    """Self-attention for one new token a row. `cache` holds the earlier keys and values, and grows."""
-    q, k, v = split_heads(attention, project(attention, x))
-    cache[:] = (torch.cat((cache[0], k), 2), torch.cat((cache[1], v), 2)) if cache else (k, v)
-    return attend(q, cache[0], cache[1], rate)
+class EncoderLayer(nn.TransformerEncoderLayer):
+    def forward(  # type: ignore[override]
+        self,
+        x: Tensor,
+        visible: Tensor | None = None,
+        causal: bool = False,
+        cache: Any = None,
+        index: int = 0,
+        attentions: list[Tensor] | None = None,
+    ) -> Tensor:
+        rate = self.dropout.p if self.training else 0.0
+        q, k, v = split_heads(self.self_attn, project(self.self_attn, x))
+        if cache is not None:
+            k, v = cache.update(k, v, index)
+        attended = attend(q, k, v, rate, causal=causal, visible=visible, attentions=attentions)
+        return self.finish(x, attended, rate)
+
+    def finish(self, x: Tensor, attended: Tensor, rate: float) -> Tensor:
+        """All that follows the attention itself, which works on tokens in any layout."""
+        x = self.norm1(x + dropout(self.self_attn.out_proj(attended), rate))
+        return self.norm2(x + dropout(_feed_forward(self, x, rate), rate))
 
 
-def add_and_norm(x: Tensor, update: Tensor, norm: Callable[[Tensor], Tensor], rate: float) -> Tensor:
-    return norm(x + dropout(update, rate))
+# From a decoder layer's number, one of its attention modules and the input, to what was attended to.
+Attention = Callable[[int, nn.MultiheadAttention, Tensor], Tensor]
 
 
-def feed_forward(
-    layer: nn.TransformerEncoderLayer | nn.TransformerDecoderLayer, x: Tensor, rate: float
-) -> Tensor:
-    return layer.linear2(dropout(layer.linear1(x).relu_(), rate))
-
-
-def finish_layer(layer: nn.TransformerEncoderLayer, x: Tensor, attended: Tensor, rate: float) -> Tensor:
-    """All of an encoder layer that follows the attention itself."""
-    x = add_and_norm(x, layer.self_attn.out_proj(attended), layer.norm1, rate)
-    return add_and_norm(x, feed_forward(layer, x, rate), layer.norm2, rate)
+class DecoderLayer(nn.TransformerDecoderLayer):
+    def forward(self, x: Tensor, index: int, own: Attention, cross: Attention) -> Tensor:  # type: ignore[override]
+        rate = self.dropout.p if self.training else 0.0
+        x = self.norm1(x + dropout(self.self_attn.out_proj(own(index, self.self_attn, x)), rate))
+        attended = cross(index, self.multihead_attn, x)
+        x = self.norm2(x + dropout(self.multihead_attn.out_proj(attended), rate))
+        return self.norm3(x + dropout(_feed_forward(self, x, rate), rate))

@@ -1,0 +1,146 @@
+"""Opens whatever a user names as a model: a run, a snapshot, a `transformers` model, or one in memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from safetensors import SafetensorError
+from transformers import (
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoTokenizer,
+    PreTrainedTokenizerFast,
+)
+from transformers.utils import cached_file
+
+from .. import hub
+from ..data.vocabulary import run_tokenizer
+from ..errors import TrainerError
+from ..models.portable.formsense_slots import SlotsConfig
+from ..models.stock import auto_class, looks_ahead
+from ..runs.folder import Run, open_run, quiet_transformers
+from ..runs.snapshots import load_snapshot
+
+Kind = Literal["causal", "masked", "slots"]
+# A path, a name on the Hub, a model that was loaded from either, or a pair of a model and its tokenizer.
+Source = str | Path | torch.nn.Module | tuple[Any, Any]
+
+
+@dataclass(frozen=True)
+class Opened:
+    name: str
+    kind: Kind
+    model: Any
+    tokenizer: Any
+    run: Run | None = None
+
+
+@contextmanager
+def opened_model(source: Source, *kinds: Kind, untrained: bool = False) -> Iterator[Opened]:
+    """The model with dropout and gradients off. With `kinds`, any other kind is refused."""
+    if isinstance(source, str | Path):
+        opened = _open(source, untrained)
+    elif untrained:
+        raise TrainerError("untrained needs a run's folder, which records how the model began.")
+    else:
+        opened = _in_memory(source)
+    if kinds and opened.kind not in kinds:
+        raise TrainerError(
+            f"This needs a {' or '.join(kinds)} language model, and {opened.name} is a {opened.kind} model."
+        )
+    modes = {module: module.training for module in opened.model.modules()}
+    try:
+        opened.model.eval()
+        with torch.no_grad():
+            yield opened
+    finally:
+        for module, training in modes.items():
+            module.training = training
+
+
+def of_run(run: Run, name: object = "the model") -> Opened:
+    return Opened(
+        str(name), _kind(run.model.config), run.model, run_tokenizer(run.tokens, run.config.objective), run
+    )
+
+
+def _kind(config: Any) -> Kind:
+    if isinstance(config, SlotsConfig):
+        return "slots"
+    masked = type(config) in MODEL_FOR_MASKED_LM_MAPPING and not config.is_encoder_decoder
+    return "masked" if masked and not getattr(config, "is_decoder", False) else "causal"
+
+
+def _is_run(path: Path) -> bool:
+    """A copy that has only a run's model is read as any other model is."""
+    whole = (path / "embeddings.npz").exists() or not (path / "model.safetensors").exists()
+    return (path / "run.json").exists() and whole
+
+
+def _open(source: str | Path, untrained: bool) -> Opened:
+    path = Path(source)
+    if _is_run(path):
+        return of_run(open_run(path, untrained=untrained), source)
+    if path.suffix == ".safetensors" and path.resolve().parent.name == "snapshots":
+        run = open_run(path.resolve().parent.parent, untrained=untrained)
+        if not untrained:
+            load_snapshot(path, run.model)
+        return of_run(run, source)
+    if untrained:
+        raise TrainerError(f"untrained needs a run's folder, and {source} is not one.")
+    if not path.is_dir():
+        # Asked first, since for a model with only a pickle `transformers` has the Hub convert it.
+        hub.need_safetensors(source)
+    return _load(source)
+
+
+def _load(name: str | Path) -> Opened:
+    quiet_transformers()
+    try:
+        kind = _kind(AutoConfig.from_pretrained(name, trust_remote_code=False))
+        tokenizer = _tokenizer(name)
+        loader: Any = AutoModel if kind == "slots" else auto_class(kind == "masked")
+        model, report = loader.from_pretrained(
+            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        )
+    except (OSError, ValueError, SafetensorError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise TrainerError(f"Cannot load {name} as a language model: {reason}") from None
+    if report["missing_keys"]:  # they would be drawn at random
+        raise TrainerError(f"{name} lacks weights of a {kind} model, such as {min(report['missing_keys'])}.")
+    model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    if kind == "causal" and looks_ahead(model):  # it would see the word that it is to predict
+        raise TrainerError(f"{name} looks ahead, so it is not a causal language model.")
+    return Opened(str(name), kind, model, tokenizer)
+
+
+def _tokenizer(name: str | Path) -> Any:
+    """For some model types, AutoTokenizer would put another in place of a run's own."""
+    ours = cached_file(name, "embeddings.npz", _raise_exceptions_for_missing_entries=False)
+    loader: Any = PreTrainedTokenizerFast if ours else AutoTokenizer
+    return loader.from_pretrained(name, trust_remote_code=False)
+
+
+def _in_memory(source: Any) -> Opened:
+    """The user's hooks stay on the model, so it is never called but for the work that they asked for."""
+    model, tokenizer = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
+    if not hasattr(model, "name_or_path"):
+        raise TrainerError(
+            "Give a run folder, a snapshot, or a transformers model by folder, by name or loaded."
+        )
+    kind, name = _kind(model.config), model.name_or_path or "the model"
+    if kind != "slots" and model.get_output_embeddings() is None:
+        raise TrainerError(
+            f"{name} has no output layer. Load it with {auto_class(kind == 'masked').__name__}."
+        )
+    if kind == "slots" and _is_run(Path(name)):
+        return of_run(replace(open_run(name), model=model), name)
+    if tokenizer is None:
+        if not model.name_or_path:
+            raise TrainerError("The model was not loaded from a folder. Give it as (model, tokenizer).")
+        tokenizer = _tokenizer(name)
+    return Opened(name, kind, model, tokenizer)

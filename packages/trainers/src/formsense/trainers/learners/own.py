@@ -1,0 +1,74 @@
+"""The fast path of our own language models: all of a batch's tokens as one flat matrix."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import DynamicCache
+
+from ..data.batching import Batch, Layout
+from ..models.portable import formsense_layers as layers
+from ..models.portable.formsense_recurrent import LstmLM
+from .drawing import Drawer, draw_rows
+from .output_loss import summed_cross_entropy
+
+_SAMPLED_TOGETHER = 1000
+
+
+class Own:
+    def __init__(self, model: Any) -> None:
+        self.model, self.recurrent = model, isinstance(model, LstmLM)
+
+    def layout(self, device: torch.device) -> Layout:
+        if device.type == "cpu":
+            return "tiers" if self.recurrent else "blocks"
+        return "padded" if self.recurrent else "packed"
+
+    def summed_loss(self, batch: Batch) -> Tensor:
+        x = (recurrent_outputs if self.recurrent else transformer_outputs)(self.model, batch)
+        return summed_cross_entropy(x, self.model.output, batch.targets)
+
+    def sample(
+        self, count: int, max_tokens: int, generator: torch.Generator, ends: tuple[int, int]
+    ) -> list[list[int]]:
+        model, draw = self.model, Drawer(self.model.output, generator)
+
+        def step(tokens: Tensor, cache: Any) -> tuple[Tensor, Any]:
+            cache = DynamicCache() if cache is None else cache
+            return draw(model.states(model.embedding(tokens[:, -1:]), None, cache)[-1][:, 0]), cache
+
+        return draw_rows(step, count, _SAMPLED_TOGETHER, max_tokens, ends, model.device)
+
+    def sites(self) -> dict[str, nn.Module]:
+        return {f"layers.{index}": layer for index, layer in enumerate(self.model.layers)}
+
+
+def recurrent_outputs(model: Any, batch: Batch) -> Tensor:
+    sizes = [rows * length for rows, length in batch.shapes]
+    x = layers.dropout(model.embedding(batch.tokens), model.rate)
+    for layer in model.layers:
+        plain: Any = nn.LSTM if isinstance(layer, nn.LSTM) else nn.GRU
+        blocks = zip(x.split(sizes), batch.shapes, strict=True)
+        out = [plain.forward(layer, block.view(*shape, -1))[0].flatten(0, 1) for block, shape in blocks]
+        x = layers.dropout(torch.cat(out), model.rate)
+    return x
+
+
+def transformer_outputs(model: Any, batch: Batch) -> Tensor:
+    rate, width = model.rate, batch.shapes[0][1]
+    visible = None
+    if batch.packed:
+        # A token sees as many places back as it is far from the start of its own sentence.
+        columns = torch.arange(width, device=batch.tokens.device)
+        distance = columns[:, None] - columns
+        visible = (distance >= 0) & (distance <= batch.positions.view(-1, 1, width, 1))
+    sizes = [rows * length for rows, length in batch.shapes]
+    x = layers.add_positions(model.embedding(batch.tokens), batch.positions, width, rate)
+    for layer in model.layers:
+        attended = []
+        for block, shape in zip(layers.project(layer.self_attn, x).split(sizes), batch.shapes, strict=True):
+            q, k, v = layers.split_heads(layer.self_attn, block.view(*shape, -1))
+            out = layers.attend(q, k, v, rate, causal=not batch.packed, visible=visible)
+            attended.append(out.flatten(0, 1))
+        x = layer.finish(x, torch.cat(attended), rate)
+    return x

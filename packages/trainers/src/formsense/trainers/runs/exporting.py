@@ -1,0 +1,29 @@
+"""Copies a finished run with its model's code, so that it loads where formsense is not installed."""
+
+from pathlib import Path
+
+from ..errors import TrainerError
+from ..files import refuse_to_replace, write_atomic
+from .folder import RUN_FILES, STAGING, damaged_file, open_run, read_finished, save_model
+
+
+def export_run(run: str | Path, out: str | Path) -> Path:
+    """Write a run's best model, tokenizer and records into the folder `out`, and return it.
+
+    Checkpoints and snapshots are left out. The code is this release's, whatever the run folder holds.
+    """
+    folder, out = Path(run), Path(out)
+    read_finished(folder)
+    if damaged := damaged_file(folder):
+        raise TrainerError(f"{damaged} is missing or damaged. Run the command that trained it again.")
+    try:
+        refuse_to_replace(out, "run", [*RUN_FILES, STAGING])
+    except TrainerError:
+        raise TrainerError(f"{out} has files that an export would replace. Choose a new folder.") from None
+    opened = open_run(folder)
+    if opened.model.can_generate():
+        opened.model.generation_config.use_cache = True  # which earlier releases saved as false
+    save_model(out, opened.model, opened.tokens, opened.config)
+    for name in ("embeddings.npz", "metrics.csv", "run.json", "done.json"):
+        write_atomic(out / name, (folder / name).read_bytes())
+    return out

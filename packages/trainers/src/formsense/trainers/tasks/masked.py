@@ -1,0 +1,58 @@
+"""Predicting hidden tokens from both sides, as in Devlin et al. (2019), "BERT"."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..config import TrainConfig
+from ..data.batching import IGNORED, Batch, make_batch
+from ..data.rows import Sentences
+from ..data.vocabulary import SPECIAL_TOKENS
+from ..learners import as_learner
+from . import language_model
+from .language_model import choose_rows, summed_loss
+from .shards import Metric
+
+__all__ = ["choose_rows", "measure", "prepare", "summed_loss", "units"]
+_HIDDEN_SHARE = 0.15
+
+
+def _hidden(lengths: np.ndarray) -> np.ndarray:
+    return np.maximum(1, np.rint(_HIDDEN_SHARE * lengths)).astype(np.int64)
+
+
+def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig) -> Batch:
+    """In training the places are drawn anew at each step. In evaluation they depend on the row alone."""
+    rows = rows[np.argsort(-sentences.lengths[rows], kind="stable")]
+    batch = make_batch(sentences, rows, as_learner(model).layout(model.device), masked=True)
+    words = np.flatnonzero(batch.tokens.numpy() >= len(SPECIAL_TOKENS))
+    lengths, mask = sentences.lengths[rows], model.config.vocab_size - 1
+    if model.training:
+        noise = torch.rand(len(words)).numpy()
+    else:
+        noise = np.concatenate([np.random.default_rng(row).random(sentences.lengths[row]) for row in rows])
+    order = np.lexsort((noise, np.repeat(np.arange(len(rows)), lengths)))
+    rank = np.arange(len(words)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    chosen = torch.from_numpy(words[order[rank < np.repeat(_hidden(lengths), lengths)]])
+
+    tokens, targets = batch.tokens.clone(), torch.full_like(batch.targets, IGNORED)
+    targets[chosen], tokens[chosen] = tokens[chosen], mask
+    if model.training:  # a tenth stay as they are, and a tenth become any word
+        luck, others = torch.rand(len(chosen)), torch.randint(len(SPECIAL_TOKENS), mask, chosen.shape)
+        tokens[chosen] = torch.where(luck < 0.1, targets[chosen], torch.where(luck < 0.2, others, mask))
+    return batch._replace(tokens=tokens, targets=targets).to(model.device)
+
+
+def units(sentences: Sentences, rows: np.ndarray) -> int:
+    return int(_hidden(sentences.lengths[rows]).sum())
+
+
+def measure(
+    model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig, accelerator: Any = None
+) -> list[Metric]:
+    """There is no perplexity: the loss is that of the hidden tokens, and of no whole sentence."""
+    batches = partial(prepare, model, sentences, config=config), partial(units, sentences)
+    loss, counted = language_model.mean_loss(model, rows, *batches, config, accelerator)
+    return [("all", "loss", loss), ("all", "rows", counted)]
