@@ -152,7 +152,7 @@ for name, text in json.loads(sys.argv[1]):
     found.append({"logits": model(**inputs).logits.tolist()})
     if model.can_generate():
         writer = pipeline("text-generation", name, trust_remote_code=True)
-        found[-1]["text"] = writer(text, max_new_tokens=4, do_sample=False)[0]["generated_text"]
+        found[-1]["text"] = writer(text + " ", max_new_tokens=4, do_sample=False)[0]["generated_text"]
 print(json.dumps(found))
 """
 

@@ -19,6 +19,8 @@ from formsense.trainers.models import build_model
     [
         ("small-lstm", 190_715),
         ("medium-lstm", 545_599),
+        ("small-gru", 190_715 - 32 * (4 + 32 + 2)),  # an LSTM less one gate
+        ("medium-gru", 545_599 - 64 * (32 + 64 + 2) - 64 * (64 + 64 + 2)),
         ("small-transformer", 46_759),
         ("small-transformer-released", 345_071),
         ("medium-transformer", 377_311),

@@ -145,7 +145,7 @@ def test_a_bad_config_file(text, tmp_path):
 def test_the_run_folder_is_a_stock_one_and_remembers_how_it_began(runs):
     assert not list(runs.glob("*/*.py"))
     assert (
-        pipeline("text-generation", str(runs / "gpt2"))("( c", do_sample=False)[0]["generated_text"]
+        pipeline("text-generation", str(runs / "gpt2"))("( c ", do_sample=False)[0]["generated_text"]
         == "( c )"
     )
     assert pipeline("fill-mask", str(runs / "roberta"))("( c <mask>")[0]["token_str"] == ")"

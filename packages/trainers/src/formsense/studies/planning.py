@@ -72,9 +72,18 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
     try:
         for job in plan.cells.values():
             kind.check(job)
+            _check_model(typical_config(job.training, job.search))
     except ValueError as error:  # a corpus package's own error
         raise TrainerError(str(error)) from None
     return replace(plan, notes=[f"{where}: {note}" for note in idle_settings(plan, kind)])
+
+
+def _check_model(config: TrainConfig) -> None:
+    """Only building a stock model shows whether its sizes work."""
+    if config.stock:
+        from formsense.trainers.models import build_model
+
+        build_model(config, 100)
 
 
 def _jobs(settings: StudySettings, study: Study, where: str, beside: Path) -> list[Job]:

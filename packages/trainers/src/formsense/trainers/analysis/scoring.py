@@ -28,6 +28,7 @@ log = logging.getLogger(__package__)
 class Encoded(NamedTuple):
     ids: list[int]
     words: list[int | None]  # each token's word, counted from 0 between spaces; None at a start or end token
+    pieces: list[int | None]  # the same by the tokenizer's own words, of which punctuation is one
 
 
 def sentence_ends(opened: Opened) -> tuple[Any, Any]:
@@ -63,7 +64,8 @@ def encode(
     )
     if "offset_mapping" not in batch:
         raise TrainerError(f"The tokenizer of {opened.name} cannot say which word a token is from.")
-    for text, ids, spans in zip(texts, batch["input_ids"], batch["offset_mapping"], strict=True):
+    for index, text in enumerate(texts):
+        ids, spans = batch["input_ids"][index], batch["offset_mapping"][index]
         own = slice(int(ids[:1] == [start]), len(ids) - (ids[-1:] == [end]))
         spelt_out |= len(ids[own]) < len(ids)
         word_ends = [word.end() for word in re.finditer(r"\S+", text)]
@@ -72,9 +74,11 @@ def encode(
         ]
         before = [] if start is None else [start]
         after = [end] if end is not None and (end_token or opened.kind == "masked") else []
-        rows.append(
-            Encoded([*before, *ids[own], *after], [*[None] * len(before), *words, *[None] * len(after)])
+        padded = (
+            [*[None] * len(before), *each, *[None] * len(after)]
+            for each in (words, batch.word_ids(index)[own])
         )
+        rows.append(Encoded([*before, *ids[own], *after], *padded))
     if spelt_out:
         log.warning("Note: some sentences spell out the start or end token, which is not counted twice.")
     return rows
@@ -154,7 +158,7 @@ def _fill_masked(
         each, columns = np.arange(len(ids)), np.arange(ids.shape[1])
         hidden = columns == places[:, None]
         if whole_words:
-            words = np.array([rows[i].words for i in which], float)
+            words = np.array([rows[i].pieces for i in which], float)
             hidden |= (columns > places[:, None]) & (words == words[each, places, None])
         inputs = torch.from_numpy(np.where(hidden, mask, ids)).to(model.device)
         logits = model(input_ids=inputs, attention_mask=torch.ones_like(inputs)).logits[each, places]
