@@ -9,6 +9,8 @@ import numpy as np
 import torch
 
 from ..data.corpus import Corpus, load_corpus
+from ..data.groups import ALL, sums_by_group
+from ..data.rows import Sentences
 from ..errors import TrainerError
 from ..runs.folder import Run, open_run
 from ..tasks import TASKS, slots
@@ -74,18 +76,26 @@ def evaluate(
             )
         data, rows = _read_split(opened.run, corpus, subset, split, text_column)
         if not opened.run:
-            return _scores_of_text(opened, rows.texts(data.tokens))
+            return _scores_of_text(opened, rows, data.tokens)
         task = TASKS[opened.run.config.objective]
         return _nested(task.measure(opened.model, rows, task.choose_rows(rows, None), opened.run.config))
 
 
-def _scores_of_text(opened: Opened, texts: list[str]) -> Scores:
+def _scores_of_text(opened: Opened, sentences: Sentences, tokens: list[str]) -> Scores:
     """Per token of the model's own, so that models with different tokenizers cannot be compared."""
-    rows, masked = encode(opened, texts), opened.kind == "masked"
-    count = sum(len(row.words) - (row.words.count(None) if masked else 1) for row in rows)
-    loss = -sum(scores.sum() for scores in log_probabilities(opened, rows)) / count
-    values = {"pseudo_perplexity": np.exp(loss)} if masked else {"loss": loss, "perplexity": np.exp(loss)}
-    return {name: {"all": float(value)} for name, value in (values | {"rows": len(rows)}).items()}
+    if sentences.given is not None:
+        raise TrainerError("Rows with a source and a target are scored from a run's folder or a snapshot.")
+    rows, masked, groups = encode(opened, sentences.texts(tokens)), opened.kind == "masked", sentences.groups
+    lines = [
+        (-scores.sum(), len(row.words) - (row.words.count(None) if masked else 1), 1)
+        for row, scores in zip(rows, log_probabilities(opened, rows), strict=True)
+    ]
+    sums, metrics = sums_by_group(groups, np.arange(len(rows)), np.array(lines)), list[Metric]()
+    for group, (loss, count, counted) in zip([ALL, *(groups.labels if groups else ())], sums, strict=True):
+        mean = loss / count
+        values = {"pseudo_perplexity": np.exp(mean)} if masked else {"loss": mean, "perplexity": np.exp(mean)}
+        metrics += [(group, name, float(value)) for name, value in (values | {"rows": counted}).items()]
+    return _nested(metrics)
 
 
 def dropout_passes(

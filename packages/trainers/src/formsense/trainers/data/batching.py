@@ -74,6 +74,8 @@ def make_batch(sentences: Sentences, rows: np.ndarray, layout: Layout, *, masked
     tokens[places], tokens[where[is_word]] = BOS, words
     targets[places + lengths - 1], targets[where[is_word] - 1] = EOS, words
     positions[where] = within
+    if sentences.given is not None:
+        targets[where[within < np.repeat(sentences.given[rows], lengths)]] = IGNORED
     if masked:
         tokens[places + lengths] = EOS
     return Batch(

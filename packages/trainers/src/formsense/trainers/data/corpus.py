@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from .. import hub
 from ..errors import Damaged, TrainerError
 from ..files import read_json
 from . import sources
-from .rows import Sentences, SlotRows, encode_sentences, encode_slots, split_words
-from .vocabulary import MASK, SPECIAL_TOKENS, UNKNOWN
+from .groups import MAX_GROUPS, Groups, labels_of
+from .rows import Sentences, SlotRows, as_labelled, encode_sentences, encode_slots, split_words
+from .vocabulary import MASK, SEPARATOR, SPECIAL_TOKENS, UNKNOWN
 
 _CHUNK = 20_000  # sentences tokenised at a time, which bounds the memory held by strings
 _SLOT_COLUMNS = ["source", "target", "accepted", "forbidden", "groups"]
@@ -34,9 +36,22 @@ class Corpus:
 
     def tokens_for(self, objective: str) -> list[str]:
         """A model's vocabulary."""
+        if objective == "masked" and self.labelled:
+            raise TrainerError(
+                "A masked model cannot learn to give a target. Use a causal one, such as gpt2."
+            )
         if objective == "masked" and MASK in self.tokens:
             raise TrainerError(f"{MASK} is reserved for a masked model's own use. Rename it in the corpus.")
         return [*self.tokens, MASK] if objective == "masked" else self.tokens
+
+    @property
+    def labelled(self) -> bool:
+        return any(getattr(rows, "given", None) is not None for rows in self.splits.values())
+
+    @property
+    def groups_hash(self) -> list[str | None]:
+        """Apart from `content_hash`, since groups change no weight, and so no run's id."""
+        return [rows.groups and rows.groups.digest for rows in self.splits.values() if self.task != "slots"]
 
     @property
     def longest(self) -> int:
@@ -51,6 +66,8 @@ class Corpus:
             arrays = [sentences.ids, sentences.lengths]
             if isinstance(rows, SlotRows):
                 arrays += [rows.target, rows.accepted, rows.forbidden, rows.groups]
+            elif rows.given is not None:
+                arrays.append(rows.given)
             for array in arrays:
                 digest.update(array.tobytes())
         return digest.hexdigest()[:16]
@@ -101,14 +118,7 @@ def load_corpus(
         texts, read, notes = sources.read_texts(source, subset, validation, text_column, origin["revision"])
         texts = sources.hold_out(texts, source, notes) if hold_out else texts
         origin |= {"subset": subset, "token_classes": {}, "notes": notes}
-        if every_word:
-            found = {
-                word
-                for lines in texts.values()
-                for word in split_words(pa.array(lines)).flatten().to_pylist()
-            }
-            tokens = [*SPECIAL_TOKENS, *sorted(found - set(SPECIAL_TOKENS))]
-        return _from_texts(texts, tokens, origin, "; ".join(read))
+        return _from_texts(texts, tokens, origin, "; ".join(read), every_word)
     if validation or text_column:
         raise TrainerError(f"{source} has its own splits and columns: drop --validation and --text-column.")
     name = choose_subset(names, subset, source)
@@ -129,28 +139,46 @@ def _from_folder(folder: Path, tokens: list[str] | None, origin: dict[str, Any])
                 table = pa.concat_tables(pq.ParquetFile(file).read(_SLOT_COLUMNS) for file in files)
                 splits[split] = encode_slots(table, tokens, slots, where)
             else:
-                batches = (
-                    b for file in files for b in pq.ParquetFile(file).iter_batches(_CHUNK, None, ["text"])
-                )
-                splits[split] = encode_sentences((batch["text"] for batch in batches), tokens, where)
+                splits[split] = _from_parquet(files, tokens, about["task"] == "labelled", where)
         origin |= {"token_classes": about["token_classes"], "settings": about["settings"], "notes": []}
     except (KeyError, OSError, pa.ArrowException) as error:
         raise Damaged(f"The corpus in {folder} is damaged ({error!r}). Build it again.") from None
-    return Corpus(about["task"], tokens, splits, origin, slots, f"the corpus in {folder}")
+    task = "slots" if slots else "language-model"
+    return Corpus(task, tokens, splits, origin, slots, f"the corpus in {folder}")
+
+
+def _from_parquet(files: list[Path], tokens: list[str], labelled: bool, where: str) -> Sentences:
+    def batches(columns: list[str]) -> Iterator[pa.RecordBatch]:
+        return (batch for file in files for batch in pq.ParquetFile(file).iter_batches(_CHUNK, None, columns))
+
+    if labelled:
+        joined = (
+            pc.binary_join_element_wise(*b.columns, f" {SEPARATOR} ") for b in batches(["source", "target"])
+        )
+        sentences = as_labelled(encode_sentences(joined, tokens, where), tokens, where)
+    else:
+        sentences = encode_sentences((batch["text"] for batch in batches(["text"])), tokens, where)
+    if "groups" not in pq.read_schema(files[0]).names:
+        return sentences
+    cells = (cell for batch in batches(["groups"]) for cell in batch["groups"].to_pylist())
+    return replace(sentences, groups=Groups.of(map(labels_of, cells)))
 
 
 def _from_texts(
-    texts: dict[str, list[str]], tokens: list[str] | None, origin: dict[str, Any], read: str
+    texts: sources.Texts, tokens: list[str] | None, origin: dict[str, Any], read: str, every_word: bool
 ) -> Corpus:
     chunks = {
-        split: [pa.array(lines[i : i + _CHUNK], pa.string()) for i in range(0, len(lines), _CHUNK)]
+        split: [
+            pa.array([row.text for row in lines[i : i + _CHUNK]], pa.string())
+            for i in range(0, len(lines), _CHUNK)
+        ]
         for split, lines in texts.items()
     }
     words = {
         split: {word for chunk in parts for word in pc.unique(split_words(chunk).flatten()).to_pylist()}
         for split, parts in chunks.items()
     }
-    known = set(tokens or words["train"])
+    known = set().union(*words.values()) if every_word else set(tokens or words["train"])
     unknown = {split: sorted(found - known) for split, found in words.items() if found - known}
     for split, found in unknown.items():
         origin["notes"].append(
@@ -160,5 +188,14 @@ def _from_texts(
         )
     if tokens is None:
         tokens = [*SPECIAL_TOKENS, *sorted((known | {UNKNOWN} if unknown else known) - set(SPECIAL_TOKENS))]
-    splits = {s: encode_sentences(parts, tokens, f"{origin['source']}, {s}") for s, parts in chunks.items()}
+    splits = {}
+    for split, rows in texts.items():
+        where, groups = f"{origin['source']}, {split}", Groups.of(row.groups for row in rows)
+        if groups and len(groups.labels) > MAX_GROUPS:
+            origin["notes"].append(
+                f"{split}: {len(groups.labels):,} groups are over the limit of {MAX_GROUPS:,}, so none is kept"
+            )
+            groups = None
+        sentences = replace(encode_sentences(chunks[split], tokens, where), groups=groups)
+        splits[split] = as_labelled(sentences, tokens, where) if rows[0].labelled else sentences
     return Corpus("language-model", tokens, splits, origin, description=read)

@@ -41,17 +41,25 @@ def find_column(names: Sequence[str], column: str, where: object, advice: str) -
     return found[0]
 
 
-def read_delimited(text: str, path: Path, column: str, advice: str) -> Delimited:
-    """The header is the first line that has `column`, under any usual separator. Titles may precede it."""
-    lines = text.split("\n")
+def find_header(lines: list[str], path: Path, column: str) -> tuple[int, tuple[str, ...], str] | None:
+    """The first line that has `column`, under any usual separator: its number, its cells and the separator."""
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
     for number, line in enumerate(lines[:50], 1):
         for separator in (usual, ",", "\t", ";", "|"):
             header = tuple(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []))
-            if found := columns_named(header, column):
-                table = Delimited(header, [], separator, [])
-                _read_rows(table, lines[number:], number, path, found[0])
-                return table
+            if columns_named(header, column):
+                return number, header, separator
+    return None
+
+
+def read_delimited(text: str, path: Path, column: str, advice: str) -> Delimited:
+    """Titles may precede the header."""
+    lines = text.split("\n")
+    if found := find_header(lines, path, column):
+        number, header, separator = found
+        table = Delimited(header, [], separator, [])
+        _read_rows(table, lines[number:], number, path, columns_named(header, column)[0])
+        return table
     first = next((line for line in lines if line.strip()), "")
     raise TrainerError(
         f"{path}: no column is named {column!r}; the file starts with {first[:80]!r}. {advice}"

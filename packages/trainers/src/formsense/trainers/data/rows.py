@@ -1,7 +1,7 @@
 """A split as flat arrays: tokenised once, then only indexed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import TrainerError
-from .vocabulary import PAD, SPECIAL_TOKENS, UNKNOWN
+from .groups import Groups
+from .vocabulary import PAD, SEPARATOR, SPECIAL_TOKENS, UNKNOWN
 
 MAX_TOKENS = 8192
 
@@ -20,6 +21,10 @@ class Sentences:
     ids: np.ndarray  # every sentence's token ids, end to end
     starts: np.ndarray
     lengths: np.ndarray
+    given: np.ndarray | None = (
+        None  # in labelled rows, the tokens of the source and <sep>, which are not learnt
+    )
+    groups: Groups | None = None
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -93,6 +98,18 @@ def encode_sentences(chunks: Iterable[pa.Array], tokens: Sequence[str], where: s
     if flat.min() < len(SPECIAL_TOKENS):
         raise TrainerError(f"{where}: {tokens[flat.min()]} is reserved, and is added in training. Remove it.")
     return Sentences(flat, np.cumsum(length) - length, length)
+
+
+def as_labelled(sentences: Sentences, tokens: Sequence[str], where: str) -> Sentences:
+    """For sentences that are each a source, <sep> and a target."""
+    if SEPARATOR not in tokens:
+        raise TrainerError(f"{where} has sources and targets, and the model was trained on plain text.")
+    places = np.flatnonzero(sentences.ids == tokens.index(SEPARATOR))
+    if len(places) != len(sentences):
+        raise TrainerError(
+            f"{where}: {SEPARATOR} is reserved: it is put between source and target. Rename it."
+        )
+    return replace(sentences, given=places - sentences.starts + 1)
 
 
 def slot_offsets(slots: Sequence[Mapping[str, Any]]) -> list[int]:

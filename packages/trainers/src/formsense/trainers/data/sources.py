@@ -1,11 +1,15 @@
 """Reads users' own sentences: text, CSV, TSV and JSON Lines files, or anything that `datasets` loads."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..errors import TrainerError
-from .delimited import find_column
+from .delimited import TABLES, columns_named, find_column, find_header
+from .groups import Labels, labels_of
 from .records import (
     RECORDS,
     SPLITS,
@@ -17,11 +21,21 @@ from .records import (
     read_records,
     table_records,
 )
+from .vocabulary import SEPARATOR
 
 SUFFIXES = (".txt", ".text", *RECORDS)
 _HELD_OUT, _MOST_HELD_OUT = 0.05, 1000
-_ADVICE = "Name one with --text-column, or save plain sentences as .txt."
-Texts = dict[str, list[str]]
+_ADVICE = "Name one with --text-column, have a source and a target column, or save plain sentences as .txt."
+_LABELLED = ("source", "target")
+
+
+class Row(NamedTuple):
+    text: str  # if `labelled`, the source, <sep> and the target
+    groups: Labels = ()
+    labelled: bool = False
+
+
+Texts = dict[str, list[Row]]
 
 
 def read_texts(
@@ -31,7 +45,7 @@ def read_texts(
     column: str | None,
     revision: str | None,
 ) -> tuple[Texts, list[str], list[str]]:
-    """Each split's sentences, where each came from, and notes on what was skipped or changed."""
+    """Each split's rows, where each came from, and notes on what was skipped or changed."""
     path, notes = Path(source), list[str]()
     files, raw, read = {"train": path} if path.is_file() else _split_files(path), Texts(), {}
     if "train" not in files:
@@ -39,10 +53,10 @@ def read_texts(
         names = {SPLITS[name]: name for name in reversed(tables) if name in SPLITS}
         note_unread((name for name in tables if name not in names.values()), notes, "splits")
         for split, name in names.items():
-            only = tables[name].select(
-                [find_column(tables[name].column_names, column or "text", source, _ADVICE)]
-            )
-            raw[split], read[split] = _texts(table_records(only, f"{source}, {name}"), column, str(source))
+            have = tuple(tables[name].column_names)
+            used = [*_text_columns(have, column, str(source)), *columns_named(have, "groups")]
+            records = table_records(tables[name].select(list(dict.fromkeys(used))), f"{source}, {name}")
+            raw[split], read[split] = _rows(records, column, str(source))
     elif subset:
         raise TrainerError(f"{source} has no subsets: drop --subset.")
     elif path.is_dir():
@@ -54,11 +68,9 @@ def read_texts(
         files["validation"] = Path(validation)
     for split, file in files.items():
         if file.suffix.lower() in RECORDS:
-            raw[split], read[split] = _texts(
-                read_records(file, column or "text", _ADVICE, notes), column, str(file)
-            )
+            raw[split], read[split] = _rows(_records(file, column, notes), column, str(file))
         else:
-            raw[split], read[split] = read_lines(file).split("\n"), f"the lines of {file}"
+            raw[split], read[split] = list(map(Row, read_lines(file).split("\n"))), f"the lines of {file}"
             if column:
                 notes.append(
                     f"{file.name} is read as a sentence a line, so --text-column has no effect on it"
@@ -66,6 +78,10 @@ def read_texts(
     texts: Texts = {
         split: _cleaned(raw[split], split, notes) for split in ("train", "validation", "test") if split in raw
     }
+    if len({row.labelled for rows in texts.values() for row in rows}) > 1:
+        raise TrainerError(
+            f"{source}: some rows have a text, and others a source and a target. Use one kind."
+        )
     return texts, [f"{len(lines):,} sentences from {read[split]}" for split, lines in texts.items()], notes
 
 
@@ -86,10 +102,10 @@ def hold_out(texts: Texts, source: object, notes: list[str]) -> Texts:
     return kept | {"validation": [lines[i] for i in sorted(held)]} | (texts | kept)
 
 
-def _cleaned(lines: list[str], split: str, notes: list[str]) -> list[str]:
+def _cleaned(rows: list[Row], split: str, notes: list[str]) -> list[Row]:
     sentences, marked = [], 0
-    for line in lines:
-        words = line.split()
+    for row in rows:
+        words = row.text.split()
         count = len(words)
         while words and words[-1] in ("<eos>", "<pad>"):
             words.pop()
@@ -97,12 +113,12 @@ def _cleaned(lines: list[str], split: str, notes: list[str]) -> list[str]:
             del words[0]
         marked += len(words) < count
         if words:
-            sentences.append(" ".join(words))
+            sentences.append(Row(" ".join(words), row.groups, row.labelled))
     if marked:
         notes.append(
             f"{split}: took <bos>, <eos> or <pad> off the ends of {marked:,} lines: training adds its own"
         )
-    if empty := len(lines) - len(sentences):
+    if empty := len(rows) - len(sentences):
         notes.append(f"{split}: skipped {empty:,} empty {'line' if empty == 1 else 'lines'}")
     return sentences
 
@@ -116,15 +132,48 @@ def _split_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _texts(records: Iterable[Record], column: str | None, source: str) -> tuple[list[str], str]:
-    """The sentences, and which column they are from."""
-    texts, name = [], column or "text"
+def _records(file: Path, column: str | None, notes: list[str]) -> Iterator[Record]:
+    """A table's header is the line that has the text's column, or failing that the target's."""
+    if file.suffix.lower() in TABLES and not column:
+        lines = read_lines(file).split("\n", 50)[:50]
+        if not find_header(lines, file, "text") and find_header(lines, file, "target"):
+            column = "target"
+    return read_records(file, column or "text", _ADVICE, notes)
+
+
+def _text_columns(names: tuple[str, ...], column: str | None, place: str) -> list[int]:
+    """The text's column, or where there is none those of the source and the target."""
+    labelled = (
+        not column and not columns_named(names, "text") and all(columns_named(names, n) for n in _LABELLED)
+    )
+    return [
+        find_column(names, name, place, _ADVICE) for name in (_LABELLED if labelled else [column or "text"])
+    ]
+
+
+def _rows(records: Iterable[Record], column: str | None, source: str) -> tuple[list[Row], str]:
+    """The rows, and which columns they are from."""
+    rows, used = [], dict[str, None]()
     for place, names, values in records:
-        value = None
-        if names:
-            index = find_column(names, column or "text", place, _ADVICE)
-            name, value = names[index], values[index]
-        if value is not None and not isinstance(value, str):
-            raise TrainerError(f"{place}: expected text, and found {value!r:.60}.")
-        texts.append(value or "")
-    return texts, f"the column {name!r} of {source}"
+        chosen = _text_columns(names, column, place) if names else []
+        grouped = [find_column(names, "groups", place, "Keep one.")] if columns_named(names, "groups") else []
+        parts = [values[index] for index in chosen]
+        if len(parts) == 2:
+            parts = [as_tokens(part) for part in parts]
+        for part in parts:
+            if part is not None and not isinstance(part, str):
+                raise TrainerError(f"{place}: expected text, and found {part!r:.60}.")
+        filled = [part for part in parts if part and part.strip()]
+        if filled and len(filled) < len(parts):
+            raise TrainerError(f"{place}: a row needs both a source and a target.")
+        groups = labels_of(values[grouped[0]]) if grouped else ()
+        rows.append(Row(f" {SEPARATOR} ".join(filled), groups, len(parts) == 2))
+        used |= dict.fromkeys(repr(names[index]) for index in (*chosen, *grouped))
+    return rows, f"the column{'s' * (len(used) > 1)} {', '.join(used)} of {source}"
+
+
+def as_tokens(value: Any) -> Any:
+    """A label that is a truth value or a whole number stands for the token that spells it."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | np.integer) else value

@@ -6,6 +6,7 @@ from typing import Any
 PAD, BOS, EOS = 0, 1, 2
 SPECIAL_TOKENS = ("<pad>", "<bos>", "<eos>")
 UNKNOWN = "<unk>"
+SEPARATOR = "<sep>"  # between the source and the target of a labelled row
 MASK = "<mask>"  # the last token of a masked model
 
 

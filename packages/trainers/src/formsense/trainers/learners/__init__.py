@@ -13,10 +13,13 @@ from .stock import Stock
 
 class Learner(Protocol):
     def layout(self, device: torch.device) -> Layout:
-        """How `summed_loss` wants its batches."""
+        """How `outputs` wants its batches."""
 
-    def summed_loss(self, batch: Batch) -> Tensor:
-        """The cross-entropy of the batch's targets, by the quickest way. Hooks need not fire."""
+    def outputs(self, batch: Batch) -> tuple[Tensor, nn.Linear | None]:
+        """A vector for each place and the layer that makes logits of it, or else the logits and None.
+
+        This takes the quickest way, on which hooks need not fire.
+        """
 
     def sample(
         self, count: int, max_tokens: int, generator: torch.Generator, ends: tuple[int, int]

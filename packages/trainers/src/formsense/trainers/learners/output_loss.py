@@ -7,6 +7,7 @@ memory costs more than computing them.
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -52,9 +53,9 @@ class _ChunkedLoss(torch.autograd.Function):
         return *(grad * scale for grad in ctx.saved_tensors), None, None
 
 
-def summed_cross_entropy(x: Tensor, output: torch.nn.Linear, targets: Tensor) -> Tensor:
-    """The summed loss of `output(x)`, leaving out negative targets."""
-    if x.device.type == "cpu" and not torch.compiler.is_compiling():
+def summed_cross_entropy(x: Tensor, output: torch.nn.Linear | None, targets: Tensor) -> Tensor:
+    """The summed loss of `output(x)`, leaving out negative targets. With no `output`, `x` is the logits."""
+    if output is not None and x.device.type == "cpu" and not torch.compiler.is_compiling():
         real = (targets >= 0).nonzero()[:, 0]
         bias = x.new_zeros(output.out_features) if output.bias is None else output.bias
         arguments = x.index_select(0, real), output.weight, bias, targets[real]
@@ -62,4 +63,17 @@ def summed_cross_entropy(x: Tensor, output: torch.nn.Linear, targets: Tensor) ->
         # Otherwise some logit is about 70 above its target's, and needs the usual shift by the maximum.
         if loss.isfinite():
             return loss
-    return F.cross_entropy(output(x).float(), targets, reduction="sum")
+    return F.cross_entropy((x if output is None else output(x)).float(), targets, reduction="sum")
+
+
+def token_scores(x: Tensor, output: torch.nn.Linear | None, targets: Tensor) -> np.ndarray:
+    """Two rows, with a column for each target that counts: its loss, and whether it is the likeliest token."""
+    real, parts = (targets >= 0).nonzero()[:, 0], []
+    for chosen in real.split(
+        max(_LEAST_ROWS, CHUNK_LOGITS // (x.shape[1] if output is None else output.out_features))
+    ):
+        logits, wanted = (x[chosen] if output is None else output(x[chosen])).float(), targets[chosen]
+        parts.append(
+            torch.stack((F.cross_entropy(logits, wanted, reduction="none"), logits.argmax(1) == wanted))
+        )
+    return torch.cat(parts, 1).cpu().double().numpy()

@@ -10,7 +10,6 @@ from ..data.batching import Batch, Layout
 from ..models.portable import formsense_layers as layers
 from ..models.portable.formsense_recurrent import LstmLM
 from .drawing import Drawer, draw_rows
-from .output_loss import summed_cross_entropy
 
 _SAMPLED_TOGETHER = 1000
 
@@ -24,9 +23,10 @@ class Own:
             return "tiers" if self.recurrent else "blocks"
         return "padded" if self.recurrent else "packed"
 
-    def summed_loss(self, batch: Batch) -> Tensor:
-        x = (recurrent_outputs if self.recurrent else transformer_outputs)(self.model, batch)
-        return summed_cross_entropy(x, self.model.output, batch.targets)
+    def outputs(self, batch: Batch) -> tuple[Tensor, nn.Linear | None]:
+        return (recurrent_outputs if self.recurrent else transformer_outputs)(
+            self.model, batch
+        ), self.model.output
 
     def sample(
         self, count: int, max_tokens: int, generator: torch.Generator, ends: tuple[int, int]

@@ -85,6 +85,8 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
         changes = [f"{k} = {v!r}, not {getattr(config, k)!r}" for k, v in settings if v != getattr(config, k)]
         if earlier["corpus"]["hash"] != corpus_hash:
             changes.insert(0, "another corpus")
+        elif earlier["corpus"].get("groups", corpus.groups_hash) != corpus.groups_hash:
+            changes.insert(0, "other groups")
         if not changes:
             return
         if any(any(folder.glob(name)) for name in ("done.json", "model.safetensors", "checkpoint/step-*")):
@@ -99,7 +101,7 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
         "id": run_id(config, corpus_hash),
         "seed": config.seed,
         "settings": config.model_dump(),
-        "corpus": {"hash": corpus_hash, "task": corpus.task, **corpus.origin},
+        "corpus": {"hash": corpus_hash, "task": corpus.task, "groups": corpus.groups_hash, **corpus.origin},
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
         "device": device,
         "processes": processes,

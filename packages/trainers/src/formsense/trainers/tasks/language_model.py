@@ -1,16 +1,17 @@
-"""Predicting the next token."""
+"""Predicting the next token: every token of a text, or the target of a labelled row."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..config import TrainConfig
-from ..data.batching import Batch, make_batch
+from ..data.batching import Batch, Layout, make_batch
+from ..data.groups import ALL, sums_by_group
 from ..data.rows import Sentences
 from ..learners import as_learner
+from ..learners.output_loss import summed_cross_entropy, token_scores
 from .shards import Metric, sum_over_chunks
 
 
@@ -19,12 +20,16 @@ def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainCon
 
 
 def summed_loss(model: Any, batch: Batch) -> torch.Tensor:
-    return as_learner(model).summed_loss(batch)
+    return summed_cross_entropy(*as_learner(model).outputs(batch), batch.targets)
+
+
+def _predicted(sentences: Sentences, rows: np.ndarray) -> np.ndarray:
+    """The tokens predicted in each row: the words that are not given, and `<eos>`."""
+    return sentences.lengths[rows] + 1 - (0 if sentences.given is None else sentences.given[rows])
 
 
 def units(sentences: Sentences, rows: np.ndarray) -> int:
-    """The tokens predicted: each word, and `<eos>`."""
-    return int(sentences.lengths[rows].sum()) + len(rows)
+    return int(_predicted(sentences, rows).sum())
 
 
 def choose_rows(sentences: Sentences, most: int | None) -> np.ndarray:
@@ -33,29 +38,56 @@ def choose_rows(sentences: Sentences, most: int | None) -> np.ndarray:
     return rows[np.argsort(sentences.lengths[rows], kind="stable")]
 
 
-def mean_loss(
+def totals(
     model: Any,
+    sentences: Sentences,
     rows: np.ndarray,
-    batch_of: Callable[[np.ndarray], Batch],
-    units_of: Callable[[np.ndarray], int],
-    config: TrainConfig,
+    batch_of: Callable[[np.ndarray, Layout], Batch],
+    predicted: Callable[[Sentences, np.ndarray], np.ndarray],
+    size: int,
     accelerator: Any,
-) -> tuple[float, float]:
-    """The loss per predicted token, and the number of rows scored."""
+) -> dict[str, np.ndarray]:
+    """For each group that has rows: the summed loss, the tokens predicted, the rows, and the right rows."""
+    learner, groups = as_learner(model), sentences.groups
+    layout = learner.layout(model.device)
 
-    def score(part: slice) -> np.ndarray:
-        return np.array(
-            [summed_loss(model, batch_of(rows[part])).item(), units_of(rows[part]), len(rows[part])]
+    def in_sum(part: slice) -> np.ndarray:
+        loss = summed_loss(model, batch_of(rows[part], layout)).item()
+        return np.array([loss, predicted(sentences, rows[part]).sum(), len(rows[part]), 0])
+
+    def by_row(part: slice) -> np.ndarray:
+        # Unless it is packed, a batch has its rows in this order.
+        own = rows[part][np.argsort(-sentences.lengths[rows[part]], kind="stable")]
+        batch, counts = batch_of(own, "blocks" if layout == "packed" else layout), predicted(sentences, own)
+        losses, hits = (
+            np.add.reduceat(each, np.cumsum(counts) - counts)
+            for each in token_scores(*learner.outputs(batch), batch.targets)
         )
+        # Greedy decoding gives the target just where each of its tokens is the likeliest after those before.
+        return sums_by_group(
+            groups, own, np.column_stack((losses, counts, np.ones(len(own)), hits == counts))
+        ).ravel()
 
-    loss, tokens, counted = sum_over_chunks(len(rows), config.batch_size, score, 3, accelerator)
-    return float(loss / tokens), float(counted)
+    names, score = (
+        [ALL, *(groups.labels if groups else ())],
+        by_row if groups or sentences.given is not None else in_sum,
+    )
+    sums = sum_over_chunks(len(rows), size, score, 4 * len(names), accelerator).reshape(-1, 4)
+    return {name: line for name, line in zip(names, sums, strict=True) if line[2]}
 
 
 def measure(
     model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig, accelerator: Any = None
 ) -> list[Metric]:
-    batches = partial(prepare, model, sentences, config=config), partial(units, sentences)
-    loss, counted = mean_loss(model, rows, *batches, config, accelerator)
-    with np.errstate(over="ignore"):
-        return [("all", "loss", loss), ("all", "perplexity", float(np.exp(loss))), ("all", "rows", counted)]
+    def batch_of(chosen: np.ndarray, layout: Layout) -> Batch:
+        return make_batch(sentences, chosen, layout).to(model.device)
+
+    metrics = []
+    found = totals(model, sentences, rows, batch_of, _predicted, config.batch_size, accelerator)
+    for group, (loss, tokens, counted, right) in found.items():
+        with np.errstate(over="ignore"):
+            values = {"loss": loss / tokens, "perplexity": np.exp(loss / tokens), "rows": counted}
+        if sentences.given is not None:
+            values["correct"] = right / counted
+        metrics += [(group, name, float(value)) for name, value in values.items()]
+    return metrics

@@ -1,13 +1,12 @@
 """Predicting hidden tokens from both sides, as in Devlin et al. (2019), "BERT"."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..config import TrainConfig
-from ..data.batching import IGNORED, Batch, make_batch
+from ..data.batching import IGNORED, Batch, Layout, make_batch
 from ..data.rows import Sentences
 from ..data.vocabulary import SPECIAL_TOKENS
 from ..learners import as_learner
@@ -19,8 +18,8 @@ __all__ = ["choose_rows", "measure", "prepare", "summed_loss", "units"]
 _HIDDEN_SHARE = 0.15
 
 
-def _hidden(lengths: np.ndarray) -> np.ndarray:
-    return np.maximum(1, np.rint(_HIDDEN_SHARE * lengths)).astype(np.int64)
+def _hidden(sentences: Sentences, rows: np.ndarray) -> np.ndarray:
+    return np.maximum(1, np.rint(_HIDDEN_SHARE * sentences.lengths[rows])).astype(np.int64)
 
 
 def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig) -> Batch:
@@ -35,7 +34,7 @@ def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainCon
         noise = np.concatenate([np.random.default_rng(row).random(sentences.lengths[row]) for row in rows])
     order = np.lexsort((noise, np.repeat(np.arange(len(rows)), lengths)))
     rank = np.arange(len(words)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    chosen = torch.from_numpy(words[order[rank < np.repeat(_hidden(lengths), lengths)]])
+    chosen = torch.from_numpy(words[order[rank < np.repeat(_hidden(sentences, rows), lengths)]])
 
     tokens, targets = batch.tokens.clone(), torch.full_like(batch.targets, IGNORED)
     targets[chosen], tokens[chosen] = tokens[chosen], mask
@@ -46,13 +45,19 @@ def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainCon
 
 
 def units(sentences: Sentences, rows: np.ndarray) -> int:
-    return int(_hidden(sentences.lengths[rows]).sum())
+    return int(_hidden(sentences, rows).sum())
 
 
 def measure(
     model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig, accelerator: Any = None
 ) -> list[Metric]:
     """There is no perplexity: the loss is that of the hidden tokens, and of no whole sentence."""
-    batches = partial(prepare, model, sentences, config=config), partial(units, sentences)
-    loss, counted = language_model.mean_loss(model, rows, *batches, config, accelerator)
-    return [("all", "loss", loss), ("all", "rows", counted)]
+
+    def batch_of(chosen: np.ndarray, layout: Layout) -> Batch:
+        return prepare(model, sentences, chosen, config)
+
+    metrics = []
+    found = language_model.totals(model, sentences, rows, batch_of, _hidden, config.batch_size, accelerator)
+    for group, (loss, tokens, counted, _) in found.items():
+        metrics += [(group, "loss", float(loss / tokens)), (group, "rows", float(counted))]
+    return metrics
