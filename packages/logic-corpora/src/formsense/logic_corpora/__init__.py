@@ -7,6 +7,7 @@ from .corpus.statistics import Statistics, stats
 from .corpus.verification import Problem, Verification, verify
 from .errors import LogicError
 from .instruments.auditing import audit
+from .instruments.ngrams import ngram_baseline
 from .instruments.pair_folder import write_pairs
 from .instruments.pairs import minimal_pairs
 from .instruments.probability import log_probability
@@ -35,6 +36,7 @@ __all__ = [
     "is_well_formed",
     "log_probability",
     "minimal_pairs",
+    "ngram_baseline",
     "parse",
     "publish",
     "register_constraint",

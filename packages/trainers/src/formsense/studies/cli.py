@@ -1,7 +1,9 @@
 """`formsense-study`."""
 
 import json
+import os
 import re
+import shlex
 import sys
 from collections import Counter
 from datetime import timedelta
@@ -14,7 +16,7 @@ from typer import Argument, Option
 from formsense.trainers.commands import exit_on_mistake, whole_option
 from formsense.trainers.config import Settings, validated
 from formsense.trainers.errors import TrainerError
-from formsense.trainers.files import read_text, read_toml
+from formsense.trainers.files import read_text, read_toml, write_atomic
 
 from . import folder
 from .plan import Plan
@@ -129,6 +131,22 @@ def _dry_run(
         f"{pool.size} worker(s).\nBuilding corpora and measuring come on top. A run that only early "
         f"stopping ends counts as {ASSUMED_EPOCHS} epochs."
     )
+
+
+@app.command()
+def new(place: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Write a small generator and study file, for you to edit into a study of your own."""
+    study = preset_path("custom", "quick")
+    files = {"study.toml": study, "language.py": study.with_name("language.py")}
+    if place.exists() and not place.is_dir():
+        raise TrainerError(f"{place} is a file, and a study needs a folder. Choose another.")
+    if taken := [name for name in files if os.path.lexists(place / name)]:
+        raise TrainerError(f"{place} already has a {taken[0]}, which would be lost. Choose another folder.")
+    for name, template in files.items():
+        write_atomic(place / name, read_text(template))
+    here = place if place.is_absolute() or not str(place).startswith("-") else place.absolute()
+    command = shlex.join(["formsense-study", "run", str(here / "study.toml"), "--out", str(here / "out")])
+    print(f"Wrote {' and '.join(files)} in {place}. Edit them, or try them as they are:\n  {command}")
 
 
 @app.command()

@@ -8,9 +8,9 @@ import pandas as pd
 
 from formsense.probing import adjust_p_values, paired_test
 
-from .plan import CELL, Cell
+from .plan import ALPHA, CELL, Cell
 
-ALPHA = 0.05
+AS_WELL = 0.02  # a baseline that comes this close to a model's accuracy, or beats it, does as well
 SIGNIFICANT = ("significant", "fragile")  # the statuses of a test that rejects
 _OTHERWISE = ("censored", "too-few-seeds", "coarse", "tied", "not-significant")  # the first that applies
 _POWERLESS = {"too-few-seeds": "Too few seeds", "tied": "Too few untied seeds"}

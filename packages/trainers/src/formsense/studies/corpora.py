@@ -7,14 +7,19 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from formsense.trainers.errors import Damaged
+from formsense.trainers.errors import Damaged, TrainerError
 from formsense.trainers.files import locked, read_if_whole, read_json, write_json
 
 from .study import Corpora
 
 
-def ensure_corpus(folder: Path, corpora: Corpora, settings: dict[str, Any]) -> Path:
-    """`folder` has the corpus's name, and that of its parent ends in a hash of the settings."""
+def ensure_corpus(
+    folder: Path, corpora: Corpora, settings: dict[str, Any], content: str | None = None
+) -> Path:
+    """`folder` has the corpus's name, and that of its parent ends in a hash of the settings.
+
+    `content` is the hash that its rows must have, where that was worked out when the study was planned.
+    """
     store, label, manifest = folder.parent.parent, folder.parent.name, folder / "corpus.json"
     with locked(store, f".{label}.lock"):
         marker = read_if_whole(store / f".{label}.built.json")
@@ -23,6 +28,12 @@ def ensure_corpus(folder: Path, corpora: Corpora, settings: dict[str, Any]) -> P
                 manifest.unlink(missing_ok=True)  # the build would not take it for its own
             folder.mkdir(parents=True, exist_ok=True)
             corpora.build(folder, folder.name, corpora.settings(**settings))
+            if content and read_json(manifest)["content_hash"] != content:
+                manifest.unlink()
+                raise TrainerError(
+                    f"The corpus {folder.name} has other rows now than when this command began. Either its "
+                    "source was edited meanwhile, or its generator draws on something other than `rng`."
+                )
             write_json(store / f".{label}.built.json", {"sizes": _sizes(folder)})
     return folder
 
@@ -48,6 +59,13 @@ def _is_whole(manifest: Path, sizes: dict[str, int]) -> bool:
 def read_split(folder: Path, split: str, columns: list[str]) -> list[dict[str, Any]]:
     files = read_json(folder / "corpus.json")["files"][split]
     return [row for file in files for row in pq.ParquetFile(folder / file).read(columns).to_pylist()]
+
+
+def read_column(folder: Path, split: str, column: str) -> pa.Array:
+    files = read_json(folder / "corpus.json")["files"][split]
+    return pa.concat_tables(pq.ParquetFile(folder / file).read([column]) for file in files)[
+        0
+    ].combine_chunks()
 
 
 def once(folder: Path, what: str, compute: Callable[[], Any]) -> Any:

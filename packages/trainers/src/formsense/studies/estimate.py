@@ -64,9 +64,9 @@ def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
     configs, keys, sizes, samples = [], [], [], {}
     for job in jobs:
         configs.append(typical_config(job.training | {"seed": 0}, job.search))
-        corpora, small = find_study(job.kind).corpus, (job.corpus, job.corpus_settings | {"seed": 0})
-        found = corpora.stand_in(job.corpus, corpora.settings(**small[1])) if corpora.stand_in else small
-        small = found[:2]
+        stand_in = find_study(job.kind).corpus.stand_in
+        found = stand_in(job) if stand_in else (job.corpus, job.corpus_settings)
+        small = found[0], found[1] | {"seed": 0}
         sizes.append(found[2:])
         keys.append(fingerprint(small, configs[-1].model_dump()))
         samples[keys[-1]] = (job.kind, *small, configs[-1])

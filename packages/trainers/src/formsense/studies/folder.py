@@ -1,7 +1,7 @@
 """The study folder: the plans that it holds, and how far each run has come."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from formsense.trainers.files import (
     write_json,
 )
 
-from .migration import with_instruments
+from .migration import with_instruments, with_swept
 from .plan import Job, Plan, StudySettings
 from .stored_tables import key_of, read_runs, results_in_tables
 
@@ -39,7 +39,13 @@ def read_plans(out: Path) -> list[Plan]:
         raise Damaged(f"{out} is not a study folder: it has no study.json.{advice}")
     try:
         return [
-            Plan(StudySettings(**study["settings"]), [Job(**job) for job in study["jobs"]])
+            with_swept(
+                Plan(
+                    StudySettings(**study["settings"]),
+                    [Job(**job) for job in study["jobs"]],
+                    declared=study.get("declared", {}),
+                )
+            )
             for study in read_json(path, "studies")["studies"].values()
         ]
     except (Damaged, LookupError, TypeError, AttributeError, ValidationError) as error:
@@ -97,16 +103,36 @@ def add_plans(out: Path, plans: list[Plan]) -> None:
             name for name, each in copied.items() if not (out / "runs" / each.job.run / "done.json").exists()
         }
         for plan in plans:
-            studies[plan.settings.name] = _replacement(studies.get(plan.settings.name), plan, only_copy, out)
+            old = studies.get(plan.settings.name)
+            declared = _declared(old, plan, out)
+            studies[plan.settings.name] = replace(_replacement(old, plan, only_copy, out), declared=declared)
         measured_again = {job.result for plan in plans for job in plan.jobs} - only_copy
         for name, each in copied.items():
             if name not in measured_again and not read_result(out, each.job):
                 write_json(result_path(out, each.job), each.result or {})
         entries = {
-            name: {"settings": plan.settings.model_dump(), "jobs": list(map(asdict, plan.jobs))}
+            name: {
+                "settings": plan.settings.model_dump(),
+                "declared": plan.declared,
+                "jobs": list(map(asdict, plan.jobs)),
+            }
             for name, plan in studies.items()
         }
         write_json(out / "study.json", {"studies": entries})
+
+
+def _declared(old: Plan | None, new: Plan, out: Path) -> dict[str, str]:
+    """A contrast is declared if it is entered before anything that could have suggested it was measured."""
+    jobs = [*(old.jobs if old else ()), *new.jobs]
+    runs = {job.run for job in jobs}
+    seen = any((out / "runs" / run / "done.json").exists() for run in runs) or any(
+        path.stem.rpartition("-")[0] in runs for path in out.glob("results/*-??????.json")
+    )
+    with suppress(Damaged):
+        seen |= any(row["run"] in runs and row["status"].lower() == "done" for row in read_runs(out).values())
+    if seen:
+        return old.declared if old else {}
+    return {contrast.fingerprint: contrast.name for contrast in new.settings.contrast}
 
 
 def _replacement(old: Plan | None, new: Plan, only_copy: set[str], out: Path) -> Plan:
@@ -114,7 +140,8 @@ def _replacement(old: Plan | None, new: Plan, only_copy: set[str], out: Path) ->
     if not old or not (before - after) & only_copy:
         return new
     if after <= before:
-        return old
+        asked = {"contrast": new.settings.contrast, "question": new.settings.question}
+        return replace(old, settings=old.settings.model_copy(update=asked))
     raise TrainerError(
         f"{out} has a study named {new.settings.name!r} whose numbers are all that is left of its runs, and "
         "they would leave the tables. Choose another folder, or another name, as with --set name=second."

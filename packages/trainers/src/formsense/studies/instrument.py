@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from formsense.trainers.config import TrainConfig
 from formsense.trainers.files import read_table
 
+from .plan import Job
+
 if TYPE_CHECKING:  # `status` has no use for pandas or matplotlib
     from matplotlib.figure import Figure
 
@@ -23,6 +25,7 @@ class Run(NamedTuple):
     seed: int
     settings: Any
     corpus_settings: Any
+    found: Any = None  # the job's, if the study has a `survey`
 
 
 class Measurement(NamedTuple):
@@ -33,6 +36,20 @@ class Measurement(NamedTuple):
     metric: str
     value: float
     averaged_over: str
+
+
+class Metric(NamedTuple):
+    """What an instrument will measure. "…" ends a name or group whose rest is not known before training."""
+
+    name: str
+    meaning: str
+    groups: Sequence[str] = ("all",)
+    curve: bool = False  # measured during training, and not on the best model
+
+
+def fits(known: str, name: str) -> bool:
+    """Whether `name` is one that a `Metric` gives as `known`."""
+    return name.startswith(known[:-1]) if known.endswith("…") else name == known
 
 
 @dataclass(frozen=True)
@@ -58,6 +75,8 @@ class Instrument:
     blocks: Callable[["Results"], Iterable[Block]] = lambda results: ()
     # Why it does not apply to a run of these training settings, if it does not.
     skip: Callable[[TrainConfig], str | None] = lambda config: None
+    # With this, a contrast that selects nothing is refused before training, and the codebook has meanings.
+    metrics: Callable[[Job], Iterable[Metric]] | None = None
 
 
 def causal_only(config: TrainConfig) -> str | None:

@@ -1,7 +1,11 @@
-"""Results of versions 0.1 and 0.2 do not say which instruments made them. This works it out."""
+"""Works out what the folders of versions 0.1 and 0.2 do not say: whose each row is, and what was swept."""
 
 import re
+from dataclasses import replace
 from typing import Any
+
+from .plan import Plan
+from .sweeps import axes_of, combinations, variant_of
 
 # An instrument made the rows whose "group metric" matches its pattern. The first match counts.
 _PATTERNS = {
@@ -37,3 +41,10 @@ def with_instruments(kind: str, result: dict[str, Any]) -> dict[str, Any]:
     if kind == "logic" and not any(row[1] == "audit" for row in rows):  # 0.1, with no validation perplexity
         versions = {"corpus": 1, "perplexity": 0, "samples": 1, "exemplars": 1, "layers": 1}
     return result | {"measurements": rows, "instruments": versions}
+
+
+def with_swept(plan: Plan) -> Plan:
+    if all(job.swept or not job.variant for job in plan.jobs):
+        return plan
+    known = {variant_of(swept): swept for _, swept in combinations(axes_of(plan.settings, "", ()))}
+    return replace(plan, jobs=[replace(job, swept=known.get(job.variant, {})) for job in plan.jobs])

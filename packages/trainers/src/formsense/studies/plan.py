@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, JsonValue
 
 from formsense.trainers.config import Count, Settings, TrainConfig, validated
 from formsense.trainers.errors import TrainerError
+from formsense.trainers.files import fingerprint
 from formsense.trainers.search.space import lowest, middle
 
 MAX_RUNS = 100_000
+ALPHA = 0.05
 CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in their seed
 Cell = tuple[str, str, str]
+_LOWER = BeforeValidator(lambda name: str(name).lower())
 
 
 class SearchSettings(Settings):
@@ -20,9 +23,26 @@ class SearchSettings(Settings):
     space: dict[str, Any] | None = None
 
 
+class Contrast(Settings):
+    """A comparison that the user asks for: `metric` where `a` holds, minus `metric` where `b` holds."""
+
+    name: Annotated[str, Field(min_length=1)]
+    metric: str
+    summary: Annotated[Literal["final", "area", "steps", "curve"], _LOWER] = "final"
+    a: dict[str, JsonValue]
+    b: dict[str, JsonValue]
+    margin: Annotated[float, Field(gt=0, strict=True)] | None = None
+    criterion: Annotated[float, Field(strict=True)] | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.model_dump(exclude_defaults=True))
+
+
 class StudySettings(Settings):
-    study: Annotated[str, BeforeValidator(lambda name: str(name).lower())]
+    study: Annotated[str, _LOWER]
     name: str = ""
+    question: str = ""
     seeds: (
         Annotated[int, Field(ge=1, le=MAX_RUNS, strict=True)] | list[Annotated[int, Field(ge=0, strict=True)]]
     ) = 8
@@ -32,6 +52,8 @@ class StudySettings(Settings):
     training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by a pattern of corpus names
     measure: dict[str, Any] = Field(default_factory=dict)
     search: SearchSettings | None = None
+    # [contrast] in single brackets is a list of one.
+    contrast: Annotated[list[Contrast], BeforeValidator(lambda c: [c] if isinstance(c, dict) else c)] = []
 
 
 @dataclass(frozen=True)
@@ -48,9 +70,15 @@ class Job:
     training: dict[str, Any]
     measure: dict[str, Any]
     search: dict[str, Any] | None
-    corpus_folder: str
-    run: str
-    result: str
+    corpus_folder: str = ""
+    run: str = ""
+    result: str = ""
+    swept: dict[str, Any] = field(default_factory=dict)  # by full name, such as "training.dropout"
+    found: dict[str, Any] = field(default_factory=dict)  # what the study's `survey` saw in the user's files
+
+    @property
+    def cell(self) -> Cell:
+        return self.corpus, self.model, self.variant
 
 
 @dataclass(frozen=True)
@@ -58,11 +86,13 @@ class Plan:
     settings: StudySettings
     jobs: list[Job]
     notes: list[str] = field(default_factory=list, compare=False)  # on settings that will have no effect
+    # By fingerprint, the name of each contrast that the folder had before its first result.
+    declared: dict[str, str] = field(default_factory=dict, compare=False)
 
     @cached_property
     def cells(self) -> dict[Cell, Job]:
         """One job of each cell, for its settings."""
-        return {(job.corpus, job.model, job.variant): job for job in self.jobs}
+        return {job.cell: job for job in self.jobs}
 
 
 def typical_config(training: dict[str, Any], search: Any, where: str = "training") -> TrainConfig:

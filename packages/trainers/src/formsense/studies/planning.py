@@ -1,11 +1,10 @@
 """From a study's TOML file to its list of runs."""
 
-import itertools
 import json
 import math
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,11 @@ from formsense.trainers.files import fingerprint, parse_toml, read_toml
 from formsense.trainers.model_types import with_file_read
 from formsense.trainers.search.space import default_space, distributions
 
+from .contrasts.selection import check_contrasts
 from .idle import idle_settings, matching
 from .plan import MAX_RUNS, Job, Plan, StudySettings, typical_config
 from .study import Study, find_study, installed, preset_path
+from .sweeps import axes_of, combinations, variant_of
 
 
 def parse_override(text: str) -> tuple[str, Any]:
@@ -66,16 +67,28 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
     settings = validated(StudySettings, content, where)
     settings = settings.model_copy(update={"name": settings.name.strip() or settings.study})
     kind = find_study(settings.study)
-    plan = Plan(
-        settings, _jobs(settings, kind, where, Path() if "training.model" in overrides else path.parent)
-    )
+
+    def beside(key: str) -> Path:
+        """Where a path starts from: the study file's folder, unless it was given on the command line."""
+        return Path() if key in overrides else path.parent
+
+    jobs, notes = _jobs(settings, kind, where, beside), list[str]()
     try:
-        for job in plan.cells.values():
+        for job in Plan(settings, jobs).cells.values():
             kind.check(job)
             _check_model(typical_config(job.training, job.search))
-    except ValueError as error:  # a corpus package's own error
+        if kind.survey:
+            jobs, notes = kind.survey(jobs, beside)
+    except ValueError as error:  # another package's own error
         raise TrainerError(str(error)) from None
-    return replace(plan, notes=[f"{where}: {note}" for note in idle_settings(plan, kind)])
+    plan = Plan(settings, [_with_names(job, kind) for job in jobs])
+    if len({job.result for job in plan.jobs}) < len(jobs):
+        cause = "a list repeats a value" + (", or two give the same rows" if kind.survey else "")
+        raise TrainerError(f"{where}: {cause}, and one run would count as two replicates.")
+    if len({(job.cell, job.seed) for job in jobs}) < len(jobs):
+        raise TrainerError(f"{where}: two of its files would have one name in the tables. Rename one.")
+    notes += [*idle_settings(plan, kind), *check_contrasts(plan, kind, where)]
+    return replace(plan, notes=[f"{where}: {note}" for note in notes])
 
 
 def _check_model(config: TrainConfig) -> None:
@@ -86,45 +99,42 @@ def _check_model(config: TrainConfig) -> None:
         build_model(config, 100)
 
 
-def _jobs(settings: StudySettings, study: Study, where: str, beside: Path) -> list[Job]:
+def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[str], Path]) -> list[Job]:
     for table in ("corpus", "training"):
         if "seed" in getattr(settings, table):
             raise TrainerError(f"{where}: {table}.seed comes from `seeds` at the top of the file. Remove it.")
     seeds = list(range(settings.seeds)) if isinstance(settings.seeds, int) else settings.seeds
-    given = {
-        "corpus": {
-            "names": list(study.corpus.defined(settings.corpus) or study.corpus.names),
-            **settings.corpus,
-        },
-        "training": {"model": study.model, **settings.training},
-        "measure": settings.measure,
-    }
-    axes = {
-        (table, key): value if isinstance(value, list) else [value]
-        for table, values in given.items()
-        for key, value in values.items()
-    }
+    axes = axes_of(settings, study.model, study.corpus.defined(settings.corpus) or study.corpus.names)
     if (count := len(seeds) * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise TrainerError(f"{where} asks for {count:,} runs, and the limit is {MAX_RUNS:,}.")
     if not count:
         empty = next((".".join(name) for name, values in axes.items() if not values), "seeds")
         raise TrainerError(f"{where}: {empty} is an empty list, which leaves nothing to run.")
-    swept = [name for name, values in axes.items() if len(values) > 1 and name[1] not in ("names", "model")]
-    _check_training_for(settings, axes, [*study.corpus.names, *axes["corpus", "names"]], where)
 
-    jobs = []
-    for values in itertools.product(*axes.values()):
-        cell = dict(zip(axes, values, strict=True))
-        variant = ", ".join(f"{key}={cell[table, key]}" for table, key in swept)
-        tables = {table: {key: v for (t, key), v in cell.items() if t == table} for table in given}
-        for pattern in matching(cell["corpus", "names"], settings.training_for):
-            tables["training"] |= settings.training_for[pattern]
-        tables["training"] = with_file_read(tables["training"], beside)
-        jobs += [_job(settings, study, tables, variant, seed, where) for seed in seeds]
-    if len({job.result for job in jobs}) < len(jobs):
-        raise TrainerError(f"{where}: a list repeats a value, and one run would count as two replicates.")
-    if len({(job.corpus, job.model, job.variant, job.seed) for job in jobs}) < len(jobs):
-        raise TrainerError(f"{where}: two config files would have one name in the tables. Rename one.")
+    cells = []
+    for tables, swept in combinations(axes):
+        corpora = [_corpus(settings, study, tables["corpus"], seed, where) for seed in seeds]
+        cells.append((tables, swept, corpora))
+    _check_training_for(settings, axes, [*study.corpus.names, *(each[0][0] for *_, each in cells)], where)
+    jobs, in_name = [], [f"corpus.{key}" for key in study.corpus.named_by]
+    for tables, swept, corpora in cells:
+        training = tables["training"]
+        for pattern in matching(corpora[0][0], settings.training_for):
+            training |= settings.training_for[pattern]
+        training = with_file_read(training, beside("training.model"))
+        measure = validated(study.settings, tables["measure"], f"{where}, [measure]").model_dump(mode="json")
+        search = None
+        if settings.search:
+            space = settings.search.space or default_space(training)
+            distributions(space, training)
+            search = {"trials": settings.search.trials, "space": space}
+        config = typical_config(training, search, f"{where}, [training]")
+        if config.task != TrainConfig(model=study.model).task:
+            raise TrainerError(f"{where}: {config.model} does not fit the {settings.study} study.")
+        variant = variant_of({key: value for key, value in swept.items() if key not in in_name})
+        for seed, (name, corpus) in zip(seeds, corpora, strict=True):
+            named = settings.name, settings.study, name, config.model, variant, seed
+            jobs.append(Job(*named, corpus, training | {"seed": seed}, measure, search, swept=swept))
     return jobs
 
 
@@ -146,50 +156,31 @@ def _check_training_for(settings: StudySettings, axes: dict[Any, Any], names: li
             check_alone(key, value, f"{where}, training_for.{pattern!r}")
 
 
-def _job(
-    settings: StudySettings, study: Study, tables: dict[str, Any], variant: str, seed: int, where: str
-) -> Job:
-    corpus = tables["corpus"] | {"seed": 0 if settings.shared_corpus else seed}
-    name = str(corpus.pop("names"))
-    corpus_config = validated(study.corpus.settings, corpus, f"{where}, [corpus]")
-    # Defaults stay out of the hashes, so that a setting added in a later release renames nothing.
-    corpus_settings = corpus_config.model_dump(mode="json", exclude_defaults=True)
-    names = *study.corpus.names, *study.corpus.optional, *study.corpus.defined(corpus_settings)
+def _corpus(
+    settings: StudySettings, study: Study, table: dict[str, Any], seed: int, where: str
+) -> tuple[str, dict[str, Any]]:
+    """Its name and its settings, less those at their default."""
+    table = table | {"seed": 0 if settings.shared_corpus else seed}
+    name = None if study.corpus.name_of else str(table.pop("names"))
+    config = validated(study.corpus.settings, table, f"{where}, [corpus]")
+    given = config.model_dump(mode="json", exclude_defaults=True)
+    if study.corpus.name_of:
+        return study.corpus.name_of(config), given
+    names = *study.corpus.names, *study.corpus.optional, *study.corpus.defined(given)
     known = {each.lower(): each for each in names}
-    if name.lower() not in known:
+    if str(name).lower() not in known:
         raise TrainerError(f"corpus.names: {name!r} is not one of {', '.join(known.values())}.")
-    name = known[name.lower()]
-    measure = validated(study.settings, tables["measure"], f"{where}, [measure]")
-    search = None
-    if settings.search:
-        space = settings.search.space or default_space(tables["training"])
-        distributions(space, tables["training"])
-        search = {"trials": settings.search.trials, "space": space}
-    training = typical_config(tables["training"] | {"seed": seed}, search, f"{where}, [training]")
-    if training.task != TrainConfig(model=study.model).task:
-        raise TrainerError(f"{where}: {training.model} does not fit the {settings.study} study.")
+    return known[str(name).lower()], given
 
+
+def _with_names(job: Job, study: Study) -> Job:
+    """Defaults stay out of the hashes, so that a setting added in a later release renames nothing."""
     # A fingerprint sorts keys, so a table whose order matters goes in as text.
-    ordered = {
-        key: json.dumps(value) for key, value in corpus_settings.items() if key in study.corpus.ordered
-    }
-    corpus_hash = fingerprint(settings.study, name, corpus_settings | ordered)
-    run_hash = fingerprint(corpus_hash, training.model_dump(exclude_defaults=True), search)
-    label = re.sub(r"[^\w-]", "_", name)
-    model = re.sub(r"[^\w-]", "_", training.model)
-    run = f"{label}-{model}-seed{seed}-{run_hash[:12]}"
-    return Job(
-        study=settings.name,
-        kind=settings.study,
-        corpus=name,
-        model=training.model,
-        variant=variant,
-        seed=seed,
-        corpus_settings=corpus_settings,
-        training=tables["training"] | {"seed": seed},
-        measure=measure.model_dump(mode="json"),
-        search=search,
-        corpus_folder=f"{label}-{corpus_hash[:12]}",
-        run=run,
-        result=f"{run}-{fingerprint(measure.model_dump(mode='json', exclude_defaults=True))[:6]}",
-    )
+    corpus = {k: json.dumps(v) if k in study.corpus.ordered else v for k, v in job.corpus_settings.items()}
+    corpus_hash = fingerprint(job.kind, job.corpus, job.found.get("corpus", corpus))
+    training = typical_config(job.training, job.search).model_dump(exclude_defaults=True)
+    measure = study.settings(**job.measure).model_dump(mode="json", exclude_defaults=True)
+    label, model = (re.sub(r"[^\w-]", "_", name) for name in (job.corpus, job.model))
+    run = f"{label}-{model}-seed{job.seed}-{fingerprint(corpus_hash, training, job.search)[:12]}"
+    result = f"{run}-{fingerprint(job.found.get('measure', measure))[:6]}"
+    return replace(job, corpus_folder=f"{label}-{corpus_hash[:12]}", run=run, result=result)

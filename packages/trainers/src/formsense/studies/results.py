@@ -1,6 +1,6 @@
 """One study's rows of the three tables, from which its tests, its answer and its report are made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ class Results:
     measurements: pd.DataFrame
     comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)  # empty until `compare` has been called
     lacking: dict[str, list[str]] = field(default_factory=dict)  # by finished run, the instruments to come
+    contrasts: Sequence[Any] = ()  # each test that the file's [[contrast]] tables ask for, with its data
 
     @cached_property
     def cells(self) -> dict[Cell, pd.DataFrame]:

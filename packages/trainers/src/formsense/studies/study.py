@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from formsense.trainers.errors import TrainerError
 
-from .instrument import Block, Instrument
+from .instrument import Block, Instrument, Metric
 from .plan import Job, Plan, typical_config
 
 if TYPE_CHECKING:
@@ -35,7 +35,10 @@ class Corpora:
     optional: Sequence[str] = ()  # corpora that run only where they are listed
     ordered: Sequence[str] = ()  # settings in which the order of the keys decides the rows
     # For --dry-run: a quicker corpus's name and settings, and the real one's training and validation rows.
-    stand_in: Callable[[str, Any], tuple[str, dict[str, Any], int, int]] | None = None
+    stand_in: Callable[[Job], tuple[str, dict[str, Any], int, int]] | None = None
+    # In place of `names`: a corpus is named from its settings, and these are the ones that decide the name.
+    name_of: Callable[[Any], str] | None = None
+    named_by: Sequence[str] = ()
 
 
 class Paper(NamedTuple):
@@ -59,6 +62,10 @@ class Study:
     _: KW_ONLY
     check: Callable[[Job], None] = lambda job: None  # raises ValueError at settings that cannot run
     unused: Callable[[Job], set[str]] = lambda job: set()  # settings with no effect, such as "corpus.gamma"
+    # For a study that reads the user's files. It gets the jobs, and the folder that each setting's path
+    # starts from. It gives notes, and the jobs with what it `found`, whose "corpus" and "measure" are hashes
+    # that then name the folders in place of the settings.
+    survey: Callable[[list[Job], Callable[[str], Path]], tuple[list[Job], list[str]]] | None = None
     lead: Sequence[str] = ()  # the instruments that the report shows first
     about_tests: str = "Each question is corrected by Holm’s method, and its intervals hold together at 95%."
 
@@ -75,6 +82,12 @@ class Study:
         """The instruments that do not apply to a run, each with its reason."""
         config = typical_config(job.training, job.search)
         return {each.name: reason for each in self.instruments if (reason := each.skip(config))}
+
+    def metrics(self, job: Job) -> tuple[list[Metric], bool]:
+        """What a run will measure, and whether every instrument has said."""
+        skipped = self.skipped(job)
+        used = [each.metrics for each in self.instruments if each.name not in skipped]
+        return [metric for metrics in used if metrics for metric in metrics(job) if metric.groups], all(used)
 
     def lacking(self, job: Job, result: dict[str, Any] | None) -> list[str]:
         """The instruments that a result has not had, or has had in an earlier version."""

@@ -18,7 +18,7 @@ from .study import find_study
 
 def corpus_of(out: Path, job: Job) -> Path:
     folder = out / "corpora" / job.corpus_folder / job.corpus
-    return ensure_corpus(folder, find_study(job.kind).corpus, job.corpus_settings)
+    return ensure_corpus(folder, find_study(job.kind).corpus, job.corpus_settings, job.found.get("corpus"))
 
 
 def do_job(out: Path, job: Job, training: dict[str, Any], tracker: str | None, wait: bool) -> None:
@@ -38,7 +38,7 @@ def do_job(out: Path, job: Job, training: dict[str, Any], tracker: str | None, w
         if result.pop("from_tables", False):  # which do not say whose each row is
             result |= {"instruments": {}, "measurements": []}
         settings = study.settings(**job.measure), study.corpus.settings(**job.corpus_settings)
-        run, lacking = Run(folder, corpus, job.seed, *settings), study.lacking(job, result)
+        run, lacking = Run(folder, corpus, job.seed, *settings, job.found), study.lacking(job, result)
         rows = [row for row in result["measurements"] if row[5] not in lacking]
         for each in study.instruments:
             if each.name in lacking:

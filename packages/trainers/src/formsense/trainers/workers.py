@@ -19,6 +19,7 @@ _TRIES = 3
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1"
 ) | {"TOKENIZERS_PARALLELISM": "false", "HF_DATASETS_DISABLE_PROGRESS_BARS": "1"}
+_SAME_SETS = {"PYTHONHASHSEED": "0"}  # a user's generator then goes through a set in one order everywhere
 # Importing torch alone would pass for a memory leak, and get a worker restarted.
 _KEEP_WORKERS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
@@ -94,10 +95,13 @@ class Pool:
 class LocalPool(Pool):
     """Each worker has an executor to itself, so that one's death does not take the others' runs with it."""
 
-    def __init__(self, workers: int | None, gpu_share: float) -> None:
+    def __init__(self, workers: int | None, gpu_share: float | None) -> None:
+        """With no `gpu_share` the work needs no GPU, and torch is not asked for any."""
         import loky
 
-        self.gpus = worker_gpus(workers, loky.cpu_count(), _visible_gpus(), gpu_share)
+        self.gpus = worker_gpus(
+            workers, loky.cpu_count(), _visible_gpus() if gpu_share else [], gpu_share or 1
+        )
         self.size, self.stopping, self.guard = len(self.gpus), threading.Event(), threading.Lock()
         self.executors: dict[int, Any] = {}
         self.idle: queue.SimpleQueue[int] = queue.SimpleQueue()
@@ -116,7 +120,10 @@ class LocalPool(Pool):
                     max_workers=1,
                     initializer=_start_worker,
                     initargs=(os.getpid(),),
-                    env=_ONE_THREAD | _KEEP_WORKERS | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}),
+                    env=_ONE_THREAD
+                    | _SAME_SETS
+                    | _KEEP_WORKERS
+                    | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}),
                 )
             return self.executors[index].submit(function, *arguments)
 
@@ -166,7 +173,7 @@ class RayPool(Pool):
             "num_gpus": gpu_share if gpus else 0,
             "max_retries": _TRIES - 1,
             "max_calls": 0,  # keep the worker, and its imports, for the next run
-            "runtime_env": {"env_vars": _ONE_THREAD},
+            "runtime_env": {"env_vars": _ONE_THREAD | _SAME_SETS},
         }
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:

@@ -49,7 +49,9 @@ def _audit(corpus: Path, manifest: Manifest) -> Audit:
     found |= _tautologies(train, config) | _swaps(KNOWN[corpus.name], train, config)
 
     texts = {split: rows[split]["text"] for split in SPLITS}
-    baseline = ngrams.baseline(texts["train"], texts["validation"], texts["test"], manifest["vocabulary"])
+    baseline = ngrams.ngram_baseline(
+        texts["train"], texts["validation"], texts["test"], manifest["vocabulary"]
+    )
     found |= {"ngram_order": baseline.order, "ngram_rows": min(len(train), ngrams.MAX_ROWS)}
     for split, scores in (("validation", baseline.validation), ("test", baseline.others)):
         found[f"ngram_{split}_perplexity"] = _perplexity(scores, texts[split])

@@ -28,7 +28,9 @@ class Baseline(NamedTuple):
     others: Floats
 
 
-def baseline(train: pa.Array, validation: pa.Array, others: pa.Array, vocabulary: Sequence[str]) -> Baseline:
+def ngram_baseline(
+    train: pa.Array, validation: pa.Array, others: pa.Array, vocabulary: Sequence[str]
+) -> Baseline:
     """Score sentences with the order that suits `validation`, raising it until two in a row gain nothing."""
     queries = pa.concat_arrays([validation, others])
     lengths = pc.count_substring(queries, " ").to_numpy() + 2

@@ -50,7 +50,7 @@ def corpus_pairs(corpus: Path, manifest: Manifest, size: int) -> list[Pair]:
         sides = pa.array(
             [p[f"sentence_{side}"] for p in pairs for side in ("good", "bad")], pa.large_string()
         )
-        scored = ngrams.baseline(
+        scored = ngrams.ngram_baseline(
             rows["train"]["text"], rows["validation"]["text"], sides, manifest["vocabulary"]
         )
         for pair, (good, bad) in zip(pairs, scored.others.reshape(-1, 2).tolist(), strict=True):

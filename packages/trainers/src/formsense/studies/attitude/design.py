@@ -19,7 +19,8 @@ class MeasureSettings(Settings):
     margin: Annotated[float, Field(gt=0)] = 0.1  # for equivalence, as a share of the mean steps to criterion
 
 
-def _stand_in(name: str, config: AttitudeConfig) -> tuple[str, dict[str, Any], int, int]:
+def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
+    config = AttitudeConfig(**job.corpus_settings)
     return DISTRIBUTIONS[0], {"size": 2000, "task": config.task}, config.size * 8 // 10, config.size // 10
 
 

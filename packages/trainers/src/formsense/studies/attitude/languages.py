@@ -8,7 +8,7 @@ import pandas as pd
 
 from formsense.attitude_corpora import AttitudeConfig
 
-from ..plan import CELL, Plan
+from ..plan import CELL, Job, Plan
 from ..results import Results, by_seed
 
 LABELS = ("true", "false", "failure")  # the answers in comprehension
@@ -24,6 +24,15 @@ class Contrast(NamedTuple):
 
 def configs(plan: Plan) -> dict[Any, AttitudeConfig]:
     return {cell: AttitudeConfig(**job.corpus_settings) for cell, job in plan.cells.items()}
+
+
+def planned_groups(job: Job) -> list[str]:
+    """Those that its validation rows are scored by."""
+    config = AttitudeConfig(**job.corpus_settings)
+    groups = ["all", *(f"verb={verb}" for verb in config.meanings), "clause=matching", "clause=non-matching"]
+    if config.task == "comprehension":
+        groups += [*(f"label={label}" for label in LABELS), "world=…"]
+    return [*groups, "condition=…"]
 
 
 def by_task(results: Results) -> dict[str, Results]:

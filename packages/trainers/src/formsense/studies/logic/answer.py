@@ -1,9 +1,13 @@
 """The logic study's opening question and answer."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from formsense.logic_corpora import LogicConfig
 
+from ..comparisons import AS_WELL
+from ..counts import COUNTS
 from ..plan import CELL, Plan
 from ..report.blocks import counted, listed
 from ..results import Results, seeds_phrase, select
@@ -40,7 +44,9 @@ def answer(results: Results) -> str:
         verdicts.append(
             "All seeds share one sample of each corpus, so the tests below speak of that sample alone."
         )
-    return " ".join([*verdicts, *_never_occur(results.measurements), *_minimal_pairs(results)])
+    return " ".join(
+        [*verdicts, *_counted(results, probes), *_never_occur(results.measurements), *_minimal_pairs(results)]
+    )
 
 
 def _means(rows: pd.DataFrame, group: str) -> pd.Series:
@@ -99,6 +105,20 @@ def _verdict(results: Results, probe: str, uneven: bool) -> str:
             f"tests against {CONTROL}."
         )
     return " ".join(sentences)
+
+
+def _counted(results: Results, probes: list[str]) -> Iterator[str]:
+    """Where the two come apart, and counting tokens does as well as the best model."""
+    for probe in probes:
+        rows, matched = results.measurements[results.measurements["group"] == probe], []
+        for corpus in _apart(results, probe)["corpus"].unique():
+            means = rows[rows["corpus"] == corpus].groupby(["metric", "model", "variant"])["value"].mean()
+            best = means.groupby("metric").max()
+            if (score := best.reindex(list(COUNTS)).max()) >= best["accuracy"] - AS_WELL:
+                matched.append(f"{corpus} ({score:.2f})")
+        if matched:
+            whose = f" for {title(probe)}" if len(probes) > 1 else ""
+            yield f"With no model at all, counts of tokens do as well{whose} on {listed(matched)}."
 
 
 def _never_occur(rows: pd.DataFrame) -> list[str]:

@@ -24,9 +24,10 @@ class MeasureSettings(Settings):
     pairs: Annotated[Annotated[int, Field(ge=2, le=100_000, strict=True)] | None, FalseIsOff] = 500  # a kind
 
 
-def _stand_in(name: str, config: LogicConfig) -> tuple[str, dict[str, Any], int, int]:
+def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
+    config = LogicConfig(**job.corpus_settings)
     small = {"train_size": min(2000, config.train_size), "validation_size": 1, "test_size": 1}
-    return name, config.model_dump(exclude_defaults=True) | small, config.train_size, config.validation_size
+    return job.corpus, job.corpus_settings | small, config.train_size, config.validation_size
 
 
 CORPORA = Corpora(

@@ -1,6 +1,5 @@
 """Layouts that the logic study's instruments share."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -9,9 +8,8 @@ from matplotlib.figure import Figure
 from formsense.probing import plot_probe_accuracy
 
 from ..plan import CELL
-from ..report.blocks import number
 from ..report.panels import panels
-from ..results import Results, by_cell, by_seed
+from ..results import by_cell
 
 
 def panel_title(names: dict[Any, str], cell: Any) -> str:
@@ -39,17 +37,3 @@ def boxes(
         table["model"] = (table["model"] + " " + table["variant"]).str.strip()
         plot_probe_accuracy(table, chance=chance, title=heading, ylabel=ylabel, ax=ax)
     return figure, axes
-
-
-def mean_of(rows: pd.DataFrame, group: str, metric: str, form: str = ".2f") -> str:
-    return number(by_seed(rows, group, metric).mean(), form)
-
-
-def each_corpus(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each corpus once, however many models and recipes were trained on it."""
-    settings = {cell: job.corpus_folder for cell, job in results.plan.cells.items()}
-    first: dict[str, tuple[str, pd.DataFrame]] = {}
-    varied = len(set(settings.values())) > len({cell[0] for cell in settings})
-    for cell, rows in results.cells.items():
-        first.setdefault(settings[cell], (f"{cell[0]} {cell[2] if varied else ''}".strip(), rows))
-    return iter(first.values())

@@ -10,6 +10,7 @@ from formsense.logic_corpora import LogicConfig, stats
 from formsense.trainers.files import read_json
 
 from ..instrument import Run
+from ..plan import Job
 
 THREE_WAY, ALL = "three-way", "all"
 _PAPERS = {THREE_WAY: ("and", "or", "not"), "and-not": ("and", "not"), "or-not": ("or", "not")}
@@ -45,6 +46,14 @@ def planned_rivals(corpus: LogicConfig) -> dict[str, tuple[int, int]]:
     known = {each.name.lower(): each for each in corpus.language.connectives}
     pairs = rivals({name: each.arity for name, each in known.items()})
     return {probe: (known[a].synonyms, known[b].synonyms) for probe, (a, b) in pairs.items()}
+
+
+def planned_probes(job: Job) -> list[str]:
+    """Those that there can be. A connective that never occurs takes its probes with it."""
+    arities = {
+        each.name.lower(): each.arity for each in LogicConfig(**job.corpus_settings).language.connectives
+    }
+    return list(all_probes(arities))
 
 
 def measured_rivals(rows: pd.DataFrame) -> list[str]:

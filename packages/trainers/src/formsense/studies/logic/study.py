@@ -5,7 +5,7 @@ from pathlib import Path
 from ..study import Study
 from .answer import answer, question
 from .design import CORPORA, MeasureSettings, check, unused
-from .instruments import audit, corpus, exemplars, layers, pairs, perplexity, samples, snapshots
+from .instruments import audit, corpus, counts, exemplars, layers, pairs, perplexity, samples, snapshots
 from .paper import PAPER
 
 STUDY = Study(
@@ -13,7 +13,10 @@ STUDY = Study(
     CORPORA,
     "medium-transformer",
     MeasureSettings,
-    [each.INSTRUMENT for each in (corpus, audit, perplexity, samples, exemplars, pairs, snapshots, layers)],
+    [
+        each.INSTRUMENT
+        for each in (corpus, audit, perplexity, samples, exemplars, counts, pairs, snapshots, layers)
+    ],
     question,
     answer,
     Path(__file__).with_name("presets"),

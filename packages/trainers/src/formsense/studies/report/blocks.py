@@ -10,7 +10,8 @@ import pandas as pd
 from formsense.trainers.runs.folder import WEIGHTS, damaged_file
 
 from ..instrument import Block
-from ..results import Results
+from ..plan import Cell
+from ..results import Results, by_seed
 from ..study import Study
 
 
@@ -33,13 +34,29 @@ def spread(values: pd.Series, form: str = ".2f") -> str:
     return number(values.mean(), form) + (f" ({low}–{high})" if low != high else "")
 
 
+def mean_of(rows: pd.DataFrame, group: str, metric: str, form: str = ".2f") -> str:
+    return number(by_seed(rows, group, metric).mean(), form)
+
+
+def each_corpus(results: Results) -> Iterator[tuple[str, Cell, pd.DataFrame]]:
+    """Each corpus once, however many models and recipes were trained on it."""
+    settings = {cell: job.corpus_folder for cell, job in results.plan.cells.items()}
+    first: dict[str, tuple[str, Cell, pd.DataFrame]] = {}
+    varied = len(set(settings.values())) > len({cell[0] for cell in settings})
+    for cell, rows in results.cells.items():
+        first.setdefault(settings[cell], (f"{cell[0]} {cell[2] if varied else ''}".strip(), cell, rows))
+    return iter(first.values())
+
+
 def p_text(value: float) -> str:
     return number(value, ".2g" if value >= 1e-4 else ".0e")
 
 
-def tests_block(results: Results, text: str) -> Block:
+def tests_blocks(results: Results, text: str) -> Iterator[Block]:
+    """The study's own tests. The user's contrasts have blocks of their own."""
     names, rows = results.names, []
-    for question, tests in results.comparisons.groupby("question", sort=False):
+    own = results.comparisons.iloc[sum(len(each.rows) for each in results.contrasts) :]
+    for question, tests in own.groupby("question", sort=False):
         rows.append([f"{question} ({tests['test'].iloc[0]})"])
         for row in tests.itertuples():
             interval = "–" if math.isnan(row.low) else f"{row.low:.3g} to {row.high:.3g}"
@@ -55,7 +72,8 @@ def tests_block(results: Results, text: str) -> Block:
                 ]
             )
     columns = "Runs", "Seeds", "Effect", "Interval", "p", "Corrected p", "Note"
-    return Block("Tests across seeds", f"Only seeds are replicates. {text}", columns=columns, rows=rows)
+    if rows:
+        yield Block("Tests across seeds", f"Only seeds are replicates. {text}", columns=columns, rows=rows)
 
 
 def skipped_blocks(results: Results, study: Study) -> Iterator[Block]:

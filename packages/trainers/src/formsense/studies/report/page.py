@@ -5,6 +5,7 @@ import logging
 import re
 import tempfile
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -24,11 +25,12 @@ from formsense.trainers.files import (
     write_json,
 )
 
+from ..contrasts.showing import contrast_blocks, contrast_sentences
 from ..folder import is_tables_only, read_plans
 from ..results import Results
 from ..study import find_study
 from ..tables import write_tables
-from .blocks import skipped_blocks, tests_block, warning_blocks
+from .blocks import skipped_blocks, tests_blocks, warning_blocks
 
 
 def write_report(out: str | Path) -> dict[str, str]:
@@ -69,20 +71,27 @@ def _section(folder: Path, results: Results) -> dict[str, Any]:
     blocks = list(warning_blocks(results, folder / "runs"))
     answer = "No run has finished, so there is no answer yet."
     if results.cells:
-        answer = study.answer(results) + "".join(f" {block.title}." for block in blocks)
+        warned = (f"{block.title}." for block in blocks)
+        answer = " ".join([*contrast_sentences(results), study.answer(results), *warned])
+        blocks += contrast_blocks(results)
         blocks += skipped_blocks(results, study)
         for instrument in sorted(study.instruments, key=lambda each: each.name not in study.lead):
             blocks += instrument.blocks(results)
-        if len(results.comparisons):
-            blocks.append(tests_block(results, study.about_tests))
+        blocks += tests_blocks(results, study.about_tests)
         if study.paper:
             table, departures = study.paper.differences(plan)
             blocks.append(table)
+    question = study.question if isinstance(study.question, str) else study.question(plan)
     prefix = _slug(name) if name == study.name else f"{_slug(name)}-{fingerprint(name)[:4]}"
-    images = [b.figure and _save(b.figure, folder / "figures" / f"{prefix}-{_slug(b.title)}") for b in blocks]
+    images, taken = [], Counter[str]()
+    for block in blocks:
+        stem = f"{prefix}-{_slug(block.title)}"
+        taken[stem] += bool(block.figure)  # users' names may differ only in what a file's name leaves out
+        stem += f"--{taken[stem]}" if taken[stem] > 1 else ""
+        images.append(block.figure and _save(block.figure, folder / "figures" / stem))
     return {
         "name": name,
-        "question": study.question if isinstance(study.question, str) else study.question(plan),
+        "question": plan.settings.question.strip() or question,
         "source": study.paper and study.paper.source,
         "answer": answer,
         "departures": departures,

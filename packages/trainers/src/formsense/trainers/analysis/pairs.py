@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.pair_files import GROUPS, SENTENCES, read_pairs
+from ..data.pair_files import GROUPS, SENTENCES, groups_of, read_pairs
 from .opening import Opened, Source, opened_model
 from .scoring import Encoded, encode, log_probabilities
 
@@ -74,10 +74,7 @@ def judge(
     margins = scores[::2] - scores[1::2]
     wins: dict[str, list[float]] = {}
     for row, margin in zip(rows, margins, strict=True):
-        for group in (
-            "all",
-            *(f"{column}={row[column]}" for column in dict.fromkeys(groups) if row.get(column)),
-        ):
+        for group in groups_of(row, groups):
             wins.setdefault(group, []).append((1 + np.sign(margin)) / 2)
     return PairScores(
         accuracy={group: float(np.mean(won)) for group, won in wins.items()},

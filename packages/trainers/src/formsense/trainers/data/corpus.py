@@ -193,7 +193,7 @@ def _from_texts(
         where, groups = f"{origin['source']}, {split}", Groups.of(row.groups for row in rows)
         if groups and len(groups.labels) > MAX_GROUPS:
             origin["notes"].append(
-                f"{split}: {len(groups.labels):,} groups are over the limit of {MAX_GROUPS:,}, so none is kept"
+                f"{split}: {len(groups.labels):,} groups, over the limit of {MAX_GROUPS:,}: none is kept"
             )
             groups = None
         sentences = replace(encode_sentences(chunks[split], tokens, where), groups=groups)

@@ -42,7 +42,7 @@ def find_column(names: Sequence[str], column: str, where: object, advice: str) -
 
 
 def find_header(lines: list[str], path: Path, column: str) -> tuple[int, tuple[str, ...], str] | None:
-    """The first line that has `column`, under any usual separator: its number, its cells and the separator."""
+    """The number, cells and separator of the first line that has `column`, under any usual separator."""
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
     for number, line in enumerate(lines[:50], 1):
         for separator in (usual, ",", "\t", ";", "|"):

@@ -1,5 +1,6 @@
 """Reads minimal pairs from a file, a folder of files such as BLiMP's, or a dataset."""
 
+import json
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +11,7 @@ from .. import hub
 from ..errors import TrainerError, dataset_errors
 from .corpus import choose_subset
 from .delimited import columns_named, find_column
+from .groups import labels_of
 from .records import (
     RECORDS,
     SPLITS,
@@ -23,7 +25,7 @@ from .records import (
 )
 
 SENTENCES = ("sentence_good", "sentence_bad")
-GROUPS = ("kind", "direction", "file")
+GROUPS = ("kind", "direction", "file", "groups")
 _ADVICE = "Name the two columns of sentences with --good and --bad."
 log = logging.getLogger(__package__)
 
@@ -35,9 +37,13 @@ def read_pairs(
     subset: str | None = None,
     columns: Sequence[str] = SENTENCES,
     by: Sequence[str] | None = None,
+    notes: list[str] | None = None,
 ) -> list[Pair]:
-    """Pairs under the usual column names, with the columns `by`, or else with those of `GROUPS` they have."""
-    notes: list[str] = []
+    """Pairs under the usual column names, with the columns `by`, or else with those of `GROUPS` they have.
+
+    What was read is logged, unless there are `notes` to add it to.
+    """
+    kept, notes, read = notes, [], []
     if isinstance(source, str | Path):
         parts = _open(source, subset, columns[0], notes)
     else:
@@ -62,10 +68,23 @@ def read_pairs(
         for pair in pairs:  # a subword tokenizer would score pasted spaces
             pair |= {name: pair[name].replace("\N{NO-BREAK SPACE}", " ").strip() for name in SENTENCES}
         files = f", in {len(parts)} files" if len(parts) > 1 else ""
-        log.info("Read %s pairs from %s%s: %s.", f"{len(pairs):,}", source, files, "; ".join(used))
+        read.append(f"{len(pairs):,} pairs from {source}{files}: {'; '.join(used)}")
+    if kept is not None:
+        kept += [*(f"read {each}." for each in read), *(f"{note}." for note in notes)]
+        return pairs
+    for each in read:
+        log.info("Read %s.", each)
     for note in notes:
         log.warning("Note: %s.", note)
     return pairs
+
+
+def groups_of(pair: Mapping[str, Any], columns: Sequence[str] = GROUPS) -> list[str]:
+    """The groups that a pair counts toward, "all" first."""
+    found = ["all"]
+    for column in (column for column in columns if pair.get(column)):
+        found += json.loads(pair[column]) if column == "groups" else [f"{column}={pair[column]}"]
+    return list(dict.fromkeys(found))
 
 
 def _pair(record: Record, columns: Sequence[str], groups: Sequence[str], used: dict[str, None]) -> Pair:
@@ -80,6 +99,8 @@ def _pair(record: Record, columns: Sequence[str], groups: Sequence[str], used: d
     pair = {SENTENCES[0]: values[good], SENTENCES[1]: values[bad]}
     for group in (group for group in groups if columns_named(names, group)):
         value = values[find_column(names, group, place, "Keep one.")]
+        if group == "groups":  # several labels, as in a corpus
+            value = json.dumps(labels, ensure_ascii=False) if (labels := labels_of(value)) else None
         if value is not None and str(value).strip():
             pair.setdefault(group, str(value).strip())
     return pair
@@ -92,7 +113,7 @@ def _settle_group(pairs: list[Pair], column: str, asked: bool, notes: list[str])
         raise TrainerError(f"--by {column}: no pair has a value in such a column.")
     if values and len(values) < len(pairs) and asked:
         notes.append(f"{len(pairs) - len(values):,} pairs have no {column}, and count only toward 'all'")
-    for value in dict.fromkeys(values) if column != "file" else ():
+    for value in dict.fromkeys(values) if column not in ("file", "groups") else ():
         if (first := spellings.setdefault(value.casefold(), value)) != value:
             notes.append(f"{column} {value!r} was read as {first!r}")
     for pair in (pair for pair in pairs if column in pair and spellings):

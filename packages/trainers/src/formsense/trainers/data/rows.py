@@ -21,9 +21,7 @@ class Sentences:
     ids: np.ndarray  # every sentence's token ids, end to end
     starts: np.ndarray
     lengths: np.ndarray
-    given: np.ndarray | None = (
-        None  # in labelled rows, the tokens of the source and <sep>, which are not learnt
-    )
+    given: np.ndarray | None = None  # in labelled rows, how many tokens the source and <sep> take
     groups: Groups | None = None
 
     def __len__(self) -> int:

@@ -67,7 +67,7 @@ def summed_cross_entropy(x: Tensor, output: torch.nn.Linear | None, targets: Ten
 
 
 def token_scores(x: Tensor, output: torch.nn.Linear | None, targets: Tensor) -> np.ndarray:
-    """Two rows, with a column for each target that counts: its loss, and whether it is the likeliest token."""
+    """Two rows, with a column for each target that counts: its loss, and whether it is the likeliest."""
     real, parts = (targets >= 0).nonzero()[:, 0], []
     for chosen in real.split(
         max(_LEAST_ROWS, CHUNK_LOGITS // (x.shape[1] if output is None else output.out_features))

@@ -12,7 +12,8 @@ from formsense.probing import (
 )
 
 from ...comparisons import ALPHA
-from ...instrument import Block, Instrument, Measurement, Run, validation_curves
+from ...instrument import Block, Instrument, Measurement, Metric, Run, validation_curves
+from ...plan import Job
 from ...report.blocks import number, p_text, spread
 from ...results import Results, by_seed
 from .. import paper
@@ -92,4 +93,10 @@ def blocks(results: Results) -> Iterator[Block]:
         )
 
 
-INSTRUMENT = Instrument("advantage", 1, measure, blocks=blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    if job.corpus_settings.get("task") != "comprehension":
+        yield Metric("advantage", "The share of untied checkpoints at which the first verb is ahead.", _PAIRS)
+        yield Metric("checkpoint_p", "The paper's p-value, which counts checkpoints as independent.", _PAIRS)
+
+
+INSTRUMENT = Instrument("advantage", 1, measure, blocks=blocks, metrics=metrics)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...instrument import Block, Instrument, Measurement, Run, validation_curves
+from ...instrument import Block, Instrument, Measurement, Metric, Run, validation_curves
+from ...plan import Job
 from ...results import Results, by_cell
 from .. import figures
 from ..contrasts import compare
-from ..languages import LABELS, by_task, configs, is_symmetric
+from ..languages import LABELS, by_task, configs, is_symmetric, planned_groups
 
 _SPELLINGS = {
     "polarity": "Under the spelling “polarity”, the world contradicts a clause by saying that it fails.",
@@ -102,4 +103,12 @@ def _comprehension(results: Results) -> Iterator[Block]:
         )
 
 
-INSTRUMENT = Instrument("curves", 1, measure, compare, blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    yield Metric(
+        "correct", "The share of validation rows decoded correctly.", planned_groups(job), curve=True
+    )
+    if job.corpus_settings.get("task") != "comprehension":
+        yield Metric("picked", "How often a word is chosen where several are right.", ["…"], curve=True)
+
+
+INSTRUMENT = Instrument("curves", 1, measure, compare, blocks, metrics=metrics)

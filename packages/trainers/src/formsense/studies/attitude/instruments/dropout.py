@@ -6,7 +6,8 @@ import numpy as np
 
 from formsense import trainers
 
-from ...instrument import Block, Instrument, Measurement, Run
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Job
 from ...report.blocks import listed, number, spread
 from ...results import Results, by_seed
 from .. import paper
@@ -83,4 +84,12 @@ def _preference(results: Results) -> Iterator[Block]:
         )
 
 
-INSTRUMENT = Instrument("dropout", 1, measure, blocks=blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    if job.measure["dropout_passes"]:
+        for name in ("correct", "picked"):
+            yield Metric(
+                f"dropout_{name}_…", f"The min, mean, max or sd of {name} over passes with dropout on.", ["…"]
+            )
+
+
+INSTRUMENT = Instrument("dropout", 1, measure, blocks=blocks, metrics=metrics)

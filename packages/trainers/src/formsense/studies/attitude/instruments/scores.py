@@ -7,10 +7,11 @@ from formsense.trainers.data.vocabulary import run_tokenizer
 from formsense.trainers.runs.folder import open_run
 
 from ...corpora import read_split
-from ...instrument import Block, Instrument, Measurement, Run
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Job
 from ...report.blocks import number, spread
 from ...results import Results, by_seed
-from ..languages import LABELS, by_task, configs
+from ..languages import LABELS, by_task, configs, planned_groups
 
 _COLUMNS = {
     "production": ["source", "condition", "allowed_verbs", "matching", "matching_clause"],
@@ -69,4 +70,14 @@ def blocks(results: Results) -> Iterator[Block]:
             yield Block("Comprehension test scores beside the baseline", text, columns=columns, rows=lines)
 
 
-INSTRUMENT = Instrument("scores", 1, measure, blocks=blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    groups = [group for group in planned_groups(job) if group == "all" or group.startswith("verb=")]
+    yield Metric("test_correct", "The share of test rows that the best model decodes correctly.", groups)
+    production = job.corpus_settings.get("task") != "comprehension"
+    for kind in ("verb", "clause", "both", "other") if production else (*LABELS, "other"):
+        yield Metric(f"{kind}_errors", "The share of test rows with an error of this kind.", groups)
+    if not production:
+        yield Metric("verb_only_baseline", "The share of test rows that the verb alone gets right.", groups)
+
+
+INSTRUMENT = Instrument("scores", 1, measure, blocks=blocks, metrics=metrics)

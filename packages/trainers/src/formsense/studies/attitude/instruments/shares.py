@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from formsense.attitude_corpora import stats
 
-from ...instrument import Block, Instrument, Measurement, Run
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Job
 from ...results import Results
 from ..languages import configs
 
@@ -35,4 +36,8 @@ def blocks(results: Results) -> Iterator[Block]:
         )
 
 
-INSTRUMENT = Instrument("shares", 1, measure, blocks=blocks)
+def metrics(job: Job) -> list[Metric]:
+    return [Metric("share", "A verb's share of the dataset's rows.", ["verb=…"])]
+
+
+INSTRUMENT = Instrument("shares", 1, measure, blocks=blocks, metrics=metrics)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from formsense.logic_corpora import audit, stats
 
 from ...corpora import once
-from ...instrument import Block, Instrument, Measurement, Run
-from ...plan import CELL
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import CELL, Job
+from ...report.blocks import each_corpus, mean_of
 from ...results import Results, by_cell, seeds_phrase
 from ..design import holds_out
-from ..figures import each_corpus, mean_of
 
 
 def measure(run: Run) -> Iterator[Measurement]:
@@ -58,7 +58,7 @@ def blocks(results: Results) -> Iterator[Block]:
     shares = [("audit", "train_duplicates"), ("audit", "validation_overlap"), ("corpus", "test_overlap")]
     shares += [("audit", metric) for metric in ("tautologies", "contradictions", "swap_breaks")]
     shares += [("corpus", "worlds_redrawn")]
-    audits = [[name, *(mean_of(rows, *s, ".1%") for s in shares)] for name, rows in each_corpus(results)]
+    audits = [[name, *(mean_of(rows, *s, ".1%") for s in shares)] for name, _, rows in each_corpus(results)]
     yield Block(
         "What the corpora contain",
         "Shares of formulas, compared without synonyms, as means over the seeds’ corpora. Duplicates, "
@@ -74,4 +74,22 @@ def blocks(results: Results) -> Iterator[Block]:
     )
 
 
-INSTRUMENT = Instrument("audit", 1, measure, blocks=blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    yield Metric("occurrences", "How often a connective occurs in train.", ["connective=…"])
+    for name in (
+        "train",
+        "validation",
+        "test",
+        "contradictions",
+        "tautolog",
+        "swap",
+        "ngram",
+        "best",
+        "generator",
+    ):
+        yield Metric(
+            f"{name}…", "A figure of `formsense-logic audit`, which describes the corpus.", ["audit"]
+        )
+
+
+INSTRUMENT = Instrument("audit", 1, measure, blocks=blocks, metrics=metrics)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from formsense.logic_corpora import stats
 
-from ...instrument import Block, Instrument, Measurement, Run
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Job
+from ...report.blocks import each_corpus, mean_of
 from ...results import Results
-from ..figures import each_corpus, mean_of
 
 
 def measure(run: Run) -> Iterator[Measurement]:
@@ -24,7 +25,7 @@ def blocks(results: Results) -> Iterator[Block]:
     statistics = "tokens", "symbols", "operators", "distinct_symbols"
     sizes = [
         [name, *(mean_of(rows, g, m) for m in statistics for g in ("corpus", "paper's corpus"))]
-        for name, rows in each_corpus(results)
+        for name, _, rows in each_corpus(results)
     ]
     yield Block(
         "Corpora beside the paper",
@@ -38,4 +39,14 @@ def blocks(results: Results) -> Iterator[Block]:
     )
 
 
-INSTRUMENT = Instrument("corpus", 1, measure, blocks=blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    for name in ("tokens", "symbols", "operators", "distinct_symbols"):
+        meaning = f"The mean number of {name.replace('_', ' ')} in a training sentence."
+        yield Metric(name, meaning, ["corpus", "paper's corpus"])
+    yield Metric("test_overlap", "The share of test formulas that are in train too.", ["corpus"])
+    yield Metric(
+        "worlds_redrawn", "The share of draws of worlds that the connectives could not separate.", ["corpus"]
+    )
+
+
+INSTRUMENT = Instrument("corpus", 1, measure, blocks=blocks, metrics=metrics)

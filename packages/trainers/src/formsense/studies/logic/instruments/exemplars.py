@@ -22,9 +22,10 @@ from formsense.probing import (
 from formsense.trainers.runs.folder import read_tokens
 
 from ...comparisons import ALPHA, Comparison, paired_comparison
-from ...instrument import Block, Instrument, Measurement, Run
-from ...plan import Cell
-from ...report.blocks import spread
+from ...counts import COUNTS
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Cell, Job
+from ...report.blocks import mean_of, spread
 from ...report.panels import legend_below
 from ...results import Results, by_seed
 from .. import findings
@@ -37,6 +38,7 @@ from ..probes import (
     measured_rivals,
     members,
     occurring,
+    planned_probes,
     planned_rivals,
     title,
 )
@@ -139,14 +141,18 @@ def _scores(results: Results) -> Iterator[Block]:
         for cell, rows in results.cells.items():
             if len(p_values := by_seed(rows, probe, "p_value")):
                 scores = (spread(by_seed(rows, probe, metric)) for metric in ("accuracy", "untrained"))
-                own.append([names[cell], *scores, f"{(p_values <= ALPHA).sum()} of {len(p_values)}"])
+                counted = (mean_of(rows, probe, name) for name in COUNTS)
+                own.append(
+                    [names[cell], *scores, *counted, f"{(p_values <= ALPHA).sum()} of {len(p_values)}"]
+                )
         lines += [[title(probe)], *own] if own else []
     if lines:
         yield Block(
             "Probe scores",
-            f"Means and ranges over {results.seeds}. The last column counts runs whose own "
+            f"Means and ranges over {results.seeds}. Two baselines give the probe no model: only each token’s "
+            "frequency, or only counts of the tokens that it shares a sentence with. The last column counts runs whose own "
             "label-permutation p is at most 0.05.",
-            columns=("Runs", "Accuracy", "Untrained", "Apart in"),
+            columns=("Runs", "Accuracy", "Untrained", "Frequency", "Counts", "Apart in"),
             rows=lines,
         )
 
@@ -172,4 +178,14 @@ def _projections(measurements: pd.DataFrame, names: dict[Any, str]) -> Figure:
     return legend_below(figure)
 
 
-INSTRUMENT = Instrument("exemplars", 1, measure, compare, blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    probes = planned_probes(job)
+    yield Metric("accuracy", "For a group such as and-or, the exemplar probe's accuracy.", probes)
+    yield Metric("untrained", "The accuracy of the same model before training.", probes)
+    yield Metric("p_value", "The share of relabellings on which this one model's probe does as well.", probes)
+    yield Metric(
+        "pc…", "A principal component of the operators' embeddings: a token's place, or its variance.", ["…"]
+    )
+
+
+INSTRUMENT = Instrument("exemplars", 1, measure, compare, blocks, metrics=metrics)

@@ -20,12 +20,13 @@ from formsense.trainers.files import fingerprint
 
 from ...comparisons import Comparison, paired_comparison
 from ...corpora import ensure_corpus, read_split
-from ...instrument import Block, Instrument, Measurement, Run
-from ...report.blocks import number
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Job
+from ...report.blocks import mean_of, number
 from ...report.panels import legend_below
 from ...results import Results, by_seed
 from ..design import CONTROL, CORPORA
-from ..figures import grid, mean_of, panel_title
+from ..figures import grid, panel_title
 from ..probes import (
     occurring,
 )
@@ -39,7 +40,13 @@ _LAYER_TEXTS = {
     "be true. The sentences are fresh draws from the grammar, in pairs of equal size. Surface cues other "
     "than size remain, so judge the trained model against the untrained one.",
 }
-_LAYER_METRICS = ("accuracy", "control_accuracy", "description_length", "compression", "chance")
+_LAYER_METRICS = {
+    "accuracy": "For a group such as operator/trained/2, the accuracy of a linear probe at that layer.",
+    "control_accuracy": "A linear probe's accuracy on arbitrary labels.",
+    "description_length": "The bits that it takes to send the labels to someone who has the layer's states.",
+    "compression": "How many times fewer bits that is than without the states.",
+    "chance": "The accuracy to expect of a linear probe that finds nothing.",
+}
 Items = tuple[list[str], list[int] | None, dict[str, Any]]  # sentences, places, arguments of `linear_probes`
 
 
@@ -170,4 +177,10 @@ def _by_layer(rows: pd.DataFrame, names: dict[Any, str]) -> Figure:
     return legend_below(figure)
 
 
-INSTRUMENT = Instrument("layers", 1, measure, compare, blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    groups = [f"{task}/{weights}/…" for task in LAYER_TASKS for weights in ("trained", "untrained")]
+    for name, meaning in _LAYER_METRICS.items() if job.measure["probe_items"] else ():
+        yield Metric(name, meaning, groups)
+
+
+INSTRUMENT = Instrument("layers", 1, measure, compare, blocks, metrics=metrics)

@@ -1,5 +1,6 @@
 """Minimal pairs: is a valid sentence preferred to one that a changed token has broken?"""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,12 +14,13 @@ from formsense.trainers.runs.folder import open_run
 
 from ...comparisons import Comparison, paired_comparison
 from ...corpora import once
-from ...instrument import Block, Instrument, Measurement, Run
-from ...report.blocks import listed, spread
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Job
+from ...report.blocks import listed, mean_of, spread
 from ...report.panels import legend_below
 from ...results import Results, by_seed, seeds_phrase, select
 from ..design import CONTROL, architectures
-from ..figures import boxes, mean_of
+from ..figures import boxes
 
 PAIR_KINDS = {"kind=operator": "Operator pairs", "kind=truth-value": "Truth-value pairs"}
 BASELINES = {"ngram": "the n-gram model", "template": "template memory"}
@@ -64,17 +66,14 @@ def measure(run: Run) -> Iterator[Measurement]:
 
 
 def compare(results: Results) -> Iterator[Comparison]:
-    rules = [
-        find_constraint(job.corpus) for job in results.plan.cells.values() if job.measure.get("pairs", 1)
-    ]
-    sizes = sum(bool(rule.breaks) for rule in rules), sum(rule.grounded for rule in rules)
+    sizes = Counter(kind for job in results.plan.cells.values() for kind in planned_kinds(job))
     for cell, rows in results.cells.items():
-        for (kind, heading), size in zip(PAIR_KINDS.items(), sizes, strict=True):
+        for kind, heading in PAIR_KINDS.items():
             accuracy = by_seed(rows, kind, "accuracy")
             for metric, name in ({"chance": "chance"} | BASELINES).items():
                 theirs = accuracy * 0 + 0.5 if metric == "chance" else by_seed(rows, kind, metric)
                 key, question = f"{kind.removeprefix('kind=')}-pairs:{metric}", f"{heading}, minus {name}"
-                yield from paired_comparison(cell, key, question, accuracy, theirs, size=size)
+                yield from paired_comparison(cell, key, question, accuracy, theirs, size=sizes[kind])
 
 
 def blocks(results: Results) -> Iterator[Block]:
@@ -139,4 +138,19 @@ def _pair_boxes(rows: pd.DataFrame) -> Figure:
     return legend_below(figure)
 
 
-INSTRUMENT = Instrument("pairs", 1, measure, compare, blocks)
+def planned_kinds(job: Job) -> list[str]:
+    rule = find_constraint(job.corpus)
+    possible = zip(PAIR_KINDS, (rule.breaks, rule.grounded), strict=True)
+    return [kind for kind, has in possible if has and job.measure.get("pairs", 1)]
+
+
+def metrics(job: Job) -> Iterator[Metric]:
+    if kinds := planned_kinds(job):
+        meaning = "For a kind or direction, the share of minimal pairs whose valid sentence is preferred."
+        yield Metric("accuracy", meaning, [*kinds, "direction=…"])
+        yield Metric("untrained", "The accuracy of the same model before training.", kinds)
+        for metric, name in BASELINES.items():
+            yield Metric(metric, f"The accuracy of {name} on the minimal pairs.", kinds)
+
+
+INSTRUMENT = Instrument("pairs", 1, measure, compare, blocks, metrics=metrics)

@@ -6,7 +6,8 @@ from typing import Any
 from formsense.probing import plot_curves
 from formsense.trainers.files import read_json
 
-from ...instrument import Block, Instrument, Measurement, Run, causal_only, validation_curves
+from ...instrument import Block, Instrument, Measurement, Metric, Run, causal_only, validation_curves
+from ...plan import Job
 from ...results import Results
 from ..figures import grid, panel_title
 
@@ -29,4 +30,9 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Block("Learning curves", text, figure)
 
 
-INSTRUMENT = Instrument("perplexity", 1, measure, blocks=blocks, skip=causal_only)
+def metrics(job: Job) -> list[Metric]:
+    meaning = "Among how many tokens the model is, in effect, choosing. During training it is on validation."
+    return [Metric("perplexity", meaning, curve=True), Metric("perplexity", meaning, ["test", "validation"])]
+
+
+INSTRUMENT = Instrument("perplexity", 1, measure, blocks=blocks, skip=causal_only, metrics=metrics)

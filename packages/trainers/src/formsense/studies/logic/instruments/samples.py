@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from formsense import trainers
 from formsense.logic_corpora import find_constraint, score
 
-from ...instrument import Block, Instrument, Measurement, Run, causal_only
+from ...instrument import Block, Instrument, Measurement, Metric, Run, causal_only
+from ...plan import Job
 from ...report.blocks import number
 from ...results import Results, by_seed
 from .. import paper
@@ -57,4 +58,14 @@ def blocks(results: Results) -> Iterator[Block]:
     )
 
 
-INSTRUMENT = Instrument("samples", 1, measure, blocks=blocks, skip=causal_only)
+def metrics(job: Job) -> Iterator[Metric]:
+    yield Metric("capped", "The share of sampled sentences that were cut off at max_tokens.", ["samples"])
+    yield Metric("well_formed", "The share of the samples that ended which are grammatical.", ["samples"])
+    yield Metric("satisfiable", "The share of the grammatical samples that can be true.", ["samples"])
+    if find_constraint(job.corpus).grounded:
+        yield Metric(
+            "true", "The share of the grammatical samples that their own assignment makes true.", ["samples"]
+        )
+
+
+INSTRUMENT = Instrument("samples", 1, measure, blocks=blocks, skip=causal_only, metrics=metrics)

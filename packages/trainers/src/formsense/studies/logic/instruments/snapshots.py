@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from formsense.logic_corpora import LogicConfig
 from formsense.probing import exemplar_probe
 from formsense.trainers.runs.folder import open_run
 
-from ...instrument import Block, Instrument, Measurement, Run
-from ...report.panels import legend_below
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Job
+from ...report.panels import COLOURS, legend_below
 from ...results import Results, seeds_phrase
 from ..figures import grid, panel_title
-from ..probes import members, occurring, rivals, title
-from .pairs import PAIR_KINDS, pairs_and_judge
-
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito
+from ..probes import members, occurring, planned_rivals, rivals, title
+from .pairs import PAIR_KINDS, pairs_and_judge, planned_kinds
 
 
 def measure(run: Run) -> Iterator[Measurement]:
@@ -53,7 +53,7 @@ def _tracked(rows: pd.DataFrame, names: dict[Any, str]) -> Figure:
         for index, group in enumerate(sorted(labels, key=lambda name: name in PAIR_KINDS)):
             if len(points := own[own["group"] == group]):
                 curve = points.groupby("step")["value"].agg(["mean", "min", "max"])
-                colour, dash = _COLOURS[index % len(_COLOURS)], "--" if group in PAIR_KINDS else "-"
+                colour, dash = COLOURS[index % len(COLOURS)], "--" if group in PAIR_KINDS else "-"
                 ax.plot(curve.index, curve["mean"], color=colour, ls=dash, lw=1.5, label=labels[group])
                 ax.fill_between(curve.index, curve["min"], curve["max"], color=colour, alpha=0.15, lw=0)
         ax.axhline(0.5, color="grey", ls=":", lw=1, label="chance")
@@ -67,4 +67,11 @@ def _tracked(rows: pd.DataFrame, names: dict[Any, str]) -> Figure:
     return legend_below(figure)
 
 
-INSTRUMENT = Instrument("snapshots", 1, measure, blocks=blocks)
+def metrics(job: Job) -> Iterator[Metric]:
+    if job.training.get("snapshots"):
+        groups = [*planned_rivals(LogicConfig(**job.corpus_settings)), *planned_kinds(job)]
+        meaning = "The accuracy of the exemplar probe, or on a kind of minimal pair, during training."
+        yield Metric("snapshot_accuracy", meaning, groups, curve=True)
+
+
+INSTRUMENT = Instrument("snapshots", 1, measure, blocks=blocks, metrics=metrics)

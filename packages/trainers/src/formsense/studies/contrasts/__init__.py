@@ -1,0 +1,1 @@
+"""The comparisons that a study file asks for, in its [[contrast]] tables."""

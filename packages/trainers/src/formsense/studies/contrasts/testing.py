@@ -1,0 +1,171 @@
+"""Tests each contrast across seeds. All of a study's contrasts are corrected together."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from formsense import probing
+from formsense.probing import Curve, ProbingError
+
+from ..comparisons import SIGNIFICANT, Comparison, corrected, family_of
+from ..instrument import Metric
+from ..results import Results, select
+from ..study import Study
+from .selection import Match, Side, falls, family_size, fewest_seeds, matches, why_nothing
+
+FAMILY = "Contrasts"
+POST_HOC = "Not declared before the first result."
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A match and what came of it. Where nothing could be tested, `problem` says why."""
+
+    match: Match
+    declared: bool
+    problem: str = ""
+    measure: str = ""  # in words, such as "correct, averaged over training"
+    values: tuple[dict[int, float], ...] = ()  # each side's, by seed
+    curves: tuple[list[Curve], ...] = ()
+    criterion: float | None = None
+    censored: int = 0
+    tests: list[Comparison] = field(default_factory=list)  # of a difference, and then of equivalence
+    rows: list[dict[str, Any]] = field(default_factory=list)  # the same, corrected
+    seeds_needed: int | None = None  # where it is undecided, and more seeds would help
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.rows) and self.rows[0]["status"] == "significant"
+
+    @property
+    def equivalent(self) -> bool:
+        return len(self.rows) > 1 and self.rows[1]["status"] in SIGNIFICANT
+
+
+def judge_contrasts(results: Results, study: Study) -> list[Judged]:
+    found = matches(results.plan, study)
+    size = family_size(found)
+    judged = [_judge(match, results, size) for match in found]
+    rows = iter(corrected([test for each in judged for test in each.tests]))
+    return [_with_advice(replace(each, rows=[next(rows) for _ in each.tests]), size) for each in judged]
+
+
+def _series(results: Results, side: Side, metric: str, final: bool) -> tuple[dict[int, Any], str]:
+    """By seed, a curve or a final value, and in words which it is."""
+    rows = select(results.cells[side.cell], side.group, metric)
+    best, during = rows[rows["step"].isna()], rows[rows["step"].notna()].sort_values("step")
+    if final and len(best):
+        return dict(zip(best["seed"].astype(int), best["value"], strict=True)), "of the best model"
+    curves = {int(seed): Curve(run["step"], run["value"]) for seed, run in during.groupby("seed")}  # type: ignore[call-overload]
+    if final:
+        return {seed: curve.values[-1] for seed, curve in curves.items()}, "at the last evaluation"
+    return curves, "averaged over training"
+
+
+def _judge(match: Match, results: Results, size: int) -> Judged:
+    contrast, sides = match.contrast, (match.a, match.b)
+    judged = Judged(match, contrast.fingerprint in results.plan.declared)
+    if any(side.cell not in results.cells for side in sides):
+        return replace(judged, problem="its runs are not done.")
+    (a, when), (b, _) = (
+        _series(results, side, contrast.metric, contrast.summary == "final") for side in sides
+    )
+    if not (a and b):
+        side = sides[bool(a)]
+        rows = results.cells[side.cell]
+        kinds = rows.groupby(["metric", rows["step"].notna()], sort=False)["group"].unique()
+        have = [Metric(name, "", list(groups), curve) for (name, curve), groups in kinds.items()]  # type: ignore[misc]
+        return replace(judged, problem=why_nothing(contrast, side.group, have))
+    if match.paired:
+        a, b = ({seed: side[seed] for seed in sorted(a.keys() & b.keys())} for side in (a, b))
+        if not a:
+            return replace(judged, problem="no seed has finished on both sides.")
+    try:
+        return _test(replace(judged, measure=f"{contrast.metric} {when}"), a, b, results, size)
+    except ProbingError as error:  # such as curves with no steps in common
+        return replace(judged, problem=str(error))
+
+
+def _test(judged: Judged, a: dict[int, Any], b: dict[int, Any], results: Results, size: int) -> Judged:
+    match, contrast = judged.match, judged.match.contrast
+    x, y, options = list(a.values()), list(b.values()), family_of(size) | {"paired": match.paired}
+    method, doubt = "paired sign-flip" if match.paired else "unpaired permutation", None
+    if contrast.summary == "final":
+        found: Any = (probing.paired_test if match.paired else probing.unpaired_test)(x, y, **family_of(size))
+    elif contrast.summary == "steps":
+        criterion = contrast.criterion
+        if criterion is None:
+            criterion = results.plan.cells[match.a.cell].measure.get("criterion", 0.99)
+        found = probing.criterion_test(x, y, criterion=criterion, below=falls(contrast.metric), **options)
+        censored, measure = (
+            found.censored_a + found.censored_b,
+            f"steps until {contrast.metric} is {criterion:g}",
+        )
+        judged = replace(judged, measure=measure, criterion=criterion, censored=censored)
+        # Curves cut off at one step look alike, and so do any that differ by less than between evaluations.
+        gap = max(np.diff(curve.steps).max(initial=0) for curve in (*x, *y))
+        doubt = "censored" if censored else "coarse" if (contrast.margin or math.inf) < gap else None
+    else:
+        found = probing.area_test(x, y, **options)
+    result, named = found, method
+    if contrast.summary == "curve" and min(len(x), len(y)) > 1:
+        # A cluster's edges estimate nothing, so the effect and its interval are those of the mean height.
+        cluster = probing.cluster_test(x, y, **options | family_of(size, 9_999))
+        result = SimpleNamespace(**vars(cluster), effect=found.effect, interval=found.interval)
+        named = "cluster permutation"
+
+    remarks = [f"Means: {np.mean(found.a):.4g} against {np.mean(found.b):.4g}."]
+    if judged.censored:
+        remarks.append(f"{judged.censored} of {len(x) + len(y)} curves never get there.")
+    late = [] if judged.declared else [POST_HOC]
+    # Of corpus, model and variant, what the two sides do not share is left empty.
+    cell: Any = tuple(
+        one if one == other else "" for one, other in zip(match.a.cell, match.b.cell, strict=True)
+    )
+    asked = (
+        f"{match.a.label} minus {match.b.label}{f' ({match.rest})' if match.rest else ''}: {judged.measure}"
+    )
+    seeds, common = min(len(x), len(y)), dict[str, Any](size=size, family=FAMILY)
+    note = " ".join(remarks + late)
+    tests = [Comparison(cell, contrast.name, asked, named, seeds, result, note=note, doubt=doubt, **common)]  # type: ignore[arg-type]
+    if contrast.margin and not doubt:
+        equal = probing.equivalence_test(found.a, found.b, margin=contrast.margin, **options)
+        about = (
+            f"{contrast.name}:equivalence",
+            f"{asked}, within ±{contrast.margin:g}",
+            f"two one-sided, {method}",
+        )
+        common |= {
+            "note": " ".join([equal.caveat, *late]).strip(),
+            "doubt": "fragile" if equal.caveat else None,
+        }
+        tests.append(Comparison(cell, *about, seeds, equal, **common))
+    values = dict(zip(a, found.a, strict=True)), dict(zip(b, found.b, strict=True))
+    return replace(judged, values=values, curves=() if contrast.summary == "final" else (x, y), tests=tests)
+
+
+def _with_advice(judged: Judged, size: int) -> Judged:
+    """How many seeds would settle it four times in five, if the gap and its spread are as measured."""
+    if not judged.rows or judged.differs or judged.equivalent or judged.censored:
+        return judged
+    a, b = (np.array(list(side.values())) for side in judged.values)
+    paired, margin, effect = judged.match.paired, judged.match.contrast.margin, judged.rows[0]["effect"]
+    counts = []
+    if min(len(a), len(b)) > 1:
+        sd = (a - b).std(ddof=1) if paired else math.sqrt((a.var(ddof=1) + b.var(ddof=1)) / 2)
+        for goal in [None, margin][: len(judged.rows)]:  # to show a gap, or to rule one out
+            with suppress(ProbingError):  # that goal is out of reach
+                options: dict[str, Any] = {"paired": paired, "margin": goal, "comparisons": size}
+                counts.append(probing.seeds_needed(effect, sd=max(sd, 1e-12), **options))
+    elif effect:
+        counts.append(fewest_seeds(paired, size))
+    if not counts:
+        return judged
+    needed = max(min(counts), min(len(a), len(b)) + 1)
+    needed = needed if needed < 100 else int(float(f"{needed:.2g}"))
+    first = judged.rows[0] | {"note": f"{judged.rows[0]['note']} About {needed:,} seeds would settle it."}
+    return replace(judged, seeds_needed=needed, rows=[first, *judged.rows[1:]])

@@ -1,0 +1,69 @@
+"""What a custom study's file may say."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
+
+from formsense.trainers.config import Count, FalseIsOff, Settings
+
+SPLITS = ("train", "validation", "test")
+GENERATOR = re.compile(r"(?P<file>.+\.py)(?::(?P<function>\w+))?", re.IGNORECASE)
+_GENERATED = {"train": 20_000, "validation": 1000, "test": 1000}
+Size = Annotated[Annotated[Count, Field(le=10_000_000)] | None, FalseIsOff]
+Text = Annotated[Annotated[str, Field(min_length=1)] | None, FalseIsOff]
+Control = Annotated[
+    Literal["shuffled"] | None, BeforeValidator(lambda v: v.lower() if isinstance(v, str) else v), FalseIsOff
+]
+
+
+class CorpusSettings(Settings):
+    generator: Text = None
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    path: Text = None
+    subset: Text = None
+    text_column: Text = None
+    revision: Text = None
+    train_size: Size = None
+    validation_size: Size = None
+    test_size: Size = None
+    hold_out: Text = None
+    overlap: bool = False
+    control: Control = None
+    seed: int = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.generator) == bool(self.path):
+            raise ValueError('give one of generator = "language.py:rows" and path = "sentences.txt"')
+        if self.generator and not GENERATOR.fullmatch(self.generator):
+            raise ValueError(
+                f'generator = {self.generator!r}: write FILE.py:FUNCTION, as in "language.py:rows"'
+            )
+        if self.path and GENERATOR.fullmatch(self.path):
+            raise ValueError(f"{self.path} is a program: give it as generator, and not as path")
+        for key in ("subset", "text_column", "revision") if self.generator else ("arguments",):
+            if getattr(self, key):
+                raise ValueError(f"{key} applies only to a {'path' if self.generator else 'generator'}")
+        return self
+
+    def size(self, split: str) -> int | None:
+        """None for as many rows as a stored corpus gives."""
+        return getattr(self, f"{split}_size") or (_GENERATED[split] if self.generator else None)
+
+
+class MeasureSettings(Settings):
+    pairs: Text = None
+    pairs_size: Annotated[Count, Field(le=100_000)] = 1000  # from a generator
+    classes: Text = None
+    permutations: Annotated[Count, Field(le=10_000_000)] = 999
+
+
+def corpus_name(settings: CorpusSettings) -> str:
+    """Such as language, language-nested for language.py:nested, or language-shuffled."""
+    found = GENERATOR.fullmatch(settings.generator or "")
+    stem = Path(found["file"] if found else str(settings.path)).stem
+    function = found["function"] if found and found["function"] != "rows" else None
+    name = re.sub(r"[^\w-]", "_", "-".join(filter(None, (stem, function, settings.subset))))[:60] or "corpus"
+    return f"{name}-{settings.control}" if settings.control else name

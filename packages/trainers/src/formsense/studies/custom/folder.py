@@ -1,0 +1,131 @@
+"""Describes a user's corpus in one pass over its rows, and writes it as an ordinary dataset folder."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from importlib.metadata import version
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from huggingface_hub import DatasetCardData
+
+from formsense.trainers.data.groups import MAX_GROUPS
+from formsense.trainers.data.vocabulary import SEPARATOR
+from formsense.trainers.errors import TrainerError
+from formsense.trainers.files import write_atomic, write_json
+
+from .design import SPLITS, CorpusSettings
+from .rows import Row
+from .splitting import dealt
+
+_CHUNK = 10_000
+_EXAMPLES, _EXAMPLE_LENGTH = 3, 300
+
+
+class Tally:
+    """What is known of a corpus once `chunks` has been gone through."""
+
+    def __init__(self, settings: CorpusSettings) -> None:
+        self.settings, self.notes, self.labelled = settings, list[str](), False
+        self.rows, self.tokens, self.overlap = Counter[str](), Counter[str](), Counter[str]()
+        self.words = {split: set[str]() for split in SPLITS}
+        self.groups = {split: set[str]() for split in SPLITS}
+        self.sources = {split: set[int]() for split in SPLITS}
+        self.examples: list[list[Any]] = []
+        self._digest = hashlib.sha256()
+
+    def chunks(self) -> Iterator[tuple[str, list[Row]]]:
+        for split, own in groupby(dealt(self.settings, self.notes), lambda each: each[0]):
+            while rows := [row for _, row in islice(own, _CHUNK)]:
+                self._count(split, rows)
+                yield split, rows
+
+    def _count(self, split: str, rows: list[Row]) -> None:
+        self.labelled = rows[0].target is not None
+        for source, target, groups in rows[: _EXAMPLES - len(self.examples)]:
+            self.examples.append(
+                [source[:_EXAMPLE_LENGTH], target and target[:_EXAMPLE_LENGTH], list(groups)]
+            )
+        for source, target, groups in rows:
+            words = (f"{source} {SEPARATOR} {target}" if target else source).split(" ")
+            self.words[split].update(words)
+            self.tokens[split] += len(words) - self.labelled
+            self.groups[split].update(groups)
+        hashes = [hash(row.source) for row in rows]
+        self.overlap[split] += sum(each in self.sources["train"] for each in hashes)
+        self.sources[split].update(hashes)
+        self.rows[split] += len(rows)
+        self._digest.update("".join(f"{split} {tuple(row)!a}\n" for row in rows).encode())
+        if len(self.groups[split]) > MAX_GROUPS:
+            raise TrainerError(
+                f"{self.settings.generator} gives over {MAX_GROUPS:,} groups, which is the limit. A group is a "
+                f"kind of row, and each needs many rows. One of them is {min(self.groups[split])!r}."
+            )
+
+    @property
+    def content(self) -> str:
+        return self._digest.hexdigest()[:16]
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return sorted(set().union(*self.words.values()))
+
+    @property
+    def statistics(self) -> dict[str, float]:
+        found = {
+            "tokens": self.tokens["train"] / self.rows["train"],
+            "vocabulary": len(self.vocabulary) - self.labelled,
+        }
+        for split in SPLITS:
+            found |= {f"{split}_rows": self.rows[split], f"{split}_distinct": len(self.sources[split])}
+        return found | {f"{split}_overlap": self.overlap[split] / self.rows[split] for split in SPLITS[1:]}
+
+
+def build(folder: Path, name: str, settings: CorpusSettings) -> None:
+    tally, writers = Tally(settings), dict[str, pq.ParquetWriter]()
+    try:
+        for split, rows in tally.chunks():
+            sources, targets, groups = zip(*rows, strict=True)
+            columns = {"source": sources, "target": targets} if tally.labelled else {"text": sources}
+            table = pa.table(columns | {"groups": pa.array(groups, pa.list_(pa.string()))})
+            if split not in writers:
+                writers[split] = pq.ParquetWriter(folder / f".{split}.partial", table.schema)
+            writers[split].write_table(table)
+    finally:
+        for writer in writers.values():
+            writer.close()
+    files = {split: f"{split}-{tally.content}-00000.parquet" for split in SPLITS}
+    for split, file in files.items():
+        (folder / f".{split}.partial").replace(folder / file)
+    write_atomic(folder.parent / "README.md", _card(name, files, tally))
+    # A folder may be published, so it names its source without this machine's path.
+    sources = {key: Path(value).name for key in ("generator", "path") if (value := getattr(settings, key))}
+    manifest = {
+        "name": name,
+        "task": "labelled" if tally.labelled else "language-model",
+        "package": "formsense-trainers",
+        "package_version": version("formsense-trainers"),
+        "settings": settings.model_dump(mode="json") | sources,
+        "seed": settings.seed,
+        "content_hash": tally.content,
+        "files": {split: [file] for split, file in files.items()},
+        "rows": tally.rows,
+        "vocabulary": tally.vocabulary,
+        "token_classes": {},
+        "statistics": tally.statistics,
+    }
+    write_json(folder / "corpus.json", manifest)
+
+
+def _card(name: str, files: dict[str, str], tally: Tally) -> str:
+    data = [{"split": split, "path": f"{name}/{file}"} for split, file in files.items()]
+    header = DatasetCardData(tags=["formsense"], configs=[{"config_name": name, "data_files": data}])
+    columns = "a `source`, the `target` to give for it," if tally.labelled else "a `text`"
+    sizes = ", ".join(f"{tally.rows[split]:,} in {split}" for split in SPLITS)
+    return (
+        f"---\n{header.to_yaml()}\n---\n\n# `{name}`\n\nA corpus from a formsense study. Each row has {columns} "
+        f"and the `groups` that it belongs to. Tokens are separated by spaces.\n\nRows: {sizes}.\n"
+    )

@@ -1,0 +1,1 @@
+"""What a custom study measures, a file each."""

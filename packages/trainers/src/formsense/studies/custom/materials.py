@@ -1,0 +1,64 @@
+"""The user's minimal pairs and classes of words, as [measure] names them."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from formsense.trainers.data.pair_files import GROUPS, SENTENCES, Pair, read_pairs
+from formsense.trainers.errors import TrainerError
+
+from .design import GENERATOR, CorpusSettings, MeasureSettings
+from .generators import Malformed, generated
+from .rows import in_our_words
+
+_FLAGS = {
+    "Name the two columns of sentences with --good and --bad": "Name them sentence_good and sentence_bad",
+    "Set --subset to one of": "Give the file of one of",
+}
+_MOST_CLASSES = 30
+
+
+def pairs_of(measure: MeasureSettings, corpus: CorpusSettings, notes: list[str]) -> list[Pair]:
+    """A generator's pairs have a random stream of their own, so that they do not retrace the corpus."""
+    source: Any = measure.pairs
+    if not source:
+        return []
+    if GENERATOR.fullmatch(source):
+        with closing(generated(source, [corpus.seed, 1], corpus.arguments, _pair, pairs=True)) as rows:
+            source = list(islice(rows, measure.pairs_size))
+        if not source:
+            raise TrainerError(f"{measure.pairs} ended without giving a pair.")
+    try:
+        return read_pairs(source, notes=notes)
+    except TrainerError as error:
+        raise TrainerError(in_our_words(error, _FLAGS)) from None
+
+
+def _pair(row: Any) -> dict[str, Any]:
+    if not isinstance(row, Mapping) or not {*SENTENCES} <= row.keys() <= {*SENTENCES, *GROUPS}:
+        raise Malformed(
+            'A pair is {"sentence_good": "…", "sentence_bad": "…"}, and may have "groups": ["…"] too.'
+        )
+    if not all(isinstance(row[key], str) and row[key].strip() for key in SENTENCES):
+        raise Malformed("Each of its sentences must be one string, and not an empty one.")
+    return dict(row)
+
+
+def classes_of(measure: MeasureSettings, notes: list[str]) -> dict[str, list[str]]:
+    if not measure.classes:
+        return {}
+    from formsense.probing import read_classes
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        classes = read_classes(measure.classes)
+    notes += [str(each.message) for each in caught]
+    if len(classes) > _MOST_CLASSES:
+        raise TrainerError(f"{measure.classes} has {len(classes)} classes, and the limit is {_MOST_CLASSES}.")
+    if small := [name for name, words in classes.items() if len(words) < 2]:
+        raise TrainerError(
+            f"{measure.classes}: the class {small[0]!r} has one word, and the probe needs two."
+        )
+    return classes

@@ -1,0 +1,160 @@
+"""Goes through every corpus before any training, to name it by its rows and to find mistakes early."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from formsense.trainers import hub
+from formsense.trainers.data.pair_files import SENTENCES, groups_of
+from formsense.trainers.errors import TrainerError
+from formsense.trainers.files import fingerprint
+from formsense.trainers.workers import LocalPool
+
+from ..contrasts.selection import some
+from ..plan import Job, typical_config
+from .design import GENERATOR, SPLITS, CorpusSettings, MeasureSettings
+from .folder import Tally
+from .materials import classes_of, pairs_of
+from .rows import from_generator
+
+_MOST_WORKERS = 4
+_REPEATED = 20_000  # rows drawn twice, to see that a seed repeats
+_NO_REPEAT = (
+    "{} gave different rows for the same seed, so no result could be repeated. Make every random choice with "
+    "its `rng` argument, as in rng.choice(words), and none with `random` or `numpy.random` themselves."
+)
+
+
+def survey(jobs: list[Job], beside: Callable[[str], Path]) -> tuple[list[Job], list[str]]:
+    """The user's code runs in worker processes only, which all go through a set in the same order."""
+    located = _locator(beside)
+    jobs = [
+        replace(
+            job,
+            corpus_settings=located("corpus", job.corpus_settings),
+            measure=located("measure", job.measure),
+        )
+        for job in jobs
+    ]
+    tasks: dict[str, tuple[dict[str, Any], dict[str, Any], bool]] = {}
+    sources = set()
+    for job in jobs:
+        source = fingerprint(
+            job.corpus_settings.get("generator"), job.corpus_settings.get("arguments"), job.measure
+        )
+        task = tasks.setdefault(
+            fingerprint(job.corpus_settings), (job.corpus_settings, {}, source not in sources)
+        )
+        task[1][fingerprint(job.measure)] = job.measure
+        sources.add(source)
+
+    def attempt(key: str) -> tuple[str, Any]:
+        return key, pool.call(_look, *tasks[key])
+
+    with LocalPool(min(len(tasks), _MOST_WORKERS, os.cpu_count() or 1), None) as pool:
+        first, *others = tasks  # most mistakes show in the first, whose message is then always the same
+        looked = dict([attempt(first), *pool.each(attempt, others)])
+    jobs = [
+        replace(job, found=looked[fingerprint(job.corpus_settings)][0][fingerprint(job.measure)])
+        for job in jobs
+    ]
+    for job in jobs:
+        if job.found["labelled"] and typical_config(job.training, job.search).objective == "masked":
+            raise TrainerError(f"{job.model} is a masked model, and cannot learn to give a target. Try gpt2.")
+    # Notes that differ only in a count would come once for each seed.
+    notes = {
+        "".join(c for c in note if not c.isdigit()): note
+        for key in reversed(tasks)
+        for note in looked[key][1]
+    }
+    return jobs, list(notes.values())
+
+
+def _locator(beside: Callable[[str], Path]) -> Callable[[str, dict[str, Any]], dict[str, Any]]:
+    commits: dict[tuple[str, Any], str] = {}
+
+    def located(table: str, given: dict[str, Any]) -> dict[str, Any]:
+        """Paths in full, and a Hub dataset at one commit, so that a later push changes nothing."""
+        found = dict(given)
+        for key in (key for key in ("generator", "path", "pairs", "classes") if given.get(key)):
+            value = given[key]
+            path = beside(f"{table}.{key}") / Path(value).expanduser()
+            on_hub = key in ("path", "pairs") and hub.REPOSITORY.fullmatch(value) and not path.parent.exists()
+            if (
+                not on_hub
+                or GENERATOR.fullmatch(value)
+                or path.suffix.lower() in (".txt", ".csv", ".tsv", ".jsonl")
+            ):
+                found[key] = os.path.abspath(path)
+            elif key == "path":
+                asked = value, given.get("revision")
+                commits[asked] = commits.get(asked) or hub.list_dataset(*asked)[0]
+                found["revision"] = commits[asked]
+        return found
+
+    return located
+
+
+def _look(
+    given: dict[str, Any], measures: dict[str, dict[str, Any]], first: bool
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """What a job has `found`, for each [measure] that this corpus comes with, and notes. Runs in a worker."""
+    settings = CorpusSettings(**given)
+    if first and settings.generator and _first_rows(settings) != _first_rows(settings):
+        raise TrainerError(_NO_REPEAT.format(settings.generator))
+    tally = Tally(settings)
+    for _ in tally.chunks():
+        pass
+    notes, statistics = tally.notes, tally.statistics
+    for split in SPLITS[1:]:
+        if statistics[f"{split}_distinct"] < min(100, tally.rows[split] / 2):
+            notes.append(f"the {split} split has only {statistics[f'{split}_distinct']:,} different rows.")
+    corpus = {
+        "corpus": tally.content,
+        "labelled": tally.labelled,
+        "rows": dict(tally.rows),
+        "groups": {split: sorted(tally.groups[split]) for split in SPLITS[1:]},
+        "examples": tally.examples,
+    }
+    found = {
+        key: corpus | _materials(MeasureSettings(**each), tally, first) for key, each in measures.items()
+    }
+    return found, notes
+
+
+def _first_rows(settings: CorpusSettings) -> list[Any]:
+    with closing(from_generator(settings)) as rows:
+        return list(islice(rows, min(_REPEATED, sum(settings.size(split) or 0 for split in SPLITS))))
+
+
+def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str, Any]:
+    corpus = tally.settings
+    if measure.pairs and tally.labelled:
+        raise TrainerError(
+            "Minimal pairs need a model of whole sentences, and this corpus has sources and targets. Remove "
+            "measure.pairs, or give rows with a text."
+        )
+    pairs, classes = pairs_of(measure, corpus, tally.notes), classes_of(measure, tally.notes)
+    if first and GENERATOR.fullmatch(measure.pairs or "") and pairs != pairs_of(measure, corpus, []):
+        raise TrainerError(_NO_REPEAT.format(measure.pairs))
+    paired = {word for pair in pairs for key in SENTENCES for word in pair[key].split()}
+    classed = {word for words in classes.values() for word in words}
+    for source, missing, where in (
+        (measure.pairs, paired.difference(tally.vocabulary), "the corpus"),
+        (measure.classes, classed - tally.words["train"], "the training rows"),
+    ):
+        if missing:
+            raise TrainerError(
+                f"{source} has words that are not in {where} of seed {corpus.seed}: "
+                f"{some(map(repr, sorted(missing)))}. Tokens are what spaces separate, and letter case counts."
+            )
+    return {
+        "measure": fingerprint(pairs, list(classes.items()), measure.permutations if classes else None),
+        "pairs": fingerprint(pairs),
+        "pair_groups": sorted({group for pair in pairs for group in groups_of(pair)}),
+        "classes": classes,
+    }
