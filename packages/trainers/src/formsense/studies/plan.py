@@ -53,7 +53,9 @@ class StudySettings(Settings):
     measure: dict[str, Any] = Field(default_factory=dict)
     search: SearchSettings | None = None
     # [contrast] in single brackets is a list of one.
-    contrast: Annotated[list[Contrast], BeforeValidator(lambda c: [c] if isinstance(c, dict) else c)] = []
+    contrast: Annotated[list[Contrast], BeforeValidator(lambda c: [c] if isinstance(c, dict) else c)] = Field(
+        default_factory=list
+    )
 
 
 @dataclass(frozen=True)

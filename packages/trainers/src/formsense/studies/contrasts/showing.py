@@ -53,11 +53,17 @@ def verdict(judged: Judged) -> str:
 def _advice(judged: Judged) -> str:
     row, contrast = judged.rows[0], judged.match.contrast
     if judged.censored:
-        cut = f"{judged.censored} of {sum(map(len, judged.values))} curves never get there, and count as their last step"
+        cut = (
+            f"{judged.censored} of {sum(map(len, judged.values))} curves never get there, and count as "
+            "their last step"
+        )
         return f"{cut}." if judged.differs else f"{cut}: train longer, or choose an easier criterion."
     if judged.equivalent:
         fragile = " A few unusual seeds could overturn that." if judged.rows[1]["status"] == "fragile" else ""
-        return f"The gap is inside the margin of ±{contrast.margin:g} (p = {p_text(judged.rows[1]['p_adjusted'])}).{fragile}"
+        return (
+            f"The gap is inside the margin of ±{contrast.margin:g} (p = "
+            f"{p_text(judged.rows[1]['p_adjusted'])}).{fragile}"
+        )
     if judged.differs:
         return ""
     parts = (

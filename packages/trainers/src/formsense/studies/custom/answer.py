@@ -41,8 +41,8 @@ def _scores(results: Results) -> Iterator[str]:
         for cell, rows in cells.items() if metric == "correct" else ():
             if by_seed(rows, "all", "commonest_target").mean() >= means[results.names[cell]] - AS_WELL:
                 yield (
-                    f"A baseline does as well{f' on {results.names[cell]}' if several else ''}: always giving the "
-                    f"commonest target scores {mean_of(rows, 'all', 'commonest_target', '.3f')}."
+                    f"A baseline does as well{f' on {results.names[cell]}' if several else ''}: always "
+                    f"giving the commonest target scores {mean_of(rows, 'all', 'commonest_target', '.3f')}."
                 )
 
 

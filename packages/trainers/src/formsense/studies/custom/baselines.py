@@ -71,14 +71,20 @@ class Baselines:
                 continue
             yield f"{self.title}{where}: the model scores {by_seed(rows, 'all', self.metric).mean():.2f}."
             if equals["all"]:
-                yield f"A baseline does as well, so this is no evidence of learning more than that: {listed(equals['all'])}."
+                yield (
+                    "A baseline does as well, so this is no evidence of learning more than that: "
+                    f"{listed(equals['all'])}."
+                )
                 continue
             yield self._ahead(results, cell, self._scores(rows, control, "all"))
             if partly := [f"{group} ({scores[0]})" for group, scores in equals.items() if scores]:
                 more = [counted(len(partly) - _MOST_TOLD, "more group")] if len(partly) > _MOST_TOLD else []
                 yield f"A baseline does as well on {listed([*partly[:_MOST_TOLD], *more])}."
         if len(real) > _MOST_TOLD:
-            yield f"{self.title}: a baseline does as well as the model in {len(matched)} of {len(real)} conditions."
+            yield (
+                f"{self.title}: a baseline does as well as the model in {len(matched)} of {len(real)} "
+                "conditions."
+            )
 
     def _scores(self, rows: pd.DataFrame, control: pd.DataFrame | None, group: str) -> dict[str, float]:
         scores = {p: by_seed(rows, group, f"{self.metric}_{name}").mean() for name, p in self.phrases.items()}

@@ -61,8 +61,8 @@ class Tally:
         self._digest.update("".join(f"{split} {tuple(row)!a}\n" for row in rows).encode())
         if len(self.groups[split]) > MAX_GROUPS:
             raise TrainerError(
-                f"{self.settings.generator} gives over {MAX_GROUPS:,} groups, which is the limit. A group is a "
-                f"kind of row, and each needs many rows. One of them is {min(self.groups[split])!r}."
+                f"{self.settings.generator} gives over {MAX_GROUPS:,} groups, which is the limit. A group "
+                f"is a kind of row, and each needs many rows. One of them is {min(self.groups[split])!r}."
             )
 
     @property
@@ -126,6 +126,6 @@ def _card(name: str, files: dict[str, str], tally: Tally) -> str:
     columns = "a `source`, the `target` to give for it," if tally.labelled else "a `text`"
     sizes = ", ".join(f"{tally.rows[split]:,} in {split}" for split in SPLITS)
     return (
-        f"---\n{header.to_yaml()}\n---\n\n# `{name}`\n\nA corpus from a formsense study. Each row has {columns} "
-        f"and the `groups` that it belongs to. Tokens are separated by spaces.\n\nRows: {sizes}.\n"
+        f"---\n{header.to_yaml()}\n---\n\n# `{name}`\n\nA corpus from a formsense study. Each row has "
+        f"{columns} and the `groups` that it belongs to. Tokens are separated by spaces.\n\nRows: {sizes}.\n"
     )

@@ -27,7 +27,7 @@ class Malformed(Exception):
 def generated(
     spec: str, seed: Any, arguments: Mapping[str, Any], read: Callable[[Any], T], *, pairs: bool = False
 ) -> Generator[T, None, None]:
-    """Each row of FILE.py:FUNCTION, through `read`. A generator of `pairs` gets the arguments that it names."""
+    """Each row of FILE.py:FUNCTION, through `read`. One of `pairs` gets only the arguments that it names."""
     found = GENERATOR.fullmatch(spec)
     assert found
     path, name = Path(found["file"]), found["function"] or ("pairs" if pairs else "rows")

@@ -54,8 +54,8 @@ def _drawn(settings: CorpusSettings) -> Dealt:
                 total += len(waiting) * (split != "test")
                 lost = f" {_shortage(settings, split, kept, skipped, groups)}" if skipped else ""
                 raise TrainerError(
-                    f"{settings.generator} ended after {total:,} rows, with {kept:,} of the {size:,} for {split}. "
-                    f"Let it go on for ever, with `while True:`, or lower {split}_size.{lost}"
+                    f"{settings.generator} ended after {total:,} rows, with {kept:,} of the {size:,} for "
+                    f"{split}. Let it go on for ever, with `while True:`, or lower {split}_size.{lost}"
                 )
 
 
@@ -65,13 +65,16 @@ def _shortage(
     held, among = settings.hold_out, f"Of {kept + skipped.total():,} rows drawn for {split}"
     if skipped["trained"] >= skipped["group"] or (split == "test" and skipped["trained"] > kept):
         return (
-            f"The language is too small to test on unseen rows. {among}, {skipped['trained']:,} were in train "
-            "already. Lower train_size, make the language larger, or set overlap = true to test on rows that "
-            "may have been trained on."
+            f"The language is too small to test on unseen rows. {among}, {skipped['trained']:,} were in "
+            "train already. Lower train_size, make the language larger, or set overlap = true to test on "
+            "rows that may have been trained on."
         )
     if split != "test":
         return f"{among}, {skipped['group']:,} were in the group {held!r}, which hold_out keeps for test."
-    return f"{among}, {kept:,} were in the group {held!r} of hold_out. The groups are: {some(sorted(groups)) or 'none'}."
+    return (
+        f"{among}, {kept:,} were in the group {held!r} of hold_out. The groups are: "
+        f"{some(sorted(groups)) or 'none'}."
+    )
 
 
 def _stored(settings: CorpusSettings, notes: list[str]) -> Dealt:
@@ -97,7 +100,8 @@ def _stored(settings: CorpusSettings, notes: list[str]) -> Dealt:
         if not splits["train"]:
             raise TrainerError(
                 f"{where} has too few different rows to set aside {size:,} for {split} and train on others. "
-                "Give more, lower the sizes, or set overlap = true to test on rows that may have been trained on."
+                "Give more, lower the sizes, or set overlap = true to test on rows that may have been "
+                "trained on."
             )
     trained = set[str]()
     for split in SPLITS:
@@ -119,7 +123,7 @@ def _stored(settings: CorpusSettings, notes: list[str]) -> Dealt:
 
 
 def _set_aside(rows: list[Row], size: int, rng: Random, overlap: bool) -> tuple[list[Row], list[Row]]:
-    """Without `overlap`, a source goes with all its copies. A frequent one is no likelier to go than a rare one."""
+    """Without `overlap` a source goes with all its copies, and a frequent one is no likelier to go."""
     keys = list(range(len(rows))) if overlap else [row.source for row in rows]
     copies, chosen, count = Counter(keys), set(), 0
     for key in rng.sample(list(copies), min(size, len(copies))):

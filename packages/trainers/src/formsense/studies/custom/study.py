@@ -42,6 +42,8 @@ STUDY = Study(
     Path(__file__).with_name("presets"),
     unused=_unused,
     survey=survey,
-    about_tests="Each compares the model with one baseline, and is corrected by Holm’s method over the corpora, "
-    "models and swept settings.",
+    about_tests=(
+        "Each compares the model with one baseline, and is corrected by Holm’s method over the corpora, "
+        "models and swept settings."
+    ),
 )

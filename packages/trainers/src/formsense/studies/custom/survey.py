@@ -89,7 +89,7 @@ def _locator(beside: Callable[[str], Path]) -> Callable[[str, dict[str, Any]], d
                 or GENERATOR.fullmatch(value)
                 or path.suffix.lower() in (".txt", ".csv", ".tsv", ".jsonl")
             ):
-                found[key] = os.path.abspath(path)
+                found[key] = str(path.parent.resolve() / path.name)
             elif key == "path":
                 asked = value, given.get("revision")
                 commits[asked] = commits.get(asked) or hub.list_dataset(*asked)[0]
@@ -150,7 +150,8 @@ def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str,
         if missing:
             raise TrainerError(
                 f"{source} has words that are not in {where} of seed {corpus.seed}: "
-                f"{some(map(repr, sorted(missing)))}. Tokens are what spaces separate, and letter case counts."
+                f"{some(map(repr, sorted(missing)))}. Tokens are what spaces separate, and letter case "
+                "counts."
             )
     return {
         "measure": fingerprint(pairs, list(classes.items()), measure.permutations if classes else None),

@@ -77,11 +77,11 @@ def blocks(results: Results) -> Iterator[Block]:
     if lines := BASELINES.lines(results):
         yield Block(
             "Classes of words",
-            "The exemplar probe picks one word of each class, and gives every other word the class of the pick "
-            "whose vector is nearest its own. Chance is one over the number of classes. The model’s vectors are "
-            "its input embeddings. The baselines are those embeddings before training, a word’s frequency alone, "
-            "and counts of its sentence-mates, the tokens that it shares a sentence with. A point is one seed, "
-            f"and the table has means and ranges over {results.seeds}.",
+            "The exemplar probe picks one word of each class, and gives every other word the class of the "
+            "pick whose vector is nearest its own. Chance is one over the number of classes. The model’s "
+            "vectors are its input embeddings. The baselines are those embeddings before training, a "
+            "word’s frequency alone, and counts of its sentence-mates, the tokens that it shares a "
+            f"sentence with. A point is one seed, and the table has means and ranges over {results.seeds}.",
             BASELINES.figure(results, "Probe accuracy"),
             ("Classes", "Model", "Untrained", "Frequency", "Counts"),
             lines,

@@ -35,7 +35,7 @@ def blocks(results: Results) -> Iterator[Block]:
     sizes, examples = [], []
     for name, cell, rows in each_corpus(results):
         counts = [
-            f"{mean_of(rows, 'corpus', f'{split}_rows', ',.0f')} ({mean_of(rows, 'corpus', f'{split}_distinct', ',.0f')})"
+            "{} ({})".format(*(mean_of(rows, "corpus", f"{split}_{n}", ",.0f") for n in ("rows", "distinct")))
             for split in SPLITS
         ]
         shares = [mean_of(rows, "corpus", f"{split}_overlap", ".1%") for split in SPLITS[1:]]
@@ -48,8 +48,8 @@ def blocks(results: Results) -> Iterator[Block]:
     )
     yield Block(
         "Corpora",
-        "Means over the seeds’ corpora. Each split has its number of rows, with the number of different ones in "
-        "brackets. Overlap is the share of rows that are in the training split too.",
+        "Means over the seeds’ corpora. Each split has its number of rows, with the number of different "
+        "ones in brackets. Overlap is the share of rows that are in the training split too.",
         columns=(
             *("Corpus", "Train", "Validation", "Test", "Validation overlap", "Test overlap"),
             *("Tokens a row", "Vocabulary"),

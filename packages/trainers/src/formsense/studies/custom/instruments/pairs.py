@@ -28,9 +28,13 @@ BASELINES = Baselines(
     {"untrained": "the untrained model", "frequency": "token frequency", "ngram": "the n-gram model"},
 )
 _MEANINGS = {
-    "pairs": "The share of minimal pairs whose good sentence the model finds the more probable. A tie counts half.",
+    "pairs": (
+        "The share of minimal pairs whose good sentence the model finds the more probable. A tie counts half."
+    ),
     "pairs_untrained": "The score on the minimal pairs of the same model before training.",
-    "pairs_frequency": "The score on the minimal pairs of choosing the sentence with the more frequent tokens.",
+    "pairs_frequency": (
+        "The score on the minimal pairs of choosing the sentence with the more frequent tokens."
+    ),
     "pairs_ngram": "The score on the minimal pairs of a Kneser-Ney n-gram model of the training rows.",
     "pairs_seen": "The share of minimal pairs whose good sentence is a training row.",
 }
@@ -106,10 +110,11 @@ def blocks(results: Results) -> Iterator[Block]:
     )
     yield Block(
         "Minimal pairs",
-        "A minimal pair is a good sentence and a bad one that differ a little. The score is how often the good "
-        "one is found the more probable, and chance is 0.50. Three baselines show what the pairs give away: the "
-        "model before training; token frequency, which ignores order; and an n-gram model, which predicts each "
-        f"token from the few before it. A point is one seed, and the table has means and ranges over {results.seeds}.",
+        "A minimal pair is a good sentence and a bad one that differ a little. The score is how often the "
+        "good one is found the more probable, and chance is 0.50. Three baselines show what the pairs give "
+        "away: the model before training; token frequency, which ignores order; and an n-gram model, which "
+        "predicts each token from the few before it. A point is one seed, and the table has means and "
+        f"ranges over {results.seeds}.",
         BASELINES.figure(results, "Good sentence preferred"),
         ("Pairs", "Model", "Untrained", "Frequency", "N-gram", "Good sentence is in train"),
         [line if len(line) == 1 else [*line, next(seen)] for line in BASELINES.lines(results)],

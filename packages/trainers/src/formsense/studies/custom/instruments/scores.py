@@ -18,8 +18,12 @@ from ...report.panels import legend_inside, panels, wrapped
 from ...results import Results, by_seed
 
 _MEANINGS = {
-    "correct": "The share of rows for which the model, taking its likeliest token at each step, gives the target.",
-    "loss": "Cross-entropy: how surprised the model is by each token that it predicts, in nats. Lower is better.",
+    "correct": (
+        "The share of rows for which the model, taking its likeliest token at each step, gives the target."
+    ),
+    "loss": (
+        "Cross-entropy: how surprised the model is by each token that it predicts, in nats. Lower is better."
+    ),
     "perplexity": "e to the power of the loss: among how many tokens the model is, in effect, choosing.",
 }
 _MOST_LINES, _MOST_PANELS = 7, 24
@@ -100,7 +104,8 @@ def blocks(results: Results) -> Iterator[Block]:
             lines.append([*line, spread(own["value"], ".3f")])
     yield Block(
         "Scores by group",
-        f"Of each run’s best model, the one with the lowest validation loss: means and ranges over {results.seeds}."
+        "Of each run’s best model, the one with the lowest validation loss: means and ranges over "
+        f"{results.seeds}."
         + (" The baseline always answers with the commonest target in training." if labelled else ""),
         columns=("Group", "Scored on", *(("Correct", "Baseline") if labelled else ()), "Loss"),
         rows=lines,

@@ -149,9 +149,9 @@ def _scores(results: Results) -> Iterator[Block]:
     if lines:
         yield Block(
             "Probe scores",
-            f"Means and ranges over {results.seeds}. Two baselines give the probe no model: only each token’s "
-            "frequency, or only counts of the tokens that it shares a sentence with. The last column counts runs whose own "
-            "label-permutation p is at most 0.05.",
+            f"Means and ranges over {results.seeds}. Two baselines give the probe no model: only each "
+            "token’s frequency, or only counts of the tokens that it shares a sentence with. The last "
+            "column counts runs whose own label-permutation p is at most 0.05.",
             columns=("Runs", "Accuracy", "Untrained", "Frequency", "Counts", "Apart in"),
             rows=lines,
         )
