@@ -101,7 +101,7 @@ def _shown(value: Any) -> str:
 
 def _resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") -> dict[str, Any]:
     """By full name. TOML reads an unquoted training.dropout as a table, and dropout alone will do too."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in side.items():
         name = _ALIASES.get((prefix + key).lower(), prefix + key)
         known = ("group", *factors)

@@ -60,7 +60,7 @@ def _series(results: Results, side: Side, metric: str, final: bool) -> tuple[dic
     best, during = rows[rows["step"].isna()], rows[rows["step"].notna()].sort_values("step")
     if final and len(best):
         return dict(zip(best["seed"].astype(int), best["value"], strict=True)), "of the best model"
-    curves = {int(seed): Curve(run["step"], run["value"]) for seed, run in during.groupby("seed")}  # type: ignore[call-overload]
+    curves = {int(seed): Curve(run["step"], run["value"]) for seed, run in during.groupby("seed")}
     if final:
         return {seed: curve.values[-1] for seed, curve in curves.items()}, "at the last evaluation"
     return curves, "averaged over training"
@@ -78,7 +78,7 @@ def _judge(match: Match, results: Results, size: int) -> Judged:
         side = sides[bool(a)]
         rows = results.cells[side.cell]
         kinds = rows.groupby(["metric", rows["step"].notna()], sort=False)["group"].unique()
-        have = [Metric(name, "", list(groups), curve) for (name, curve), groups in kinds.items()]  # type: ignore[misc]
+        have = [Metric(name, "", list(groups), curve) for (name, curve), groups in kinds.items()]
         return replace(judged, problem=why_nothing(contrast, side.group, have))
     if match.paired:
         a, b = ({seed: side[seed] for seed in sorted(a.keys() & b.keys())} for side in (a, b))

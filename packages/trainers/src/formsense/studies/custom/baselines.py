@@ -63,7 +63,7 @@ class Baselines:
         real = [cell for cell in cells if not jobs[cell].corpus_settings.get("control")] or list(cells)
         matched = []
         for cell in real:
-            rows, control = cells[cell], cells.get(controls[cell])  # type: ignore[arg-type]
+            rows, control = cells[cell], cells.get(controls[cell])
             where = f" on {results.names[cell]}" if len(real) > 1 else ""
             equals = {group: self._as_good(rows, control, group) for group in self.groups(rows)}
             matched += [results.names[cell]] if equals["all"] else []

@@ -102,13 +102,13 @@ def build(folder: Path, name: str, settings: CorpusSettings) -> None:
         (folder / f".{split}.partial").replace(folder / file)
     write_atomic(folder.parent / "README.md", _card(name, files, tally))
     # A folder may be published, so it names its source without this machine's path.
-    sources = {key: Path(value).name for key in ("generator", "path") if (value := getattr(settings, key))}
+    origin = {key: Path(value).name for key in ("generator", "path") if (value := getattr(settings, key))}
     manifest = {
         "name": name,
         "task": "labelled" if tally.labelled else "language-model",
         "package": "formsense-trainers",
         "package_version": version("formsense-trainers"),
-        "settings": settings.model_dump(mode="json") | sources,
+        "settings": settings.model_dump(mode="json") | origin,
         "seed": settings.seed,
         "content_hash": tally.content,
         "files": {split: [file] for split, file in files.items()},

@@ -25,12 +25,12 @@ from formsense.trainers.files import (
     write_json,
 )
 
-from ..contrasts.showing import contrast_blocks, contrast_sentences
 from ..folder import is_tables_only, read_plans
 from ..results import Results
 from ..study import find_study
 from ..tables import write_tables
 from .blocks import skipped_blocks, tests_blocks, warning_blocks
+from .contrasts import contrast_blocks, contrast_sentences
 
 
 def write_report(out: str | Path) -> dict[str, str]:

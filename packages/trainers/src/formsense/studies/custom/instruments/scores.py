@@ -49,7 +49,7 @@ def measure(run: Run) -> Iterator[Measurement]:
 
 def _commonest(run: Run) -> dict[str, float]:
     guess = Counter(row["target"] for row in read_split(run.corpus, "train", ["target"])).most_common(1)[0][0]
-    shares = {}
+    shares: dict[str, float] = {}
     for split in ("validation", "test"):
         hits = defaultdict(list)
         for row in read_split(run.corpus, split, ["target", "groups"]):

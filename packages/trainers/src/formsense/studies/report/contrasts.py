@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 from formsense.probing import plot_curves
 
+from ..contrasts.testing import Judged
 from ..instrument import Block
-from ..report.blocks import counted, listed, p_text
-from ..report.panels import legend_inside, panels, plot_seeds, wrapped
 from ..results import Results
-from .testing import Judged
+from .blocks import counted, listed, p_text
+from .panels import legend_inside, panels, plot_seeds, wrapped
 
 _MOST_TOLD, _MOST_DRAWN = 3, 12  # tests of one contrast
 
