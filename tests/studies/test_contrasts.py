@@ -1,0 +1,155 @@
+"""[[contrast]] in the built-in studies: what it selects, and its tests on measurements that are made up."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from formsense.studies import load_study, run_study
+from formsense.studies.contrasts.selection import fewest_seeds, matches
+from formsense.studies.folder import read_plans
+from formsense.studies.instrument import fits
+from formsense.studies.planning import make_plans
+from formsense.studies.stored_tables import key_of
+from formsense.studies.study import find_study
+from formsense.studies.tables import Rows, tested as run_tests
+from formsense.trainers import TrainerError
+
+RATES = {
+    "name": "rate",
+    "metric": "perplexity",
+    "a": {"training.learning_rate": 0.01},
+    "b": {"training.learning_rate": 0.001},
+}
+SWEEP = {"training.learning_rate": [0.001, 0.01], "corpus.names": ["syntactic", "grounding"], "seeds": 8}
+
+
+def plan_of(*contrasts, **more):
+    return make_plans(["logic"], None, SWEEP | {"contrast": list(contrasts)} | more)[0]
+
+
+def judged(plan, values):
+    """`values(job)` gives that run's perplexity: one number, or a curve with a step of 10."""
+    runs = [[*key_of(vars(job)), job.run, "done", "", 1, 1, 1, 1, job.result, 1, ""] for job in plan.jobs]
+    rows = [
+        [*key_of(vars(job)), 10 * step if np.ndim(own) else None, "all", "perplexity", value, ""]
+        for job, own in ((job, values(job)) for job in plan.jobs)
+        for step, value in enumerate(np.atleast_1d(own))
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        bare = replace(find_study("logic"), instruments=[])
+        patch.setattr("formsense.studies.tables.find_study", lambda kind: bare)
+        return run_tests(plan, Rows(runs, rows, {"logic": {}}))[0].contrasts
+
+
+def test_whatever_else_varies_gives_a_test_each_and_only_sides_that_share_a_corpus_are_paired():
+    corpora = RATES | {"name": "corpus", "a": {"corpus": "Grounding"}, "b": {"corpus": "syntactic"}}
+    found = matches(plan_of(RATES, corpora), find_study("logic"))
+    assert [(match.a.label, match.rest, match.paired) for match in found] == [
+        ("learning_rate=0.01", "syntactic", True),
+        ("learning_rate=0.01", "grounding", True),
+        ("Grounding", "learning_rate=0.001", False),
+        ("Grounding", "learning_rate=0.01", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"metric": "correct"}, "The metrics are .*perplexity"),
+        ({"a": {"training.learning_rate": 0.1}}, "The runs have 0.001, 0.01"),
+        ({"a": {"training.dropout": 0.1}}, "can select by group, corpus, model, training.learning_rate"),
+        ({"a": {"learning_rate": 0.01, "group": "deep"}}, "Its groups are all"),
+        ({"a": {"learning_rate": 0.001}}, "select the same"),
+        ({"a": {"corpus": "grounding"}}, "only one side names"),
+        ({"summary": "steps"}, "criterion = "),
+    ],
+)
+def test_a_contrast_that_selects_nothing_is_refused_with_what_it_could_select(change, message):
+    with pytest.raises(TrainerError, match=f"contrast 'rate': .*{message}"):
+        plan_of(RATES | change)
+
+
+def test_too_few_seeds_are_named_before_any_training():
+    # The least p is 2/2^n when paired and 2/C(2n, n) when not, against 0.05 over the number of tests.
+    assert [fewest_seeds(True, 1), fewest_seeds(True, 2), fewest_seeds(False, 1)] == [6, 7, 4]
+    assert re.search(
+        "too few seeds.*at least 7, and the study has 6", " ".join(plan_of(RATES, seeds=6).notes)
+    )
+    assert not plan_of(RATES, seeds=7).notes
+
+
+def test_p_values_are_scipys_and_are_corrected_together():
+    rng, plan = np.random.default_rng(0), plan_of(RATES)
+    values = {job.run: rng.normal(10 + 150 * job.training["learning_rate"]) for job in plan.jobs}
+    found = judged(plan, lambda job: values[job.run])
+    for each in found:
+        a, b = ([values[j.run] for j in plan.jobs if j.cell == side.cell] for side in each.match[1:3])
+        exact = stats.permutation_test((np.subtract(a, b),), np.mean, permutation_type="samples")
+        assert each.rows[0]["p_value"] == pytest.approx(exact.pvalue)
+        assert each.rows[0]["effect"] == pytest.approx(np.mean(a) - np.mean(b))
+    lowest = min((each.rows[0] for each in found), key=lambda row: row["p_value"])
+    assert lowest["p_adjusted"] == pytest.approx(2 * lowest["p_value"])
+
+
+def test_an_undecided_contrast_says_about_how_many_seeds_would_settle_it():
+    # A gap of half the differences' deviation takes 34 pairs for a t test with a power of 80%.
+    noise = stats.zscore(np.arange(8), ddof=1)
+    plan = plan_of(RATES, **{"corpus.names": "syntactic"})
+    (found,) = judged(
+        plan, lambda job: 10 + (job.training["learning_rate"] == 0.01) * (0.5 + noise[job.seed])
+    )
+    assert not found.differs and 30 <= found.seeds_needed <= 38
+
+
+@pytest.mark.parametrize(
+    ("more", "effect"),
+    [({"summary": "area"}, -1), ({"summary": "curve"}, -1), ({"summary": "steps", "criterion": 4.5}, -10)],
+)
+def test_each_summary_of_a_curve(more, effect):
+    plan = plan_of(RATES | more, **{"corpus.names": "syntactic"})
+    (found,) = judged(
+        plan, lambda job: np.arange(9, 1, -1) - (job.training["learning_rate"] == 0.01) + 0.01 * job.seed
+    )
+    assert found.differs and found.rows[0]["effect"] == pytest.approx(effect)
+
+
+def test_a_sweep_over_two_rates_compares_them(study_file, tmp_path):
+    overrides = SWEEP | {
+        "corpus.names": "syntactic",
+        "seeds": 1,
+        "contrast": [RATES],
+        "training.max_steps": 9,
+    }
+    assert run_study(study_file, tmp_path, overrides=overrides, workers=1).failed == {}
+    tables = load_study(tmp_path)
+    final = tables.measurements.query("metric == 'perplexity' and group == 'all' and step.isna()")
+    by_rate, first = final.set_index("training.learning_rate")["value"], tables.comparisons.iloc[0]
+    assert (first["key"], first["status"]) == ("rate", "too-few-seeds")
+    assert first["effect"] == pytest.approx(by_rate[0.01] - by_rate[0.001])
+    assert pd.isna(first["training.learning_rate"])
+
+
+@pytest.mark.parametrize("kind", ["logic", "attitude"])
+def test_instruments_declare_all_that_they_measure(kind, study_file, unbroken, tmp_path):
+    out = unbroken
+    if kind == "attitude":
+        small = {"seeds": 1, "corpus.size": 1500, "training.max_steps": 4, "measure.dropout_passes": 2}
+        run_study("attitude", out := tmp_path, overrides=small, workers=1)
+    rows = load_study(out).measurements
+    for (corpus, *_), job in read_plans(out)[0].cells.items():
+        declared, complete = find_study(kind).metrics(job)
+        own = rows[rows["corpus"] == corpus]
+        measured = set(zip(own["metric"], own["group"], own["step"].notna(), strict=True))
+        assert complete and measured
+        assert not [
+            (metric, group, curve)
+            for metric, group, curve in measured
+            if not any(
+                fits(each.name, metric) and each.curve == curve and any(fits(g, group) for g in each.groups)
+                for each in declared
+            )
+        ]

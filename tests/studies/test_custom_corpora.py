@@ -1,0 +1,159 @@
+"""A user's generator or file becomes a corpus, or one clear message."""
+
+import json
+import re
+from collections import Counter
+from textwrap import dedent
+
+import numpy as np
+import pytest
+from datasets import load_dataset
+from hypothesis import HealthCheck, given, settings, strategies as st
+
+from formsense.studies.counts import count_vectors
+from formsense.studies.custom.design import CorpusSettings
+from formsense.studies.custom.folder import build
+from formsense.studies.custom.splitting import dealt
+from formsense.studies.planning import make_plans
+from formsense.trainers import TrainerError
+from formsense.trainers.data.corpus import load_corpus
+
+WORDS = """
+def rows(rng, longest=6):
+    while True:
+        words = rng.choice(list("abcdef"), rng.integers(1, longest + 1))
+        yield {"text": " ".join(words), "groups": [f"length={len(words)}"]}
+"""
+SIZES = {"train_size": 200, "validation_size": 20, "test_size": 30}
+
+
+def generator(folder, code=WORDS, **more):
+    (folder / "mine.py").write_text(dedent(code).lstrip())
+    return CorpusSettings(generator=f"{folder / 'mine.py'}:rows", **SIZES | more)
+
+
+def splits(corpus, notes=None):
+    found = {"train": [], "validation": [], "test": []}
+    for split, row in dealt(corpus, [] if notes is None else notes):
+        found[split].append(row)
+    return found
+
+
+def plan(folder, corpus='generator = "mine.py:rows"\ntrain_size = 50\nvalidation_size = 5\ntest_size = 5'):
+    (folder / "study.toml").write_text(f'study = "custom"\nseeds = 1\n[corpus]\n{corpus}')
+    return make_plans([folder / "study.toml"], None, {})[0]
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, 1000), st.sampled_from([None, "length=4"]), st.booleans())
+def test_nothing_that_is_tested_was_trained_on(tmp_path, seed, held, stored):
+    corpus = generator(tmp_path, seed=seed, hold_out=held)
+    if stored:
+        rows = splits(generator(tmp_path, train_size=500))["train"]
+        lines = (json.dumps({"text": row.source, "groups": row.groups}) for row in rows)
+        (tmp_path / "rows.jsonl").write_text("\n".join(lines))
+        corpus = CorpusSettings(path=str(tmp_path / "rows.jsonl"), seed=seed, hold_out=held, **SIZES)
+    found = splits(corpus)
+    assert [len(rows) for rows in found.values()] == list(SIZES.values())
+    trained = {row.source for row in found["train"]}
+    assert len(trained) < 200  # repeats stay
+    assert not trained & {row.source for row in found["validation"] + found["test"]}
+    for split, rows in found.items() if held else ():
+        assert {held in row.groups for row in rows} == {split == "test"}
+
+
+def test_the_shuffled_control_has_the_same_tokens_in_each_row(tmp_path):
+    real, control = (splits(generator(tmp_path, control=each)) for each in (False, "shuffled"))
+    for split in real:
+        pairs = list(zip(real[split], control[split], strict=True))
+        assert all(Counter(a.source) == Counter(b.source) and a.groups == b.groups for a, b in pairs)
+        assert sum(a.source != b.source for a, b in pairs) > len(pairs) / 2
+
+
+def test_a_small_language_is_refused_unless_overlap_is_allowed_and_then_it_is_reported(tmp_path):
+    with pytest.raises(TrainerError, match=r"too small.*overlap = true"):
+        splits(generator(tmp_path, arguments={"longest": 1}))
+    (folder := tmp_path / "corpus/mine").mkdir(parents=True)
+    build(folder, "mine", generator(tmp_path, arguments={"longest": 1}, overlap=True))
+    assert json.loads((folder / "corpus.json").read_text())["statistics"]["test_overlap"] == 1
+
+
+def test_a_corpus_is_an_ordinary_dataset_folder(tmp_path):
+    (folder := tmp_path / "corpus/mine").mkdir(parents=True)
+    build(folder, "mine", corpus := generator(tmp_path))
+    loaded, ours = load_dataset(str(folder.parent), "mine"), load_corpus(folder.parent)
+    for split, rows in splits(corpus).items():
+        assert loaded[split].to_list() == [{"text": row.source, "groups": [*row.groups]} for row in rows]
+        assert ours.splits[split].texts(ours.tokens) == [row.source for row in rows]
+    assert str(tmp_path) not in (folder / "corpus.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("yield {'text': 'a'}\n    1 / 0", "mine.py, line 3: ZeroDivisionError"),
+        ("yield {'text': 'a'}\n    raise SystemExit", "mine.py, line 3: SystemExit"),
+        ("yield {'text': 'a'", "mine.py, line 2: SyntaxError"),
+        ("yield {'text': 'a'}", "ended after 1 rows, with 1 of the 200 for train"),
+        ("return 3", "mine.py, line 1: rows returned 3"),
+        ("yield {'text': 'a'}\n    yield 'a b'", "mine.py, line 3: row 2 is 'a b'"),
+        ("yield {'text': ['a', 'b']}", "must be one string"),
+        ("yield {'text': 'a', 'group': 'x'}", 'may have "groups"'),
+        ("yield {'text': ' '}", "text is empty"),
+        ("yield {'text': 'a <eos>'}", "<eos> is reserved"),
+        ("yield {'text': 'a'}\n    yield {'source': 'a', 'target': 'b'}", "of the other kind"),
+        ("yield {'text': 'a ' * 9000}", "which is the limit"),
+    ],
+)
+def test_a_faulty_generator_gets_one_message(body, message, tmp_path):
+    with pytest.raises(TrainerError, match=re.escape(message)):
+        splits(generator(tmp_path, f"def rows(rng):\n    {body}"))
+
+
+def test_a_wrong_argument_function_or_group_is_named(tmp_path):
+    with pytest.raises(TrainerError, match=r"line 1: rows cannot be called as rows\(rng, depth=2\)"):
+        splits(generator(tmp_path, arguments={"depth": 2}))
+    with pytest.raises(TrainerError, match="no function named rows. It has: lines"):
+        splits(generator(tmp_path, WORDS.replace("rows", "lines")))
+    with pytest.raises(TrainerError, match="The groups are: length=1, length=2"):
+        splits(generator(tmp_path, hold_out="depth=2"))
+
+
+def test_a_generator_that_ignores_its_rng_is_refused(tmp_path):
+    generator(tmp_path, "import numpy" + WORDS.replace("rng.choice", "numpy.random.choice"))
+    with pytest.raises(TrainerError, match=r"mine\.py:rows gave different rows for the same seed"):
+        plan(tmp_path)
+
+
+def test_runs_are_named_by_the_rows_and_not_by_the_code(tmp_path):
+    names = []
+    for code in (WORDS, WORDS + "# A remark.", WORDS.replace("abcdef", "abcdeg")):
+        generator(tmp_path, code)
+        names.append(plan(tmp_path).jobs[0].run)
+    assert names[0] == names[1] != names[2]
+
+
+def test_a_hub_corpus_is_read_at_one_commit(hub, tmp_path):
+    hub.put("me/words", {"train.txt": "".join(f"a {i}\n" for i in range(100)).encode()})
+    (job,) = (found := plan(tmp_path, 'path = "me/words"')).jobs
+    assert job.corpus_settings["revision"] == hub.repo("me/words").commits[-1].sha
+    assert job.found["rows"] == {"train": 80, "validation": 10, "test": 10}
+    assert any("has no test split" in note for note in found.notes)
+
+
+def test_rows_of_a_stored_test_split_that_are_in_train_are_left_out_with_a_note(tmp_path):
+    for split, text in (("train", "a\nb\nb"), ("validation", "c"), ("test", "b\nd")):
+        (tmp_path / f"{split}.txt").write_text(text)
+    found = splits(CorpusSettings(path=str(tmp_path)), notes := [])
+    assert [[row.source for row in rows] for rows in found.values()] == [["a", "b", "b"], ["c"], ["d"]]
+    assert "test are in train too" in notes[-1]
+
+
+def test_count_vectors_on_a_case_worked_by_hand(tmp_path):
+    (tmp_path / "rows.txt").write_text("a b b\na c\nd\nb")
+    corpus = load_corpus(tmp_path / "rows.txt", hold_out=False)
+    ids = [corpus.tokens.index(word) for word in "abcd"]
+    found = count_vectors(corpus.splits["train"], len(corpus.tokens), ids)
+    assert found["counts"][:, ids].tolist() == [[0, 2, 1, 0], [2, 2, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
+    a, b, c, d = found["frequency"]  # 2, 3, 1 and 1 occurrences
+    assert np.allclose(c, d) and a @ b > a @ c > b @ c
