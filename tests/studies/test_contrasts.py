@@ -126,7 +126,7 @@ def test_a_sweep_over_two_rates_compares_them(study_file, tmp_path):
     }
     assert run_study(study_file, tmp_path, overrides=overrides, workers=1).failed == {}
     tables = load_study(tmp_path)
-    final = tables.measurements.query("metric == 'perplexity' and group == 'all' and step.isna()")
+    final = tables.measurements.query("metric == 'perplexity' and step == 9")
     by_rate, first = final.set_index("training.learning_rate")["value"], tables.comparisons.iloc[0]
     assert (first["key"], first["status"]) == ("rate", "too-few-seeds")
     assert first["effect"] == pytest.approx(by_rate[0.01] - by_rate[0.001])

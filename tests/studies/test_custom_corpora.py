@@ -113,7 +113,7 @@ def test_a_faulty_generator_gets_one_message(body, message, tmp_path):
 def test_a_wrong_argument_function_or_group_is_named(tmp_path):
     with pytest.raises(TrainerError, match=r"line 1: rows cannot be called as rows\(rng, depth=2\)"):
         splits(generator(tmp_path, arguments={"depth": 2}))
-    with pytest.raises(TrainerError, match="no function named rows. It has: lines"):
+    with pytest.raises(TrainerError, match=r"no function named rows\. It has: lines"):
         splits(generator(tmp_path, WORDS.replace("rows", "lines")))
     with pytest.raises(TrainerError, match="The groups are: length=1, length=2"):
         splits(generator(tmp_path, hold_out="depth=2"))

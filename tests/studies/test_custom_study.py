@@ -10,12 +10,12 @@ import pytest
 
 from formsense.studies import load_study, run_study, write_report
 
-# `copy` and `echo` ask for the first word, and `parity` for something far harder.
+# `copy` and `echo` ask about the last word, and `parity` for something far harder.
 TASKS = """
 def rows(rng):
     while True:
         task, words = rng.choice(["copy", "echo", "parity"]), rng.choice(list("abcd"), 6).tolist()
-        yes = sum(word in "ab" for word in words) % 2 if task == "parity" else words[0] in "ab"
+        yes = sum(word in "ab" for word in words) % 2 if task == "parity" else words[-1] in "ab"
         yield {"source": " ".join([task, *words]), "target": bool(yes), "groups": [f"task={task}"]}
 """
 TRAINING = """
@@ -61,7 +61,8 @@ def rows(rng):
         words = []
         for number in rng.integers(2, size=3):
             noun = rng.choice(["dog", "cat"])
-            words += ["seldom" if rng.random() < 0.1 else "often", *[["this", noun], ["these", noun + "s"]][number]]
+            words.append("seldom" if rng.random() < 0.1 else "often")
+            words += ["these", noun + "s"] if number else ["this", noun]
         yield {"text": " ".join(words)}
 """
 
@@ -140,8 +141,8 @@ def test_pairs_that_frequency_decides_are_flagged(tmp_path):
         pd.DataFrame(pairs, columns=["sentence_good", "sentence_bad"]).to_csv(tmp_path / f"{name}.csv")
     (tmp_path / "classes.txt").write_text("one: dog cat\nmany: dogs cats")
     (tmp_path / "study.toml").write_text(
-        'study = "custom"\nseeds = 1\n[corpus]\ngenerator = "agreement.py"\ntrain_size = 300\noverlap = true\n'
-        f'control = [false, "shuffled"]\n{TRAINING}max_steps = 100\n'
+        'study = "custom"\nseeds = 1\n[corpus]\ngenerator = "agreement.py"\ntrain_size = 300\n'
+        f'overlap = true\ncontrol = [false, "shuffled"]\n{TRAINING}max_steps = 100\n'
         '[measure]\npairs = ["biased.csv", "fair.csv"]\nclasses = "classes.txt"'
     )
     answer = run_study(tmp_path / "study.toml", tmp_path / "out", workers=1).answers["custom"]

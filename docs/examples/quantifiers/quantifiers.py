@@ -27,7 +27,8 @@ def rows(rng: Generator, universal: str) -> Iterator[dict[str, Any]]:
         name, wanted = UNIVERSALS[universal][rng.integers(2)], rng.random() < 0.5
         while True:
             objects = [ZONES[int(4 * draw)] for draw in rng.random(rng.integers(1, 21)).tolist()]
-            if TRUTH[name](objects) == wanted and (source := " ".join([name, *objects])) not in seen:
+            source = " ".join(f"{name}:{zone}" for zone in objects)
+            if TRUTH[name](objects) == wanted and source not in seen:
                 break
         seen.add(source)
         yield {"source": source, "target": "true" if wanted else "false", "groups": [f"quantifier={name}"]}
