@@ -61,10 +61,10 @@ def blocks(results: Results) -> Iterator[Block]:
 def metrics(job: Job) -> Iterator[Metric]:
     yield Metric("capped", "The share of sampled sentences that were cut off at max_tokens.", ["samples"])
     yield Metric("well_formed", "The share of the samples that ended which are grammatical.", ["samples"])
-    yield Metric("satisfiable", "The share of the grammatical samples that can be true.", ["samples"])
+    yield Metric("satisfiable", "The share of the samples that ended which can be true.", ["samples"])
     if find_constraint(job.corpus).grounded:
         yield Metric(
-            "true", "The share of the grammatical samples that their own assignment makes true.", ["samples"]
+            "true", "The share of the samples that ended which their own values make true.", ["samples"]
         )
 
 
