@@ -6,7 +6,7 @@ from .errors import ProbingError, TooFewSeedsWarning
 from .figures.embeddings import plot_pca, plot_probe_accuracy
 from .figures.layers import plot_layers
 from .figures.learning import plot_curves
-from .figures.style import save_figure
+from .figures.style import paper_style, save_figure
 from .probes.classes import probe_classes
 from .probes.exemplars import ExemplarProbe, exemplar_probe
 from .probes.linear import LayerProbes, linear_probes
@@ -49,6 +49,7 @@ __all__ = [
     "linear_probes",
     "load_embeddings",
     "paired_test",
+    "paper_style",
     "pca",
     "plot_curves",
     "plot_layers",

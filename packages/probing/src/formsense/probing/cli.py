@@ -17,7 +17,7 @@ from . import checks
 from .errors import ProbingError
 from .figures.embeddings import plot_pca
 from .figures.learning import plot_curves
-from .figures.style import figure_format, free_name, save_figure
+from .figures.style import figure_format, free_name, paper_style, save_figure
 from .probes.classes import probe_classes
 from .readers.class_files import read_classes
 from .readers.curve_files import read_curves
@@ -81,7 +81,8 @@ def embeddings(
         if figure:
             names = result.words if len(result.words) <= 60 else None
             vectors = loaded.vectors[loaded.rows(result.words)]
-            save_figure(plot_pca(vectors, result.labels, tokens=names, normalize=True), figure)
+            with paper_style():
+                save_figure(plot_pca(vectors, result.labels, tokens=names, normalize=True), figure)
     read = f"{source!r}: {len(loaded.tokens):,} tokens, with {loaded.vectors.shape[1]} numbers each."
     _show(result, class_summary(result), [read], notes, figure, as_json)
 
@@ -159,14 +160,15 @@ def curves(
             rng=seed,
         )
         if figure:
-            drawn = plot_curves(
-                table,
-                clusters=result.cluster,
-                criterion=result.criterion.criterion if result.criterion else None,
-                xlabel=step or "Step",
-                ylabel=ylabel or value or filters.get("metric") or table.attrs["measure"] or "Value",
-            )
-            save_figure(drawn, figure)
+            with paper_style():
+                drawn = plot_curves(
+                    table,
+                    clusters=result.cluster,
+                    criterion=result.criterion.criterion if result.criterion else None,
+                    xlabel=step or "Step",
+                    ylabel=ylabel or value or filters.get("metric") or table.attrs["measure"] or "Value",
+                )
+                save_figure(drawn, figure)
     _show(result, curve_summary(result), table.attrs["read"], notes, figure, as_json)
 
 

@@ -1,9 +1,11 @@
 from .comparisons import Comparison as Comparison, paired_comparison as paired_comparison
 from .instrument import (
+    Answer as Answer,
     Block as Block,
     Instrument as Instrument,
     Measurement as Measurement,
     Metric as Metric,
+    Plot as Plot,
     Run as Run,
 )
 from .loading import load_study as load_study

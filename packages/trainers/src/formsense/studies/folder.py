@@ -17,6 +17,7 @@ from formsense.trainers.files import (
     write_json,
 )
 
+from .examples import examples
 from .migration import with_instruments, with_swept
 from .plan import Job, Plan, StudySettings
 from .stored_tables import key_of, read_runs, results_in_tables
@@ -43,7 +44,7 @@ def read_plans(out: Path) -> list[Plan]:
                 Plan(
                     StudySettings(**study["settings"]),
                     [Job(**job) for job in study["jobs"]],
-                    declared=study.get("declared", {}),
+                    **{key: study.get(key, {}) for key in ("declared", "origin", "examples")},
                 )
             )
             for study in read_json(path, "studies")["studies"].values()
@@ -104,8 +105,9 @@ def add_plans(out: Path, plans: list[Plan]) -> None:
         }
         for plan in plans:
             old = studies.get(plan.settings.name)
-            declared = _declared(old, plan, out)
-            studies[plan.settings.name] = replace(_replacement(old, plan, only_copy, out), declared=declared)
+            new = replace(_replacement(old, plan, only_copy, out), examples=old.examples if old else {})
+            new = replace(new, declared=_declared(old, plan, out), examples=examples(out, new))
+            studies[plan.settings.name] = new
         measured_again = {job.result for plan in plans for job in plan.jobs} - only_copy
         for name, each in copied.items():
             if name not in measured_again and not read_result(out, each.job):
@@ -114,6 +116,8 @@ def add_plans(out: Path, plans: list[Plan]) -> None:
             name: {
                 "settings": plan.settings.model_dump(),
                 "declared": plan.declared,
+                "origin": plan.origin,
+                "examples": plan.examples,
                 "jobs": list(map(asdict, plan.jobs)),
             }
             for name, plan in studies.items()

@@ -1,7 +1,7 @@
 """An instrument measures one thing in each run, tests it across seeds, and shows it in the report."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +11,7 @@ from formsense.trainers.files import read_table
 from .plan import Job
 
 if TYPE_CHECKING:  # `status` has no use for pandas or matplotlib
+    import pandas as pd
     from matplotlib.figure import Figure
 
     from .comparisons import Comparison
@@ -45,6 +46,9 @@ class Metric(NamedTuple):
     meaning: str
     groups: Sequence[str] = ("all",)
     curve: bool = False  # measured during training, and not on the best model
+    # For a contrast's answer: other metrics of the same groups. The baselines have a phrase each.
+    untrained: str = ""
+    baselines: Mapping[str, str] = {}
 
 
 def fits(known: str, name: str) -> bool:
@@ -52,16 +56,33 @@ def fits(known: str, name: str) -> bool:
     return name.startswith(known[:-1]) if known.endswith("…") else name == known
 
 
+class Plot(NamedTuple):
+    """A figure, one column of a paper wide, and just the numbers that it shows."""
+
+    figure: "Figure"
+    data: "pd.DataFrame"
+    caption: str = ""
+
+
 @dataclass(frozen=True)
 class Block:
-    """A heading with its explanation, and then a figure or a table."""
+    """A heading with its explanation, and then figures or a table. A row of one cell heads those under it."""
 
     title: str
     text: str
-    figure: "Figure | None" = None
+    plots: Sequence[Plot] = ()
     columns: Sequence[str] = ()
     rows: Sequence[Sequence[Any]] = ()
     folded: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the report opens with. `points` has a sentence or two under each label, such as "Control"."""
+
+    verdict: str
+    points: Mapping[str, str] = field(default_factory=dict)
+    plot: Plot | None = None
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,10 @@ class Plan:
     notes: list[str] = field(default_factory=list, compare=False)  # on settings that will have no effect
     # By fingerprint, the name of each contrast that the folder had before its first result.
     declared: dict[str, str] = field(default_factory=dict, compare=False)
+    origin: dict[str, str] = field(
+        default_factory=dict, compare=False
+    )  # its `command`, and its file's `text`
+    examples: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by corpus folder
 
     @cached_property
     def cells(self) -> dict[Cell, Job]:

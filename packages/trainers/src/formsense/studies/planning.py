@@ -11,12 +11,13 @@ from typing import Any
 
 from formsense.trainers.config import TrainConfig, check_alone, validated
 from formsense.trainers.errors import TrainerError
-from formsense.trainers.files import fingerprint, parse_toml, read_toml
+from formsense.trainers.files import fingerprint, parse_toml, read_text, read_toml
 from formsense.trainers.model_types import with_file_read
 from formsense.trainers.search.space import default_space, distributions
 
 from .contrasts.selection import check_contrasts
 from .idle import idle_settings, matching
+from .origin import command
 from .plan import MAX_RUNS, Job, Plan, StudySettings, typical_config
 from .study import Study, find_study, installed, preset_path
 from .sweeps import axes_of, combinations, variant_of
@@ -88,7 +89,8 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
     if len({(job.cell, job.seed) for job in jobs}) < len(jobs):
         raise TrainerError(f"{where}: two of its files would have one name in the tables. Rename one.")
     notes += [*idle_settings(plan, kind), *check_contrasts(plan, kind, where)]
-    return replace(plan, notes=[f"{where}: {note}" for note in notes])
+    origin = {"command": command(study, preset, overrides), "text": read_text(path)}
+    return replace(plan, notes=[f"{where}: {note}" for note in notes], origin=origin)
 
 
 def _check_model(config: TrainConfig) -> None:

@@ -20,6 +20,10 @@ class Results:
     comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)  # empty until `compare` has been called
     lacking: dict[str, list[str]] = field(default_factory=dict)  # by finished run, the instruments to come
     contrasts: Sequence[Any] = ()  # each test that the file's [[contrast]] tables ask for, with its data
+    found: dict[tuple[Cell, str], Any] = field(default_factory=dict)  # by cell and key, a test's own result
+    cited: dict[str, pd.Series] = field(
+        default_factory=dict
+    )  # what lies behind the answers' numbers, by seed
 
     @cached_property
     def cells(self) -> dict[Cell, pd.DataFrame]:
@@ -33,12 +37,25 @@ class Results:
         return {cell: ", ".join(filter(None, cell if several else cell[::2])) for cell in self.plan.cells}
 
     @cached_property
+    def own_tests(self) -> pd.DataFrame:
+        """The rows of `comparisons` that are the study's, and not of the user's contrasts."""
+        return self.comparisons.iloc[sum(len(each.rows) for each in self.contrasts) :]
+
+    @cached_property
     def seeds(self) -> str:
         """Such as "8 seeds", or "3 to 8 seeds" while some cells are behind."""
         return seeds_phrase(self.runs[self.runs["status"] == "done"])
 
+    @cached_property
+    def _tests_by_cell(self) -> dict[tuple[Any, ...], Any]:
+        return {(row.corpus, row.model, row.variant, row.key): row for row in self.own_tests.itertuples()}
+
+    def test(self, cell: Cell, key: str) -> Any:
+        """One row of `own_tests`, or None."""
+        return self._tests_by_cell.get((*cell, key))
+
     def tests(self, key: str) -> pd.DataFrame:
-        return self.comparisons[self.comparisons["key"] == key]
+        return self.own_tests[self.own_tests["key"] == key]
 
 
 def by_cell(measurements: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame]]:

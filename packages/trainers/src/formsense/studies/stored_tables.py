@@ -19,7 +19,8 @@ STATES = ("done", "running", "failed", "pending")
 KEYS = ["study", *CELL, "seed"]
 SUMMARY = ["steps", "best_step", "parameters", "seconds"]
 RUNS = [*KEYS, "run", "status", "error", *SUMMARY]
-LATER = ["result", "measurements", "instruments"]  # columns of runs.csv that older folders lack
+ORIGIN = ["date", "device", "versions"]
+LATER = ["result", "measurements", "instruments", *ORIGIN]  # columns of runs.csv that older folders lack
 MEASUREMENTS = [*KEYS, *Measurement._fields]
 _WHOLE = {"seed", "step", "steps", "best_step", "parameters", "measurements"}
 _ADVICE = "Put back an intact copy. Or delete runs.csv and measurements.csv, to go on without what they hold."
@@ -113,7 +114,8 @@ def results_in_tables(out: Path, jobs: list[Job], whole: Set[str]) -> dict[str, 
 
 def _result(job: Job, run: Row, rows: list[Any]) -> dict[str, Any]:
     versions = {name: int(number) for name, number in re.findall(r"(\S+)=(\d+)", run.get("instruments", ""))}
-    result = {"run": {name: run[name] for name in SUMMARY}, "measurements": rows, "from_tables": True}
+    summary = {name: run.get(name) for name in (*SUMMARY, *ORIGIN)}
+    result = {"run": summary, "measurements": rows, "from_tables": True}
     return with_instruments(job.kind, result | {"instruments": versions or None})
 
 

@@ -1,8 +1,8 @@
 """What a kind of study consists of, and how the installed ones are found."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from formsense.trainers.errors import TrainerError
 
-from .instrument import Block, Instrument, Metric
+from .instrument import Answer, Block, Instrument, Metric
 from .plan import Job, Plan, typical_config
 
 if TYPE_CHECKING:
@@ -39,6 +39,9 @@ class Corpora:
     # In place of `names`: a corpus is named from its settings, and these are the ones that decide the name.
     name_of: Callable[[Any], str] | None = None
     named_by: Sequence[str] = ()
+    # For the report: what the model has to do with a corpus's rows, and what sets this corpus apart.
+    task: Callable[[Job], str] = lambda job: ""
+    describe: Callable[[Job], str] = lambda job: ""
 
 
 class Paper(NamedTuple):
@@ -56,7 +59,7 @@ class Study:
     settings: type[BaseModel]
     instruments: Sequence[Instrument]
     question: str | Callable[[Plan], str]
-    answer: Callable[["Results"], str]
+    answer: Callable[["Results"], Answer | str]
     presets: Path
     paper: Paper | None = None
     _: KW_ONLY
@@ -67,6 +70,9 @@ class Study:
     # that then name the folders in place of the settings.
     survey: Callable[[list[Job], Callable[[str], Path]], tuple[list[Job], list[str]]] | None = None
     lead: Sequence[str] = ()  # the instruments that the report shows first
+    terms: Mapping[str, str] = field(default_factory=dict)  # the report defines each where it first appears
+    # For the methods paragraph: sentences on the corpora, and on what was measured.
+    methods: Callable[["Results"], tuple[str, str]] = lambda results: ("", "")
     about_tests: str = "Each question is corrected by Holm’s method, and its intervals hold together at 95%."
 
     def __post_init__(self) -> None:

@@ -12,9 +12,10 @@ from formsense.trainers.files import write_table
 from .comparisons import corrected
 from .contrasts.testing import judge_contrasts
 from .folder import is_tables_only, outcomes
+from .origin import trained_with
 from .plan import CELL, Plan
 from .results import Results
-from .stored_tables import LATER, MEASUREMENTS, RUNS, SUMMARY, key_of
+from .stored_tables import LATER, MEASUREMENTS, ORIGIN, RUNS, SUMMARY, key_of
 from .study import find_study
 
 _FIGURES = ["seeds", "effect", "low", "high", "p_value", "p_adjusted"]
@@ -41,7 +42,10 @@ def gather(out: Path, plans: list[Plan]) -> Rows:
         keys, found = key_of(vars(job)), result or {"run": {}, "measurements": [], "instruments": {}}
         made_by = " ".join(f"{name}={version}" for name, version in found["instruments"].items())
         summary, rows = map(found["run"].get, SUMMARY), found["measurements"]
-        runs.append([*keys, job.run, state, error, *summary, job.result, len(rows), made_by])
+        # Results of earlier releases leave this to the run's own folder.
+        known = trained_with(out / "runs" / job.run) if result and not found["run"].get("versions") else {}
+        origin = [found["run"].get(key) or known.get(key, "") for key in ORIGIN]
+        runs.append([*keys, job.run, state, error, *summary, job.result, len(rows), made_by, *origin])
         measurements += [[*keys, *row[:5]] for row in rows]
         if result and (names := find_study(job.kind).lacking(job, result)):
             lacking[job.study][job.run] = names
@@ -59,7 +63,10 @@ def tested(plan: Plan, rows: Rows) -> tuple[Results, list[list[Any]]]:
         tests = [test for each in study.instruments if results.cells for test in each.compare(results)]
     found = [*(row for each in contrasts for row in each.rows), *corrected(tests)]
     lines = [[name, *(row[column] for column in COMPARISONS[1:])] for row in found]
-    return replace(results, comparisons=_frame(lines, COMPARISONS, name), contrasts=contrasts), lines
+    own = {(test.cell, test.key): test.result for test in tests}
+    return replace(
+        results, comparisons=_frame(lines, COMPARISONS, name), contrasts=contrasts, found=own
+    ), lines
 
 
 def write_tables(out: Path, plans: list[Plan]) -> list[Results]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from formsense.trainers.files import locked, write_json
 from .corpora import ensure_corpus
 from .folder import failure_path, read_result, result_path
 from .instrument import Instrument, Run
+from .origin import trained_with
 from .plan import Job
 from .study import find_study
 
@@ -34,6 +36,7 @@ def do_job(out: Path, job: Job, training: dict[str, Any], tracker: str | None, w
         if not result:
             config = TrainConfig(**training)
             done = train_model(corpus, folder, config, tracker=tracker, checkpoint_seconds=10)
+            done = done | trained_with(folder) | {"date": datetime.now(UTC).date().isoformat()}
             result = {"run": done, "settings": config.model_dump(), "instruments": {}, "measurements": []}
         if result.pop("from_tables", False):  # which do not say whose each row is
             result |= {"instruments": {}, "measurements": []}

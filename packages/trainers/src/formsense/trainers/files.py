@@ -110,12 +110,16 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write a CSV file in which text stays text when a spreadsheet opens it."""
+    write_atomic(path, csv_text(columns, rows))
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """A CSV file in which text stays text when a spreadsheet opens it."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     for row in (columns, *rows):
         writer.writerow(f"'{c}" if isinstance(c, str) and c.startswith(_NEEDS_ESCAPE) else c for c in row)
-    write_atomic(path, buffer.getvalue())
+    return buffer.getvalue()
 
 
 def read_table(path: Path) -> list[dict[str, str]]:

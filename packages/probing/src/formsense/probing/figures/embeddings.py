@@ -48,7 +48,7 @@ def plot_probe_accuracy(
     places, place = checks.labelled(table[x], x, len(table))
     series, member = checks.labelled(table[hue] if hue else ["trained"] * len(table), "hue", len(table))
     scores = checks.numbers(table[value], value, ndim=1, shape="a column of numbers")
-    ax = style.axes(ax, (min(12.0, 2.8 + len(places) * max(0.95, 0.36 * len(series))), 2.9))
+    ax = style.axes(ax, 2.4, wide=len(places) * len(series) > 12)
     slot = 0.84 / len(series)
     width = min(0.8 * slot, 0.4)
     entries: dict[int, tuple[Any, Any]] = {}
@@ -80,7 +80,12 @@ def plot_probe_accuracy(
             entries[len(series)] = crosses, "untrained"
     if chance is not None:
         entries[len(series) + 1] = ax.axhline(chance, color=style.GREY, ls=":", lw=1, zorder=1), "chance"
-    ax.set_xticks(range(len(places)), [str(name) for name in places], parse_math=False)
+    names = [str(name) for name in places]
+    crowded = 0.55 * style.size_of("xtick.labelsize") * max(map(len, names)) * len(names) > (
+        72 * ax.bbox.width / ax.figure.dpi
+    )
+    slant: Any = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    ax.set_xticks(range(len(places)), names, parse_math=False, **slant)
     ax.set_xlim(-0.5, len(places) - 0.5)
     if scores.min() >= 0 and scores.max() <= 1:
         ax.set_ylim(0, 1.04)
@@ -106,7 +111,8 @@ def plot_pca(
     classes, codes = checks.labelled(labels, "labels", len(points))
     if tokens is not None and len(tokens) != len(points):
         raise ProbingError(f"There are {len(points)} vectors but {len(tokens)} tokens.")
-    ax = style.axes(ax, (4.4, 3.2) if tokens is None else (5.6, 4.2))
+    wide = tokens is not None and len(tokens) > 20
+    ax = style.axes(ax, 4.4 if wide else 2.8, wide=wide)
     entries = []
     for code, name in enumerate(classes):
         x, y = points[codes == code].T
@@ -136,7 +142,9 @@ def _name_points(ax: Axes, points: np.ndarray, names: list[str]) -> None:
     reaches = np.repeat([5.0, 12.0, 20.0, 30.0, 42.0], len(angles))[:, None]
     for name, point, centre in zip(names, points, centres, strict=True):
         look: Any = {"textcoords": "offset points", "ha": "center", "va": "center", "parse_math": False}
-        text = ax.annotate(name, point, xytext=(0, 0), fontsize=7, in_layout=False, **look)
+        text = ax.annotate(
+            name, point, xytext=(0, 0), fontsize=style.size_of("xtick.labelsize"), in_layout=False, **look
+        )
         half = np.array(text.get_window_extent().size) / per_point / 2 + 0.5
         offsets = ways * reaches + np.clip(1.5 * ways, -1, 1) * half
         places, boxes = centre + offsets, np.array(taken)

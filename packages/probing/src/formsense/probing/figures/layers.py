@@ -39,7 +39,7 @@ def plot_layers(
         tables = [result.table() for result in ([probes] if isinstance(probes, LayerProbes) else probes)]
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     need_columns(table, ["weights", "layer", measure, f"control_{measure}", "chance"])
-    ax = style.axes(ax, (5.0, 2.9))
+    ax = style.axes(ax, 2.0)
     entries: list[tuple[Any, Any]] = []
     series = [
         ("trained", measure, "trained", style.colour(0)),

@@ -57,7 +57,7 @@ def plot_curves(
         groups = {name: as_curves(runs, str(name), steps) for name, runs in curves.items()}
     if not groups:
         raise ProbingError("There are no curves to draw.")
-    ax = style.axes(ax, (6.4, 3.0))
+    ax = style.axes(ax, 2.0)
     entries: list[tuple[Any, Any]] = []
     notes: dict[str, Any] = {}
     every = np.concatenate([curve.values for runs in groups.values() for curve in runs])

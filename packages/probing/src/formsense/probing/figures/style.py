@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import itertools
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +24,11 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("-", (0, (5, 1.5)), (0, (4, 1.2, 1, 1.2)), (0, (2, 1)))
 GREY = "#666666"
 FORMATS = ("pdf", "svg", "png")
+_COLUMN, _TWO_COLUMNS = 3.03, 6.3  # inches, on a page of the ACL's journals and conferences
+_PAPER_SIZES: dict[Any, int] = dict.fromkeys(("font.size", "axes.titlesize"), 8)
+_PAPER_SIZES |= dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7)
 _CREATOR = "formsense"
+_OURS = "formsense"  # the label of axes whose figure we may resize
 _FONT_NOTE = (
     "The figures' font lacks some letters of your labels, which are drawn as boxes. To choose another, put "
     "a file named matplotlibrc in the current folder, with a line such as "
@@ -39,10 +44,26 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
-def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
+@contextmanager
+def paper_style() -> Iterator[None]:
+    """Draw with text of 7 and 8 points, as in a paper's column. A size that you have set yourself stays."""
+    from matplotlib import rc_context, rcParams, rcParamsDefault
+
+    unset: Any = {key: size for key, size in _PAPER_SIZES.items() if rcParams[key] == rcParamsDefault[key]}
+    with rc_context(unset if "font.size" in unset else {}):
+        yield
+
+
+def axes(ax: Axes | None, height: float, *, wide: bool = False) -> Axes:
+    """Unless matplotlib's figure.figsize is set, a new figure is one column wide, or two if `wide`."""
+    from matplotlib import rcParams, rcParamsDefault
     from matplotlib.figure import Figure
 
-    return Figure(figsize=size, layout="constrained", dpi=150).add_subplot() if ax is None else ax
+    if ax is not None:
+        return ax
+    unset = rcParams["figure.figsize"] == rcParamsDefault["figure.figsize"]
+    size = (_TWO_COLUMNS if wide else _COLUMN, height) if unset else None
+    return Figure(figsize=size, layout="constrained").add_subplot(label=_OURS if unset else "")
 
 
 def finish(
@@ -55,28 +76,54 @@ def finish(
     legend: bool,
 ) -> Figure:
     """Label the axes and add a legend of (artist, text). Users' text is never read as mathematics."""
-    ax.set_xlabel(xlabel, fontsize=9, parse_math=False)
-    ax.set_ylabel(ylabel, fontsize=9, parse_math=False)
+    ax.set_xlabel(xlabel, parse_math=False)
+    ax.set_ylabel(ylabel, parse_math=False)
     if title:
-        ax.set_title(title, fontsize=10, loc="left", parse_math=False)
-    ax.tick_params(labelsize=8)
+        ax.set_title(title, loc="left", parse_math=False, wrap=ax.get_label() == _OURS)
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
-    if legend and entries:
-        # The texts go in afterwards, because matplotlib drops a label that starts with an underscore.
-        box = ax.legend(
-            [artist for artist, _ in entries],
-            ["."] * len(entries),
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            borderaxespad=0,
-            frameon=False,
-            fontsize=8,
-        )
-        for text, (_, label) in zip(box.get_texts(), entries, strict=True):
-            text.set(text=str(label), parse_math=False)
+    if legend and entries and ax.get_label() == _OURS:
+        with one_font_note():
+            _legend_below(ax, entries)
+    elif legend and entries:
+        _legend(ax, entries, loc="upper left", bbox_to_anchor=(1.01, 1))
     figure: Any = ax.figure
     return figure.figure  # the top-level figure, even for an Axes in a subfigure
+
+
+def _legend(ax: Axes, entries: Sequence[tuple[Any, Any]], **place: Any) -> Any:
+    # The texts go in afterwards, because matplotlib drops a label that starts with an underscore.
+    box = ax.legend(
+        [artist for artist, _ in entries], "." * len(entries), borderaxespad=0, frameon=False, **place
+    )
+    for text, (_, label) in zip(box.get_texts(), entries, strict=True):
+        text.set(text=str(label), parse_math=False)
+    return box
+
+
+def _legend_below(ax: Axes, entries: Sequence[tuple[Any, Any]]) -> None:
+    """A column has no room beside the axes, so the figure grows downwards."""
+    figure: Any = ax.figure
+    room = figure.get_figwidth() * 72 / size_of("legend.fontsize")  # in ems, of which a letter takes 0.6
+    entries = [
+        (artist, textwrap.fill(str(label), max(8, int((room - 4) / 0.6)))) for artist, label in entries
+    ]
+    columns = max(1, int(room / (3.5 + 0.55 * max(len(label) for _, label in entries))))
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 0), "bbox_transform": figure.transFigure}
+    box = _legend(ax, entries, ncols=columns, columnspacing=0.8, **place)
+    box.set_in_layout(False)
+    extra = box.get_window_extent().height / figure.dpi
+    figure.set_figheight(figure.get_figheight() + extra)
+    share = extra / figure.get_figheight()
+    figure.get_layout_engine().set(rect=(0, share, 1, 1 - share))
+
+
+def size_of(setting: Any) -> float:
+    """In points, a size among matplotlib's settings, such as "xtick.labelsize"."""
+    from matplotlib import rcParams
+    from matplotlib.font_manager import FontProperties
+
+    return FontProperties(size=rcParams[setting]).get_size_in_points()
 
 
 def figure_format(path: str | Path) -> str:

@@ -14,6 +14,7 @@ from ..plan import Cell
 from ..results import Results, select
 from .languages import Contrast, configs, contrasts
 
+STEPS = ",.1f"  # how a mean number of steps is written
 # By name, each question about a contrafactive and a factive, and how it is tested.
 _QUESTIONS = {
     "steps": ("Steps to criterion", "paired sign-flip"),
@@ -40,8 +41,27 @@ def _key(name: str, contrast: Contrast) -> str:
 
 def tests_of(results: Results, cell: Cell, contrast: Contrast) -> dict[str, Any]:
     """By the question's name, the rows of comparisons.csv about two verbs in one cell."""
-    rows = ((name, row) for name in _QUESTIONS for row in results.tests(_key(name, contrast)).itertuples())
-    return {name: row for name, row in rows if (row.corpus, row.model, row.variant) == cell}
+    rows = {name: results.test(cell, _key(name, contrast)) for name in _QUESTIONS}
+    return {name: row for name, row in rows.items() if row}
+
+
+def steps_of(results: Results, cell: Cell, contrast: Contrast) -> tuple[pd.Series, pd.Series]:
+    """By seed, the steps to criterion that were tested: the verb's, and those of its reference."""
+    found = results.found[cell, _key("steps", contrast)]
+    seeds = sorted(select(results.cells[cell], f"verb={contrast.verb}", "correct")["seed"].unique())
+    return pd.Series(found.a, seeds), pd.Series(found.b, seeds)
+
+
+def censored(results: Results, cell: Cell, contrast: Contrast) -> bool:
+    """Whether some curve never reached the criterion."""
+    found = results.found[cell, _key("steps", contrast)]
+    return bool(found.censored_a + found.censored_b)
+
+
+def margin_of(results: Results, cell: Cell, contrast: Contrast) -> float:
+    return float(
+        results.plan.cells[cell].measure["margin"] * pd.concat(steps_of(results, cell, contrast)).mean()
+    )
 
 
 def compare(results: Results) -> Iterator[Comparison]:
@@ -64,7 +84,7 @@ def _tests(
 ) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     criterion = settings["criterion"]
     steps = criterion_test(a, b, criterion=criterion, **family_of(size))
-    note = f"Mean steps to {criterion:.1%}: {np.mean(steps.a):.0f} against {np.mean(steps.b):.0f}."
+    note = f"Mean steps to {criterion:.1%}: {np.mean(steps.a):.1f} against {np.mean(steps.b):.1f}."
     censored = steps.censored_a + steps.censored_b
     if censored:
         note += f" {censored} of {2 * len(a)} curves never get there, and count as their last step."
@@ -76,7 +96,7 @@ def _tests(
     yield "steps", steps, {"note": note, "doubt": "censored" if censored else "coarse" if coarse else None}
     if not censored and not coarse:
         equal = equivalence_test(steps.a, steps.b, margin=float(margin), **family_of(size))
-        note = f"The margin is {margin:.0f} steps."
+        note = f"The margin is {margin:.1f} steps."
         if equal.equivalent:
             unseen = f"A kind of seed rarer than {equal.unseen_share:.0%} may have been missed."
             note += f" {equal.caveat or unseen}"

@@ -24,6 +24,32 @@ def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
     return DISTRIBUTIONS[0], {"size": 2000, "task": config.task}, config.size * 8 // 10, config.size // 10
 
 
+_TASKS = {
+    "production": "In production, the model reads three tokens and a belief. The tokens say how the belief "
+    "stands to the world, which truth value the report of it must have, and which its clause must have. The "
+    "model must write an ascription with those values: an attitude verb and a clause. It follows the arrow "
+    "in the examples.",
+    "comprehension": "In comprehension, the model reads a belief, a fact about the world and an ascription, "
+    "which is an attitude verb and a clause. It must answer true, false, or failure of a presupposition, as "
+    "after the arrow in the examples.",
+}
+_SHARES = {
+    "equal": "The verbs are equally frequent",
+    "c-light": "Factives are the commonest verbs and contrafactives are rare",
+    "c-heavy": "Factives and contrafactives are equally frequent and non-factives are rare",
+    "balanced": "true, false and failing ascriptions are equally frequent",
+    "t-medium": "half of the ascriptions are true",
+    "t-heavy": "93% of the ascriptions are true",
+}
+
+
+def _describe(job: Job) -> str:
+    if job.corpus not in DISTRIBUTIONS or job.corpus in job.corpus_settings.get("proportions", ()):
+        return "The verbs and the truth values are as frequent as the study file says."
+    verbs, values = job.corpus.split("_")
+    return f"{_SHARES[verbs]}, and {_SHARES[values]}."
+
+
 CORPORA = Corpora(
     DISTRIBUTIONS,
     AttitudeConfig,
@@ -31,6 +57,8 @@ CORPORA = Corpora(
     defined=lambda table: own if isinstance(own := table.get("proportions"), dict) else (),
     ordered=("lexicon", "verbs"),
     stand_in=_stand_in,
+    task=lambda job: _TASKS[job.corpus_settings.get("task", "production")],
+    describe=_describe,
 )
 
 

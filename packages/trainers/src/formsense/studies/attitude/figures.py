@@ -1,4 +1,4 @@
-"""The attitude study's figures, from its measurements."""
+"""The attitude study's figures of correctness during training."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,39 +8,69 @@ from matplotlib.figure import Figure
 
 from formsense.probing import plot_curves
 
-from ..report.panels import legend_below, panels
-from ..results import by_cell, by_seed
+from ..instrument import Block, Plot
+from ..report.panels import COLUMN, GREY, cell_panels, plots, tidy, wrapped
+from ..report.text import sentences
+from ..results import Results, by_seed
 from .contrasts import curves
 
 
 def by_group(
-    measurements: pd.DataFrame,
-    names: dict[Any, str],
+    results: Results,
+    title: str,
+    text: str,
     groups: Sequence[str],
-    metric: str,
-    ylabel: str,
     *,
-    show_baseline: bool = False,
-) -> Figure:
+    metric: str = "correct",
+    baseline: str = "",
+    folded: bool = False,
+) -> Block:
     """A panel for each dataset, with a line for each group."""
-    found = [(cell, rows) for cell, rows in by_cell(measurements) if (rows["metric"] == metric).any()]
-    figure, axes = panels(len(found), 3, (6.4, 2.9) if len(found) == 1 else (3.3, 2.3), sharey=True)
-    for ax, (cell, rows) in zip(axes, found, strict=True):
+
+    def draw(ax: Any, rows: pd.DataFrame) -> None:
         lines = {group.partition("=")[2]: runs for group in groups if (runs := curves(rows, group, metric))}
-        plot_curves(lines, ylabel=ylabel, title=names[cell].replace(", ", "\n"), show_runs=True, ax=ax)
-        if len(baseline := by_seed(rows, "all", "verb_only_baseline")) and show_baseline:
-            ax.axhline(baseline.mean(), color="0.4", lw=0.8, ls=":")
+        plot_curves(lines, ylabel=f"Share {metric}", show_runs=True, ax=ax)
+        if len(level := by_seed(rows, "all", baseline)):
+            ax.axhline(level.mean(), color=GREY, lw=0.8, ls=":")
         ax.set_ylim(-0.02, 1.02)
-    return legend_below(figure)
+
+    rows = results.measurements
+    shown = rows["group"].isin(groups) & (rows["metric"] == metric)
+    panels, note = cell_panels(results, rows[shown | (rows["metric"] == baseline) & (rows["group"] == "all")])
+    text = sentences(
+        text.strip(),
+        f"Bold lines are means over {results.seeds}, and faint ones single seeds.",
+        baseline and "The grey dotted line is a baseline that sees only the verb.",
+        note,
+    )
+    return Block(title, text, plots(panels, draw), folded=folded)
 
 
-def by_condition(rows: pd.DataFrame, columns: int, width: float) -> Figure:
-    groups = [group for group in rows["group"].unique() if group.startswith("condition=")]
-    figure, axes = panels(len(groups), columns, (width, 1.25), sharex=True, sharey=True)
-    for ax, group in zip(axes, groups, strict=True):
-        title = group.partition("=")[2]
-        plot_curves({title: curves(rows, group)}, xlabel="", ylabel="", title=title, legend=False, ax=ax)
-        ax.set_ylim(-0.04, 1.04)
-    figure.supxlabel("Training step", fontsize=9)
-    figure.supylabel("Correct", fontsize=9)
-    return figure
+def by_condition(results: Results, title: str, text: str) -> Block:
+    """A map for each dataset: kinds of row down, and training across."""
+    rows = results.measurements
+    panels, note = cell_panels(
+        results, rows[rows["group"].str.startswith("condition=") & (rows["metric"] == "correct")]
+    )
+    text = sentences(
+        text, f"The colour is the share of validation rows correct, as a mean over {results.seeds}.", note
+    )
+    return Block(title, text, [_map(name, own) for name, own in panels], folded=True)
+
+
+def _map(name: str, rows: pd.DataFrame) -> Plot:
+    means = rows.groupby(["group", "step"], sort=False)["value"].mean().reset_index()
+    table = means.pivot_table("value", "group", "step").reindex(means["group"].unique())
+    figure = Figure((COLUMN, 1.0 + 0.125 * len(table)), layout="constrained")
+    ax = figure.add_subplot()
+    mesh = ax.pcolormesh(
+        table.columns, range(len(table)), table, cmap="Blues", vmin=0, vmax=1, rasterized=True
+    )
+    ax.set_yticks(
+        range(len(table)), [wrapped(group.partition("=")[2], 22) for group in table.index], parse_math=False
+    )
+    ax.set(xlabel="Training step", ylim=(len(table) - 0.5, -0.5))
+    ax.locator_params(axis="x", nbins=4)
+    figure.suptitle(wrapped(name, 44), parse_math=False, fontsize="medium")
+    figure.colorbar(mesh, label="Share correct", aspect=30)
+    return Plot(figure, tidy(means))

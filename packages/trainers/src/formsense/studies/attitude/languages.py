@@ -12,6 +12,10 @@ from ..plan import CELL, Job, Plan
 from ..results import Results, by_seed
 
 LABELS = ("true", "false", "failure")  # the answers in comprehension
+BASELINES = {
+    "lookup_baseline": "a table that answers from the first three tokens and ignores the belief",
+    "verb_only_baseline": "answering from the verb alone",
+}
 _ROLES = {"truth": "f", "falsity": "c", "nothing": "nf"}
 _MIRROR = {"truth": "falsity", "falsity": "truth"}
 

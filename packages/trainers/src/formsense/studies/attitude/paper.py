@@ -38,6 +38,19 @@ _SETTINGS = {
     **dict.fromkeys(("heads", "weight_decay", "warmup_steps", "decay_fraction"), Published(UNSTATED)),
     **dict.fromkeys(("clip_norm", "clip_value", "batching", "eval_rows"), Published(UNSTATED)),
 }
+_WORDS = {
+    "size": "Rows in a dataset",
+    "task": "Task",
+    "spelling": "How the world contradicts a clause",
+    "value_tokens": "Tokens for the values of the ascription and of its clause",
+    "min_per_condition": "Fewest rows of a condition",
+    "verbs": "Verbs",
+    "lexicon": "Words",
+    "dropout_passes": "Passes over the test rows with dropout on",
+    "dropout_rows": "Test rows in each of those passes|all",
+    "criterion": "Share correct that counts as learned",
+    "margin": "Margin, as a share of the mean steps",
+}
 
 # Table 2: f > c, nf > c and f > nf. Our copy of the paper has lost a value of the middle column, so that
 # its last six cannot be placed.
@@ -99,6 +112,7 @@ def _differences(plan: Plan) -> tuple[Block, int]:
         plan,
         _corpus_settings,
         lambda job: _SETTINGS,
+        _WORDS,
         "With any settings, positions are learned, and the model that is scored is the one with the lowest "
         "validation loss.",
     )

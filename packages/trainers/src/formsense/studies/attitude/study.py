@@ -5,7 +5,8 @@ from pathlib import Path
 from ..study import Study
 from .answer import answer, question
 from .design import CORPORA, MeasureSettings, check, unused
-from .instruments import advantage, curves, dropout, scores, shares
+from .instruments import advantage, curves, dropout, lookup, scores, shares
+from .methods import TERMS, methods
 from .paper import PAPER
 
 STUDY = Study(
@@ -13,13 +14,15 @@ STUDY = Study(
     CORPORA,
     "small-slots",
     MeasureSettings,
-    [each.INSTRUMENT for each in (curves, shares, advantage, scores, dropout)],
+    [each.INSTRUMENT for each in (curves, shares, advantage, scores, lookup, dropout)],
     question,
     answer,
     Path(__file__).with_name("presets"),
     PAPER,
     check=check,
     unused=unused,
+    terms=TERMS,
+    methods=methods,
     lead=("shares",),
     about_tests="Each question is corrected over the datasets by Holm’s method, and its intervals hold "
     "together at 95% (90% for equivalence). Steps are known only to the nearest evaluation, so equivalence "

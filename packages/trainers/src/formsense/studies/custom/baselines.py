@@ -1,19 +1,20 @@
 """A model's score beside those of its baselines: their tests, their table and figure, and what they show."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from ..comparisons import AS_WELL, Comparison, paired_comparison
+from ..instrument import Metric, Plot
 from ..plan import Cell
-from ..report.blocks import counted, listed, mean_of, spread
-from ..report.panels import panels, plot_seeds, wrapped
+from ..report.strips import cell_strips
+from ..report.text import cite, cite_cells, each_cell, listed, mean_of, seed_range, sentences, spread
 from ..results import Results, by_seed
 
-_MOST_PANELS, _MOST_TOLD = 12, 4
+_MOST_TOLD = 3
+_MODEL = "the model"
+Scores = dict[str, pd.Series]  # by the model's or a baseline's phrase, and then by seed
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Baselines:
 
     metric: str
     title: str
+    subject: str  # in "On …, the model beats every baseline"
     phrases: dict[str, str]  # by name, such as "the untrained model"
 
     def cells(self, results: Results) -> Iterator[tuple[Cell, pd.DataFrame]]:
@@ -46,65 +48,93 @@ class Baselines:
                 lines.append([group, spread(by_seed(rows, group, self.metric)), *theirs])
         return lines
 
-    def figure(self, results: Results, ylabel: str) -> Figure:
-        found = list(self.cells(results))[:_MOST_PANELS]
-        figure, axes = panels(len(found), 2, (4.6, 2.6), sharey=True)
-        for ax, (cell, rows) in zip(axes, found, strict=True):
-            metrics = {"the model": self.metric} | {p: f"{self.metric}_{n}" for n, p in self.phrases.items()}
-            values = [(phrase, list(by_seed(rows, "all", each))) for phrase, each in metrics.items()]
-            plot_seeds(ax, values, ylabel, wrapped(results.names[cell], 50))
-            ax.set_ylim(-0.03, 1.03)
-        return figure
+    def plot(self, results: Results, axis: str) -> Plot:
+        theirs = {words: each_cell(results, "all", name) for name, words in self.baselines.items()}
+        return cell_strips(
+            results, {"the model": each_cell(results, "all", self.metric)}, axis, baselines=theirs
+        )
 
-    def sentences(self, results: Results) -> Iterator[str]:
-        """About the real corpora, with their shuffled controls among the baselines."""
-        jobs, cells = results.plan.cells, dict(self.cells(results))
-        controls = {cell: (f"{cell[0]}-shuffled", *cell[1:]) for cell in cells}
-        real = [cell for cell in cells if not jobs[cell].corpus_settings.get("control")] or list(cells)
-        matched = []
-        for cell in real:
-            rows, control = cells[cell], cells.get(controls[cell])
-            where = f" on {results.names[cell]}" if len(real) > 1 else ""
-            equals = {group: self._as_good(rows, control, group) for group in self.groups(rows)}
-            matched += [results.names[cell]] if equals["all"] else []
-            if len(real) > _MOST_TOLD:
-                continue
-            yield f"{self.title}{where}: the model scores {by_seed(rows, 'all', self.metric).mean():.2f}."
-            if equals["all"]:
-                yield (
-                    "A baseline does as well, so this is no evidence of learning more than that: "
-                    f"{listed(equals['all'])}."
-                )
-                continue
-            yield self._ahead(results, cell, self._scores(rows, control, "all"))
-            if partly := [f"{group} ({scores[0]})" for group, scores in equals.items() if scores]:
-                more = [counted(len(partly) - _MOST_TOLD, "more group")] if len(partly) > _MOST_TOLD else []
-                yield f"A baseline does as well on {listed([*partly[:_MOST_TOLD], *more])}."
-        if len(real) > _MOST_TOLD:
-            yield (
-                f"{self.title}: a baseline does as well as the model in {len(matched)} of {len(real)} "
-                "conditions."
+    @property
+    def baselines(self) -> dict[str, str]:
+        return {f"{self.metric}_{name}": phrase for name, phrase in self.phrases.items()}
+
+    def declared(self, meanings: dict[str, str], groups: Sequence[str]) -> list[Metric]:
+        untrained, plain = f"{self.metric}_untrained", self.baselines
+        del plain[untrained]
+        own = Metric(self.metric, meanings[self.metric], groups, untrained=untrained, baselines=plain)
+        return [own, *(Metric(name, text, groups) for name, text in meanings.items() if name != self.metric)]
+
+    def told(self, results: Results) -> tuple[str, str]:
+        """A verdict and its figures, about the real corpora. Their shuffled controls count as baselines."""
+        cells = dict(self.cells(results))
+        real = without_controls(results, cells)
+        scores = {
+            cell: {group: self._scores(results, cell, group) for group in self.groups(cells[cell])}
+            for cell in real
+        }
+        matched = [results.names[cell] for cell in real if _as_good(scores[cell]["all"])]
+        if not real:
+            return "", ""
+        if matched:
+            where = f" in {len(matched)} of {len(real)} conditions" if len(matched) < len(real) else ""
+            verdict = f"On {self.subject}, a baseline does as well as the model{where}."
+        elif all(self._proven(results, cell) for cell in real):
+            verdict = f"On {self.subject}, the model beats every baseline."
+        else:
+            verdict = (
+                f"On {self.subject}, the model is ahead of every baseline, but {results.seeds} cannot "
+                "confirm it."
             )
+        if len(real) > _MOST_TOLD:
+            ours = cite_cells(results, self.title, {cell: scores[cell]["all"][_MODEL] for cell in real})
+            return verdict, f"The model scores {ours}. The table under “{self.title}” has each condition."
+        return verdict, " ".join(self._figures(results, cell, scores[cell], len(real) > 1) for cell in real)
 
-    def _scores(self, rows: pd.DataFrame, control: pd.DataFrame | None, group: str) -> dict[str, float]:
-        scores = {p: by_seed(rows, group, f"{self.metric}_{name}").mean() for name, p in self.phrases.items()}
-        if control is not None:
-            scores["a model trained on shuffled tokens"] = by_seed(control, group, self.metric).mean()
-        return dict(sorted(scores.items(), key=lambda item: -np.nan_to_num(item[1])))
+    def _figures(self, results: Results, cell: Cell, scores: dict[str, Scores], named: bool) -> str:
+        def cited(group: str, name: str) -> str:
+            where = results.names[cell] + ("" if group == "all" else f", {group}")
+            return cite(results, f"{self.title}, {name}: {where}", scores[group][name])
 
-    def _as_good(self, rows: pd.DataFrame, control: pd.DataFrame | None, group: str) -> list[str]:
-        bar = by_seed(rows, group, self.metric).mean() - AS_WELL
-        return [
-            f"{name} scores {score:.2f}"
-            for name, score in self._scores(rows, control, group).items()
-            if score >= bar
+        start = f"On {results.names[cell]}, the" if named else "The"
+        own = f"{start} model scores {cited('all', _MODEL)}{seed_range(scores['all'][_MODEL])}."
+        others = listed(f"{name} scores {cited('all', name)}" for name in scores["all"] if name != _MODEL)
+        if _as_good(scores["all"]):
+            return f"{own} That is no evidence of learning more than a baseline does: {others}."
+        partly = [
+            f"{g} ({same[0]} scores {cited(g, same[0])})"
+            for g, each in scores.items()
+            if (same := _as_good(each))
         ]
+        return sentences(
+            f"{own} For comparison, {others}.",
+            partly and f"A baseline does as well on {listed(partly, most=_MOST_TOLD)}.",
+        )
 
-    def _ahead(self, results: Results, cell: Cell, scores: dict[str, float]) -> str:
-        name, score = next(iter(scores.items()))
-        tests = (row for each in self.phrases for row in results.tests(f"{self.metric}:{each}").itertuples())
-        statuses = {row.status for row in tests if (row.corpus, row.model, row.variant) == cell}
-        best = f"The best baseline is {name}, with {score:.2f}"
-        if statuses == {"significant"}:
-            return f"{best}."
-        return f"{best}, but {results.seeds} cannot show that the model beats every baseline."
+    def _scores(self, results: Results, cell: Cell, group: str) -> Scores:
+        """The model's, and then the baselines' from the best down."""
+        rows, control = results.cells[cell], results.cells.get(shuffled(cell))
+        scores = {phrase: by_seed(rows, group, name) for name, phrase in self.baselines.items()}
+        if control is not None:
+            scores["a model trained on shuffled tokens"] = by_seed(control, group, self.metric)
+        ranked = sorted((item for item in scores.items() if len(item[1])), key=lambda item: -item[1].mean())
+        return {_MODEL: by_seed(rows, group, self.metric), **dict(ranked)}
+
+    def _proven(self, results: Results, cell: Cell) -> bool:
+        tests = (results.test(cell, f"{self.metric}:{name}") for name in self.phrases)
+        return all(test and test.status == "significant" for test in tests)
+
+
+def _as_good(scores: Scores) -> list[str]:
+    bar = scores[_MODEL].mean() - AS_WELL
+    return [name for name, own in scores.items() if name != _MODEL and own.mean() >= bar]
+
+
+def shuffled(cell: Cell) -> Cell:
+    return f"{cell[0]}-shuffled", cell[1], cell[2]
+
+
+def without_controls(results: Results, cells: Collection[Cell]) -> list[Cell]:
+    """Or all of them, in a study that has nothing else."""
+    return [cell for cell in cells if not results.plan.cells[cell].corpus_settings.get("control")] or list(
+        cells
+    )

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,7 +21,6 @@ from .rows import Row
 from .splitting import dealt
 
 _CHUNK = 10_000
-_EXAMPLES, _EXAMPLE_LENGTH = 3, 300
 
 
 class Tally:
@@ -34,7 +32,6 @@ class Tally:
         self.words = {split: set[str]() for split in SPLITS}
         self.groups = {split: set[str]() for split in SPLITS}
         self.sources = {split: set[int]() for split in SPLITS}
-        self.examples: list[list[Any]] = []
         self._digest = hashlib.sha256()
 
     def chunks(self) -> Iterator[tuple[str, list[Row]]]:
@@ -45,10 +42,6 @@ class Tally:
 
     def _count(self, split: str, rows: list[Row]) -> None:
         self.labelled = rows[0].target is not None
-        for source, target, groups in rows[: _EXAMPLES - len(self.examples)]:
-            self.examples.append(
-                [source[:_EXAMPLE_LENGTH], target and target[:_EXAMPLE_LENGTH], list(groups)]
-            )
         for source, target, groups in rows:
             words = (f"{source} {SEPARATOR} {target}" if target else source).split(" ")
             self.words[split].update(words)

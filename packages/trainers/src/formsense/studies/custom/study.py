@@ -8,7 +8,8 @@ from ..study import Corpora, Study
 from .answer import answer
 from .design import GENERATOR, CorpusSettings, MeasureSettings, corpus_name
 from .folder import build
-from .instruments import classes, corpus, pairs, scores
+from .instruments import classes, corpus, ngrams, pairs, scores
+from .methods import describe, methods, task
 from .survey import survey
 
 
@@ -33,15 +34,19 @@ STUDY = Study(
         stand_in=_stand_in,
         name_of=corpus_name,
         named_by=("generator", "path", "subset", "control"),
+        task=task,
+        describe=describe,
     ),
     "medium-transformer",
     MeasureSettings,
-    [each.INSTRUMENT for each in (scores, pairs, classes, corpus)],
+    [each.INSTRUMENT for each in (scores, ngrams, pairs, classes, corpus)],
     "What does a model learn from this corpus?",
     answer,
     Path(__file__).with_name("presets"),
     unused=_unused,
     survey=survey,
+    lead=("pairs", "classes"),
+    methods=methods,
     about_tests=(
         "Each compares the model with one baseline, and is corrected by Holm’s method over the corpora, "
         "models and swept settings."

@@ -118,7 +118,6 @@ def _look(
         "labelled": tally.labelled,
         "rows": dict(tally.rows),
         "groups": {split: sorted(tally.groups[split]) for split in SPLITS[1:]},
-        "examples": tally.examples,
     }
     found = {
         key: corpus | _materials(MeasureSettings(**each), tally, first) for key, each in measures.items()

@@ -14,6 +14,18 @@ from .paper import PAPER_CORPORA
 
 CONTROL = "syntactic"
 _MOST_PROBED = 5_000
+_TASK = (
+    "The model learns to predict the tokens of sentences of propositional logic, and is never told what they "
+    "mean. A symbol such as sym7 stands for a statement. The number on a connective marks a synonym, and "
+    "does not change its meaning."
+)
+_NOTATION = "So &1 and &2 both mean AND, |1 means OR, and ~1 means NOT."
+_DESCRIPTIONS = {
+    CONTROL: "Any sentence that the grammar allows. Meaning plays no part, so this is the control.",
+    "truthfulness": "Only sentences that can be true. Contradictions are left out.",
+    "informativity": "The shortest sentences that are true in some given situations and false in others.",
+    "grounding": "Sentences that can be true, each followed by truth values (T or F) that make it true.",
+}
 
 
 class MeasureSettings(Settings):
@@ -36,6 +48,8 @@ CORPORA = Corpora(
     lambda folder, name, config: build(folder.parent, name, config),
     optional=CONSTRAINTS,
     stand_in=_stand_in,
+    task=lambda job: _TASK if job.corpus_settings.get("connectives") else f"{_TASK} {_NOTATION}",
+    describe=lambda job: _DESCRIPTIONS.get(job.corpus) or find_constraint(job.corpus).description,
 )
 
 

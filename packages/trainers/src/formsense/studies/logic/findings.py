@@ -11,7 +11,7 @@ from formsense.logic_corpora import LogicConfig
 from ..comparisons import SIGNIFICANT
 from ..instrument import Block
 from ..plan import CELL, typical_config
-from ..report.blocks import listed, p_text
+from ..report.text import gap_form, listed, number, p_is
 from ..results import Results, select
 from .design import CONTROL, architectures
 from .paper import PAPER_CORPORA
@@ -48,7 +48,9 @@ def _ranking(results: Results) -> Ruling:
     if len(means) < len(PAPER_CORPORA):
         return _UNTESTED, "It needs all four corpora."
     evidence = (
-        "Three-way accuracy: " + ", ".join(f"{corpus} {mean:.2f}" for corpus, mean in means.items()) + "."
+        "Accuracy among AND, OR and NOT: "
+        + ", ".join(f"{corpus} {mean:.2f}" for corpus, mean in means.items())
+        + "."
     )
     best, worst = (set(means.index[(means - end).abs() < 1e-9]) for end in (means.max(), means.min()))
     agrees = "grounding" in best and "syntactic" in worst
@@ -62,7 +64,7 @@ def _only_one_is_perfect(results: Results) -> Ruling:
     if means.empty:
         return _UNTESTED, "It needs a corpus in which AND and OR occur."
     perfect = dict.fromkeys(f"{model} on {corpus}" for model, corpus, _ in means.index[means >= 0.99])
-    evidence = f"Mean accuracy reaches 0.99 for {listed(perfect or ['no model'])}."
+    evidence = f"Mean accuracy reaches 0.99 for {listed(perfect or ['no model'], most=6)}."
     if set(perfect) - {"small-transformer on grounding"}:
         return _by_means(False), evidence
     if ("small-transformer", "grounding") not in means.index.droplevel(2):
@@ -76,7 +78,8 @@ def _tested(results: Results, corpus: str, other: str, gains: tuple[str, ...]) -
     if rows.empty:
         return _UNTESTED, f"It needs both {corpus} and {other}."
     evidence = "; ".join(
-        f"{row.model} {row.variant}".strip() + f" {row.effect:+.2f} (corrected p = {p_text(row.p_adjusted)})"
+        f"{row.model} {row.variant}".strip()
+        + f" {number(row.effect, f'+{gap_form(rows)}')} ({p_is(row.p_adjusted)})"
         for row in rows.head(4).itertuples()
     )
     found = rows[rows["status"].isin(SIGNIFICANT)]
@@ -87,7 +90,7 @@ def _tested(results: Results, corpus: str, other: str, gains: tuple[str, ...]) -
         verdict = "Disagrees"
     # Where the paper expects a gain in some model, only finding that gain bears it out.
     elif gain.any() or (len(found) and not gains):
-        verdict = "Agrees, where a test rejects"
+        verdict = "Agrees, where a test is significant"
     else:
         verdict = "Undecided"
     return verdict, f"{rows['question'].iloc[0]}: {evidence}" + (
@@ -107,7 +110,11 @@ def _sweep(results: Results, key: str) -> pd.Series:
 
 
 def _describe(key: str, means: pd.Series) -> str:
-    return f"Three-way accuracy by {key}: " + ", ".join(f"{m:.2f} at {v:.0f}" for v, m in means.items()) + "."
+    return (
+        f"Accuracy among AND, OR and NOT, by {key}: "
+        + ", ".join(f"{m:.2f} at {v:.0f}" for v, m in means.items())
+        + "."
+    )
 
 
 def _synonyms_hurt(results: Results) -> Ruling:

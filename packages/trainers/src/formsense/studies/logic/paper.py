@@ -58,6 +58,28 @@ _SETTINGS = {
     "batching": Published("random", _CODE),
     "max_tokens": Published(30, _CODE),
 }
+_WORDS = {
+    "train_size": "Training sentences",
+    "validation_size": "Validation sentences",
+    "test_size": "Test sentences",
+    "symbols": "Different symbols",
+    "synonyms": "Synonyms of each connective",
+    "gamma": "How readily a sentence branches (γ)",
+    "poisson_lambda": "How many different symbols a sentence tends to have (λ)",
+    "targets": "Worlds in which an informative sentence must hold",
+    "alternatives": "Worlds in which an informative sentence must fail",
+    "connectives": "Connectives",
+    "max_depth": "Greatest depth of a sentence",
+    "redraws": "Attempts to mend a contradiction with other symbols",
+    "max_variables": "Most different symbols in an informative sentence",
+    "hold_out_depth": "Depth kept for the test split",
+    "hold_out_pairing": "Pairing of connectives kept for the test split",
+    "samples": "Sentences sampled from each model",
+    "max_tokens": "Most tokens in a sampled sentence",
+    "permutations": "Relabellings behind the probe’s p-value",
+    "probe_items": "Items for each linear probe",
+    "pairs": "Minimal pairs of each kind",
+}
 
 
 def _published(job: Job) -> dict[str, Published]:
@@ -74,6 +96,7 @@ def _differences(plan: Plan) -> tuple[Block, int]:
         plan,
         _corpus_settings,
         _published,
+        _WORDS,
         "With any settings, a start token is added so that the first word is predicted too, perplexity is "
         "over all tokens and not an average of batches, and no sentence is truncated. Our LSTM starts with "
         "smaller embeddings than the authors’, and has dropout before and after its layers too.",

@@ -6,6 +6,7 @@ from ..study import Study
 from .answer import answer, question
 from .design import CORPORA, MeasureSettings, check, unused
 from .instruments import audit, corpus, counts, exemplars, layers, pairs, perplexity, samples, snapshots
+from .methods import TERMS, methods
 from .paper import PAPER
 
 STUDY = Study(
@@ -23,6 +24,8 @@ STUDY = Study(
     PAPER,
     check=check,
     unused=unused,
+    terms=TERMS,
+    methods=methods,
     lead=("exemplars", "pairs", "snapshots", "layers"),
     about_tests="Each question is corrected by Holm’s method over all its corpora, models and swept "
     "settings, and its intervals hold together at 95%. The opening answer rests on the probe’s test against "

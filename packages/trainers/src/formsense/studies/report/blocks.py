@@ -1,7 +1,6 @@
-"""The blocks that every study's report has, and how numbers are written in them."""
+"""The blocks that every study's report has."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,33 +8,21 @@ import pandas as pd
 
 from formsense.trainers.runs.folder import WEIGHTS, damaged_file
 
+from ..examples import MOST_CORPORA, distinct_corpora
 from ..instrument import Block
 from ..plan import Cell
-from ..results import Results, by_seed
+from ..results import Results
 from ..study import Study
+from .text import counted, gap_form, interval, listed, number, p_text, sentences
 
-
-def listed(items: Iterable[str], conjunction: str = "and") -> str:
-    *most, last = items
-    return f"{', '.join(most)} {conjunction} {last}" if most else last
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + "s" * (count != 1)
-
-
-def number(value: float | None, form: str = ".2f") -> str:
-    return "–" if value is None or math.isnan(value) else format(value, form)
-
-
-def spread(values: pd.Series, form: str = ".2f") -> str:
-    """The mean over seeds, and their range."""
-    low, high = (number(value, form) for value in (values.min(), values.max()))
-    return number(values.mean(), form) + (f" ({low}–{high})" if low != high else "")
-
-
-def mean_of(rows: pd.DataFrame, group: str, metric: str, form: str = ".2f") -> str:
-    return number(by_seed(rows, group, metric).mean(), form)
+_OUTCOMES = {
+    "significant": "Significant",
+    "fragile": "Significant, but fragile",
+    "not-significant": "Not significant",
+    "tied": "Too many seeds tie for a test",
+    "censored": "Training was too short",
+    "coarse": "Not significant, and evaluations are far apart",
+}
 
 
 def each_corpus(results: Results) -> Iterator[tuple[str, Cell, pd.DataFrame]]:
@@ -48,32 +35,63 @@ def each_corpus(results: Results) -> Iterator[tuple[str, Cell, pd.DataFrame]]:
     return iter(first.values())
 
 
-def p_text(value: float) -> str:
-    return number(value, ".2g" if value >= 1e-4 else ".0e")
+def corpora_block(results: Results, study: Study, examples: dict[str, list[str]]) -> Block:
+    jobs, rows = distinct_corpora(results.plan), []
+    shown = jobs[:MOST_CORPORA]
+    for job in shown:
+        own = [
+            f"{key.rpartition('.')[2]}={value}"
+            for key, value in job.swept.items()
+            if key.startswith("corpus.")
+        ]
+        name = (
+            ", ".join([job.corpus, *own])
+            if sum(each.corpus == job.corpus for each in jobs) > 1
+            else job.corpus
+        )
+        lines = examples.get(job.corpus_folder, ["(the corpus is not in this folder)"])
+        rows.append(
+            [name, study.corpus.describe(job), "\n".join(lines[: 3 if len(shown) <= 4 else 1]) + "\n"]
+        )
+    text = sentences(
+        *dict.fromkeys(map(study.corpus.task, jobs)),
+        f"The examples are training rows of seed {jobs[0].seed}.",
+        len(jobs) > len(shown) and f"These are {len(shown)} of the study’s {len(jobs):,} corpora.",
+    )
+    columns = ["Corpus", "What it holds", "Examples"]
+    if not any(row[1] for row in rows):
+        columns, rows = columns[::2], [row[::2] for row in rows]
+    return Block("The corpora and the task", text, columns=columns, rows=rows)
 
 
 def tests_blocks(results: Results, text: str) -> Iterator[Block]:
     """The study's own tests. The user's contrasts have blocks of their own."""
-    names, rows = results.names, []
-    own = results.comparisons.iloc[sum(len(each.rows) for each in results.contrasts) :]
-    for question, tests in own.groupby("question", sort=False):
-        rows.append([f"{question} ({tests['test'].iloc[0]})"])
-        for row in tests.itertuples():
-            interval = "–" if math.isnan(row.low) else f"{row.low:.3g} to {row.high:.3g}"
-            rows.append(
-                [
-                    names[row.corpus, row.model, row.variant],
-                    number(row.seeds, ".0f"),
-                    number(round(row.effect, 12) + 0.0, "+.3g"),
-                    "unbounded" if math.isinf(row.low) else interval,
-                    p_text(row.p_value),
-                    p_text(row.p_adjusted),
-                    row.note,
-                ]
-            )
-    columns = "Runs", "Seeds", "Effect", "Interval", "p", "Corrected p", "Note"
-    if rows:
-        yield Block("Tests across seeds", f"Only seeds are replicates. {text}", columns=columns, rows=rows)
+    names, rows, every = results.names, [], results.own_tests
+    for question, tests in every.groupby("question", sort=False):
+        form, able = gap_form(tests), tests[tests["status"] != "too-few-seeds"]
+        rows += [[f"{question} ({tests['test'].iloc[0]})"]] if len(able) else []
+        rows += [
+            [
+                names[row.corpus, row.model, row.variant],
+                number(row.seeds, ".0f"),
+                number(row.effect, f"+{form}"),
+                interval(row.low, row.high, form),
+                p_text(row.p_value),
+                p_text(row.p_adjusted),
+                _OUTCOMES[row.status],
+            ]
+            for row in able.itertuples()
+        ]
+    if len(every):
+        few = int((every["status"] == "too-few-seeds").sum())
+        text = sentences(
+            rows and text,
+            few
+            and f"With {results.seeds}, {'another ' if rows else ''}{counted(few, 'test')} could not be "
+            "significant whatever the result, and the file comparisons.csv has those.",
+        )
+        columns = "Condition", "Seeds", "Gap", "Interval", "Raw p", "Corrected p", "Outcome"
+        yield Block("Tests across seeds", text, columns=columns, rows=rows, folded=True)
 
 
 def skipped_blocks(results: Results, study: Study) -> Iterator[Block]:
@@ -81,7 +99,7 @@ def skipped_blocks(results: Results, study: Study) -> Iterator[Block]:
         (job.model, *each): None for job in results.plan.cells.values() for each in study.skipped(job).items()
     }
     if rows:
-        text = "These do not apply to every model, so their figures and tables leave some out."
+        text = "These measurements do not apply to every model, so their figures and tables leave some out."
         yield Block(
             "Instruments that were skipped", text, columns=("Model", "Instrument", "Why"), rows=list(rows)
         )
@@ -89,7 +107,7 @@ def skipped_blocks(results: Results, study: Study) -> Iterator[Block]:
 
 def warning_blocks(results: Results, runs_folder: Path) -> Iterator[Block]:
     def block(title: str, text: str, columns: tuple[str, ...], rows: list[Any]) -> list[Block]:
-        return [Block(title, text, columns=columns, rows=rows, folded=len(rows) > 12)] if rows else []
+        return [Block(title, text, columns=columns, rows=rows, folded=len(rows) > 6)] if rows else []
 
     runs = results.runs
     rows = runs[runs["status"] != "done"][["run", "status", "error"]].to_numpy().tolist()
@@ -106,4 +124,26 @@ def warning_blocks(results: Results, runs_folder: Path) -> Iterator[Block]:
     yield from block("Some runs lack a measurement", text, ("Run", "Instruments", "Weights"), rows)
     rows = runs[runs["best_step"] == 0][["run", "variant"]].to_numpy().tolist()
     text = "Training never lowered their validation loss, so what is measured here is their initial model."
-    yield from block("Some runs learned nothing", text, ("Run", "Variant"), rows)
+    yield from block("Some runs learned nothing", text, ("Run", "Swept settings"), rows)
+
+
+def origin_block(results: Results) -> Block:
+    done, origin = results.runs[results.runs["status"] == "done"], results.plan.origin
+
+    def recorded(column: str) -> list[str]:
+        counts = done[column].replace("", "not recorded").value_counts().sort_index()
+        return [f"{v} ({counted(n, 'run')})" if len(counts) > 1 else str(v) for v, n in counts.items()]
+
+    dates = sorted(set(done["date"]) - {""}) or ["not recorded"]
+    rows = [
+        ["Command", f"{origin['command']}\n" if origin else "not recorded"],
+        [
+            "Trained on",
+            " to ".join(dict.fromkeys((dates[0], dates[-1]))) + (" (UTC)" if dates[0][0] != "n" else ""),
+        ],
+        ["Device", listed(recorded("device") or ["not recorded"])],
+        ["Versions", "; ".join(recorded("versions") or ["not recorded"])],
+        ["Study file", f"{origin['text'].strip()}\n" if origin else "not recorded"],
+    ]
+    text = "The command is given without the flags that only say where the work is done, such as --out."
+    return Block("How these results were made", text, columns=("What", "Record"), rows=rows, folded=True)

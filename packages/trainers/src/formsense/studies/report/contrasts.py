@@ -1,22 +1,22 @@
-"""The contrasts in the report: a sentence, a figure and a table for each."""
+"""The contrasts in the report: an answer with its figure, and a table, for each."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
+import pandas as pd
 
 from formsense.probing import plot_curves
 
+from ..contrasts.selection import Side, falls
 from ..contrasts.testing import Judged
-from ..instrument import Block
-from ..results import Results
-from .blocks import counted, listed, p_text
-from .panels import legend_inside, panels, plot_seeds, wrapped
+from ..instrument import Answer, Block, Metric, Plot, fits
+from ..results import Results, by_seed, select
+from ..study import Study
+from .panels import MOST_CELLS, plots
+from .strips import Row, strips
+from .text import cite, counted, gap_form, interval, listed, number, p_is, p_text, sentences
 
-_MOST_TOLD, _MOST_DRAWN = 3, 12  # tests of one contrast
+_MOST_TOLD = 3  # tests of one contrast
 
 
 def _by_name(results: Results) -> dict[str, list[Judged]]:
@@ -26,20 +26,15 @@ def _by_name(results: Results) -> dict[str, list[Judged]]:
     return found
 
 
-def figure_text(value: float, sign: str = "") -> str:
-    """Three digits that matter, and never an exponent for a large number."""
-    value = round(value, 12) + 0.0
-    return format(value, f"{sign},.0f" if abs(value) >= 100 else f"{sign}.3g").replace("-", "−")
-
-
-def _interval(row: dict[str, Any]) -> str:
-    return (
-        "unbounded" if math.isinf(row["low"]) else f"{figure_text(row['low'])} to {figure_text(row['high'])}"
+def _form(results: Results, judged: Judged) -> str:
+    """Contrasts of one measure share a precision."""
+    if judged.criterion is not None:
+        return ",.1f"
+    return gap_form(
+        pd.DataFrame(
+            each.rows[0] for each in results.contrasts if each.measure == judged.measure and each.rows
+        )
     )
-
-
-def _means(judged: Judged) -> list[str]:
-    return [figure_text(float(np.mean(list(side.values())))) for side in judged.values]
 
 
 def verdict(judged: Judged) -> str:
@@ -48,6 +43,26 @@ def verdict(judged: Judged) -> str:
     if judged.equivalent:
         return "a difference, but too small to count" if judged.differs else "no difference that counts"
     return "a difference" if judged.differs else "undecided"
+
+
+def _in_plain_words(judged: Judged, several: bool) -> str:
+    match, said = judged.match, verdict(judged)
+    opening = f"On {match.rest}: {said}" if several else said.capitalize()
+    if judged.problem:
+        return f"{opening}, since {judged.problem}"
+    a, b = match.a.label, match.b.label
+    if not judged.differs:
+        return (
+            f"{opening}{': a gap was neither found nor ruled out' if said == 'undecided' else ''} between "
+            f"{a} and {b}."
+        )
+    if match.contrast.summary == "curve":
+        return f"{opening}. The curves of {a} and {b} part during training."
+    lower = judged.criterion is not None or falls(match.contrast.metric)
+    ahead, behind = (a, b) if (judged.rows[0]["effect"] < 0) == lower else (b, a)
+    if judged.criterion is not None:
+        return f"{opening}. The model gets there sooner on {ahead} than on {behind}."
+    return f"{opening}. The model scores {'lower' if lower else 'higher'} on {ahead} than on {behind}."
 
 
 def _advice(judged: Judged) -> str:
@@ -61,13 +76,13 @@ def _advice(judged: Judged) -> str:
     if judged.equivalent:
         fragile = " A few unusual seeds could overturn that." if judged.rows[1]["status"] == "fragile" else ""
         return (
-            f"The gap is inside the margin of ±{contrast.margin:g} (p = "
-            f"{p_text(judged.rows[1]['p_adjusted'])}).{fragile}"
+            f"The gap is inside the margin of ±{contrast.margin:g} "
+            f"({p_is(judged.rows[1]['p_adjusted'])}).{fragile}"
         )
     if judged.differs:
         return ""
     parts = (
-        ["There are too few seeds for this test ever to reject."] if row["status"] == "too-few-seeds" else []
+        ["There are too few seeds for any gap to be significant."] if row["status"] == "too-few-seeds" else []
     )
     if judged.seeds_needed:
         parts.append(f"If the gap is as measured, about {judged.seeds_needed:,} seeds would settle it.")
@@ -78,90 +93,206 @@ def _advice(judged: Judged) -> str:
     return " ".join(parts)
 
 
-def _sentence(judged: Judged) -> str:
-    match = judged.match
-    opening = f"“{match.contrast.name}”{f' ({match.rest})' if match.rest else ''}: {verdict(judged)}"
-    if judged.problem:
-        return f"{opening}, since {judged.problem}"
-    row, (a, b) = judged.rows[0], _means(judged)
-    return (
-        f"{opening}. The measure is {judged.measure}: {a} for {match.a.label}, and {b} for {match.b.label} "
-        f"(gap {figure_text(row['effect'], '+')}, interval {_interval(row)}, corrected p = "
-        f"{p_text(row['p_adjusted'])}, {counted(row['seeds'], 'seed')}). {_advice(judged)}"
-    ).strip()
+def _measure(judged: Judged) -> str:
+    metric = judged.match.contrast.metric
+    if judged.criterion is not None:
+        return f"Training steps until “{metric}” is {judged.criterion:g}"
+    return f"“{metric}”{',' if judged.curves else ''}{judged.measure.removeprefix(metric)}"
 
 
-def contrast_sentences(results: Results) -> Iterator[str]:
-    named = _by_name(results)
-    for name, own in named.items():
+def _named(judged: Judged, side: Side) -> str:
+    return ", ".join(filter(None, (side.label, judged.match.rest)))
+
+
+def _result(results: Results, judged: Judged) -> str:
+    match, row, form = judged.match, judged.rows[0], _form(results, judged)
+    values, sides = [pd.Series(each) for each in judged.values], (match.a, match.b)
+    labels = [f"{match.contrast.name}, {judged.measure}: {_named(judged, side)}" for side in sides]
+    a, b = (cite(results, label, own, form) for label, own in zip(labels, values, strict=True))
+    figures = (
+        f"{number(row['effect'], f'+{form}')} (95% interval {interval(row['low'], row['high'], form)}; "
+        f"{p_is(row['p_adjusted'])})"
+    )
+    if match.paired:
+        gap = cite(results, f"{labels[0]}, minus {match.b.label}", values[0] - values[1], text=figures)
+    else:  # the other side's values stand right under these
+        gap = cite(results, labels[0], values[0], text=figures)
+    start = f"On {match.rest}, over" if match.rest else "Over"
+    return sentences(
+        f"{start} {counted(row['seeds'], 'seed')}, the mean is {a} for {match.a.label} and {b} for "
+        f"{match.b.label}. The gap is {gap}.",
+        _advice(judged),
+    )
+
+
+def _metric(results: Results, study: Study, judged: Judged) -> Metric:
+    name, side = judged.match.contrast.metric, judged.match.a
+    known = study.metrics(results.plan.cells[side.cell])[0]
+    fitting = (
+        each for each in known if fits(each.name, name) and any(fits(g, side.group) for g in each.groups)
+    )
+    return next(fitting, Metric(name, ""))
+
+
+def _both(results: Results, judged: Judged, what: str, values: list[pd.Series]) -> str:
+    sides, form = (
+        (judged.match.a, judged.match.b),
+        ".3f" if judged.criterion is not None else _form(results, judged),
+    )
+    name = judged.match.contrast.name
+    return " and ".join(
+        cite(results, f"{name}, {what}: {_named(judged, side)}", own, form)
+        for side, own in zip(sides, values, strict=True)
+    )
+
+
+def _comparisons(results: Results, judged: Judged, metric: Metric, several: bool) -> tuple[str, str]:
+    """What the two sides score before training, and under the best baseline."""
+    sides = [(results.cells[side.cell], side.group) for side in (judged.match.a, judged.match.b)]
+    where = f" on {judged.match.rest}" if several else ""
+    before = [by_seed(rows, group, metric.untrained) for rows, group in sides]
+    if not metric.untrained:
+        curves = (select(rows, group, judged.match.contrast.metric) for rows, group in sides)
+        before = [own[own["step"] == 0].set_index("seed")["value"] for own in curves]
+    control = baseline = ""
+    if all(map(len, before)):
+        control = (
+            f"Before training, the two score {_both(results, judged, 'before training', before)}{where}."
+        )
+    scores = {
+        words: [by_seed(rows, group, name) for rows, group in sides]
+        for name, words in metric.baselines.items()
+    }
+    if scores := {words: both for words, both in scores.items() if all(map(len, both))}:
+        best = (min if falls(metric.name) else max)(
+            scores, key=lambda words: sum(own.mean() for own in scores[words])
+        )
+        baseline = (
+            f"The best baseline{where} is {best}, which scores {_both(results, judged, best, scores[best])}."
+        )
+    return control, baseline
+
+
+def contrast_answers(results: Results, study: Study) -> Iterator[tuple[str, Answer]]:
+    for name, own in _by_name(results).items():
+        tested, points = [each for each in own if not each.problem], {}
         if len(own) <= _MOST_TOLD:
-            yield from map(_sentence, own)
+            said, told = " ".join(_in_plain_words(each, len(own) > 1) for each in own), tested
         else:
             tally = Counter(map(verdict, own))
-            yield f"“{name}” has {len(own)} tests: {listed(f'{each} in {n}' for each, n in tally.items())}."
+            said = (
+                f"{own[0].match.a.label} is compared with {own[0].match.b.label} in {len(own):,} conditions: "
+                f"{listed(f'{each} in {n:,}' for each, n in tally.items())}."
+            )
+            told = sorted(tested, key=lambda each: -abs(each.rows[0]["effect"]))[:1]
+        if told:
+            metric, several = _metric(results, study, told[0]), len(own) > 1
+            controls, baselines = zip(
+                *(_comparisons(results, each, metric, several) for each in told), strict=True
+            )
+            points = {
+                "Measure": sentences(f"{_measure(told[0])}.", metric.meaning),
+                "Largest gap" if len(own) > _MOST_TOLD else "Result": " ".join(
+                    _result(results, each) for each in told
+                ),
+                "Control": sentences(*controls) or "This measure has none of its own.",
+                "Without a model": sentences(*baselines) or "No baseline is measured for this.",
+            }
         if not own[0].declared:
-            yield f"“{name}” was not declared before the first result, so confirm it on fresh seeds."
-    if dropped := [f"“{name}”" for name in results.plan.declared.values() if name not in named]:
+            points["Caution"] = (
+                f"“{name}” was not declared before the first result, so confirm it on fresh seeds."
+            )
+        yield f"Contrast “{name}”.", Answer(said, points, _plot(tested) if tested else None)
+
+
+def dropped_contrasts(results: Results) -> Iterator[str]:
+    if dropped := [f"“{name}”" for name in results.plan.declared.values() if name not in _by_name(results)]:
         yield f"Declared before the first result, and since taken out: {listed(dropped)}."
 
 
-def contrast_blocks(results: Results) -> Iterator[Block]:
-    tests = sum(2 if each.match.contrast.margin else 1 for each in results.contrasts)
-    for name, own in _by_name(results).items():
-        rows = []
-        for each in own:
-            where = f"{each.match.a.label} minus {each.match.b.label}"
-            where += f" ({each.match.rest})" if each.match.rest else ""
-            if each.problem:
-                rows.append([where, *"––––––", f"Not tested, since {each.problem}"])
-                continue
-            row, said = each.rows[0], f"{verdict(each).capitalize()}. {_advice(each)}"
-            figures = figure_text(row["effect"], "+"), _interval(row), p_text(row["p_adjusted"])
-            rows.append([where, row["seeds"], *_means(each), *figures, said.strip()])
-        tested = [each for each in own if not each.problem]
-        yield Block(
-            f"Contrast: {name}" + ("" if own[0].declared else " (not declared before the first result)"),
-            _method(tested, tests) if tested else "There is nothing to test yet.",
-            _figure(tested[:_MOST_DRAWN]) if tested else None,
-            ("Comparison", "Seeds", "First", "Second", "Gap", "Interval", "Corrected p", "Outcome"),
-            rows,
-        )
-
-
-def _method(tested: list[Judged], tests: int) -> str:
-    first = tested[0]
-    parts = [f"The measure is {first.measure}, and the gap is the first side’s mean minus the second’s."]
-    if first.match.paired:
-        parts.append("The two sides of a seed share a corpus, so the test is paired, and a line joins them.")
-    else:
-        parts.append("The two sides have different corpora, so the test is unpaired.")
-    if first.match.contrast.summary == "curve":
-        parts.append("The p-value is from a cluster test, which asks whether the curves differ anywhere.")
-    if tests > 1:
-        parts.append(
-            f"The {tests} tests of this study’s contrasts are corrected together by Holm’s method, and their "
-            "intervals hold together at 95%."
-        )
-    else:
-        parts.append("The interval is one of 95%.")
-    parts.append("Each point is one seed, and a bar is their mean.")
-    if len(tested) > _MOST_DRAWN:
-        parts.append(f"The figure has the first {_MOST_DRAWN} comparisons.")
-    return " ".join(parts)
-
-
-def _figure(tested: list[Judged]) -> Figure:
-    with_curves = bool(tested[0].curves)
-    figure, axes = panels(
-        len(tested) * (1 + with_curves), 2 if with_curves else 3, (4.6 if with_curves else 3.3, 2.7)
+def _plot(tested: list[Judged]) -> Plot:
+    shown = tested[:MOST_CELLS]
+    sides = [
+        (each, dict(zip((each.match.a.label, each.match.b.label), each.values, strict=True)))
+        for each in shown
+    ]
+    rows: list[Row] = [
+        (each.match.rest, {label: list(v.values()) for label, v in both.items()}) for each, both in sides
+    ]
+    if len(shown) == 1:
+        rows = [(label, {"": values}) for label, values in rows[0][1].items()]
+    points = [
+        (each.match.rest, label, *seed)
+        for each, both in sides
+        for label, own in both.items()
+        for seed in own.items()
+    ]
+    paired = all(each.match.paired for each in shown)
+    caption = sentences(
+        "A point is one seed, and a bar their mean.",
+        paired and "A line joins the two scores of a seed.",
+        len(tested) > len(shown) and f"These are the first {len(shown)} of {len(tested):,} conditions.",
     )
-    places = iter(axes)
-    for each in tested:
-        labels, title = [each.match.a.label, each.match.b.label], wrapped(each.match.rest, 40)
-        if with_curves:
-            curves, metric = dict(zip(labels, each.curves, strict=True)), each.match.contrast.metric
-            plot_curves(curves, ylabel=metric, title=title, criterion=each.criterion, ax=(ax := next(places)))
-            legend_inside(ax)
-        values = [(label, list(side.values())) for label, side in zip(labels, each.values, strict=True)]
-        plot_seeds(next(places), values, each.measure, "" if with_curves else title, joined=each.match.paired)
-    return figure
+    data = pd.DataFrame(points, columns=["condition", "side", "seed", "value"])
+    return Plot(strips(rows, _measure(shown[0]), joined=paired), data, caption)
+
+
+def contrast_blocks(results: Results) -> Iterator[Block]:
+    rows, curves = [], []
+    for name, own in _by_name(results).items():
+        late = "" if own[0].declared else " (not declared before the first result)"
+        rows.append([f"{name}: {own[0].match.a.label} minus {own[0].match.b.label}{late}"])
+        form = next((_form(results, each) for each in own if each.rows), "")
+        for each in own:
+            if each.problem:
+                rows.append([each.match.rest or "all", *"––––––", f"Not tested, since {each.problem}"])
+                continue
+            row, means = each.rows[0], [number(pd.Series(side).mean(), form) for side in each.values]
+            figures = (
+                number(row["effect"], f"+{form}"),
+                interval(row["low"], row["high"], form),
+                p_text(row["p_adjusted"]),
+            )
+            outcome = sentences(f"{verdict(each).capitalize()}.", _advice(each))
+            rows.append([each.match.rest or "all", row["seeds"], *means, *figures, outcome])
+        curves += [each for each in own if each.curves][:_MOST_TOLD]
+    if rows:
+        columns = "Condition", "Seeds", "First", "Second", "Gap", "Interval", "Corrected p", "Outcome"
+        yield Block(
+            "Contrasts", _method(results), [_curves(each) for each in curves[:MOST_CELLS]], columns, rows
+        )
+
+
+def _method(results: Results) -> str:
+    every = results.contrasts
+    tests, paired = (
+        sum(2 if each.match.contrast.margin else 1 for each in every),
+        {each.match.paired for each in every},
+    )
+    return sentences(
+        "The gap is the first side’s mean minus the second’s.",
+        True in paired
+        and "Where the two sides of a seed share a corpus, the test compares them seed by seed.",
+        False in paired and "Where they have different corpora, it compares two independent sets of seeds.",
+        any(each.match.contrast.summary == "curve" for each in every)
+        and "Whole curves are compared by a cluster test.",
+        tests > 1
+        and f"The {tests:,} tests are corrected together by Holm’s method, and their intervals hold together "
+        "at 95%.",
+    )
+
+
+def _curves(judged: Judged) -> Plot:
+    match = judged.match
+    points = [
+        (side.label, seed, step, value)
+        for side, seeds, curves in zip((match.a, match.b), judged.values, judged.curves, strict=True)
+        for seed, curve in zip(seeds, curves, strict=True)
+        for step, value in zip(curve.steps, curve.values, strict=True)
+    ]
+    panel = (
+        ", ".join(filter(None, (match.contrast.name, match.rest))),
+        pd.DataFrame(points, columns=["group", "seed", "step", "value"]),
+    )
+    options = {"run": "seed", "ylabel": match.contrast.metric, "criterion": judged.criterion}
+    return plots([panel], lambda ax, rows: plot_curves(rows, ax=ax, **options))[0]  # type: ignore[arg-type]

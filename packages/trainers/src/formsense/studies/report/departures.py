@@ -5,11 +5,43 @@ from typing import Any, NamedTuple
 
 from ..instrument import Block
 from ..plan import Job, Plan, typical_config
-from .blocks import counted
+from .text import counted
 
 ADDITION, UNSTATED = "our addition", "not stated"
 _NO_EFFECT = {"seed", "architecture", "gpu_bf16", "gpu_compile", "snapshots", "transformers_config"}
 _NEUTRAL = {"recipe": "paper", "attention_gain": 1}  # values at which a setting of ours adds nothing
+
+# Each setting in words, and after a bar what it means to leave it unset.
+_WORDS = {
+    "corpora": "Corpora",
+    "seeds": "Seeds",
+    "one corpus for all seeds": "All seeds share one corpus",
+    "search trials": "Trials in a search for settings|no search",
+    "model": "Model",
+    "recipe": "Our set of default training settings",
+    "embedding": "Size of an embedding",
+    "hidden": "Size of a hidden layer",
+    "layers": "Layers",
+    "decoder_layers": "Layers of the decoder|as in the encoder",
+    "heads": "Attention heads|none",
+    "attention_gain": "Scale of the attention’s starting weights",
+    "learning_rate": "Learning rate",
+    "batch_size": "Rows in a batch",
+    "batching": "How batches are formed",
+    "dropout": "Dropout",
+    "weight_decay": "Weight decay",
+    "warmup_steps": "Steps over which the learning rate rises",
+    "decay_fraction": "Share of training over which the learning rate falls",
+    "clip_value": "Limit on each value of the gradient|no limit",
+    "clip_norm": "Limit on the length of the gradient|no limit",
+    "max_steps": "Most training steps|no limit",
+    "max_epochs": "Most epochs|no limit",
+    "patience": "Evaluations without improvement before training stops|never stops early",
+    "eval_every": "Steps between evaluations|once an epoch",
+    "eval_rows": "Validation rows in each evaluation|all",
+    "open_target": "Training target for each word that an open slot allows",
+    "forbidden_target": "Training target for a word that an open slot forbids",
+}
 
 
 class Published(NamedTuple):
@@ -29,9 +61,9 @@ def searched(choices: Any) -> str:
     return _shown(low) if low == high else f"searched, {_shown(low)} to {_shown(high)}"
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Any, unset: str = "") -> str:
     if value is None or isinstance(value, bool):
-        return {None: "not set", True: "yes", False: "no"}[value]
+        return {None: unset or "none", True: "yes", False: "no"}[value]
     if isinstance(value, int | float):
         return f"{value:,}" if isinstance(value, int) else f"{value:.3g}"
     return str(value)
@@ -53,9 +85,13 @@ def differences_block(
     plan: Plan,
     corpus_settings: Callable[[Job], dict[str, Any]],
     published: Callable[[Job], Mapping[str, Published]],
+    words: Mapping[str, str],
     always: str,
 ) -> tuple[Block, int]:
-    """`published` gives the paper's settings for a job's model. Any that it lacks is an addition of ours."""
+    """`published` gives the paper's settings for a job's model. Any that it lacks is an addition of ours.
+
+    `words` describes the study's own settings, as `_WORDS` does those of training.
+    """
     ours, theirs = dict[str, dict[Any, None]](), dict[str, dict[Published, None]]()
     corpora = ", ".join(sorted({job.corpus for job in plan.jobs}))
     for job in plan.cells.values():
@@ -66,11 +102,13 @@ def differences_block(
             idle = fact.value in (ADDITION, UNSTATED) and (not value or value == _NEUTRAL.get(key))
             if value != fact.value and not idle:
                 theirs.setdefault(key, {})[fact] = None
-    rows = [
-        [key, "; ".join(map(_shown, ours[key])), "; ".join(dict.fromkeys(map(_credited, facts)))]
-        for key, facts in theirs.items()
-        if not any(set(ours[key]) == set(fact.swept) for fact in facts)
-    ]
+    rows = []
+    for key, facts in theirs.items():
+        if not any(set(ours[key]) == set(fact.swept) for fact in facts):
+            label, _, unset = {**_WORDS, **words}.get(key, key).partition("|")
+            here = "; ".join(_shown(value, unset) for value in ours[key])
+            there = "; ".join(dict.fromkeys(_credited(fact, unset) for fact in facts))
+            rows.append([label, here, there, "–" if " " in key or key == "corpora" else key])
     rows.sort(key=lambda row: (row[2] == ADDITION, row[2] == UNSTATED))
     count = sum(row[2] not in (ADDITION, UNSTATED) for row in rows)
     lead = (
@@ -79,8 +117,9 @@ def differences_block(
         else "Every setting that the paper or its authors’ code gives is the same here."
     )
     text = f"{lead} “Our addition” marks a setting that the paper has no counterpart of. {always}"
-    return Block("How this differs from the paper", text, None, ("Setting", "Here", "Paper"), rows), count
+    columns = "Setting", "Here", "In the paper", "Name in a study file"
+    return Block("How this differs from the paper", text, (), columns, rows, folded=True), count
 
 
-def _credited(fact: Published) -> str:
-    return _shown(fact.value) + (f" ({fact.source})" if fact.source else "")
+def _credited(fact: Published, unset: str) -> str:
+    return _shown(fact.value, unset) + (f" ({fact.source})" if fact.source else "")

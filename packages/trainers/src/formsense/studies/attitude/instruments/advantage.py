@@ -14,7 +14,7 @@ from formsense.probing import (
 from ...comparisons import ALPHA
 from ...instrument import Block, Instrument, Measurement, Metric, Run, validation_curves
 from ...plan import Job
-from ...report.blocks import number, p_text, spread
+from ...report.text import number, p_text, spread
 from ...results import Results, by_seed
 from .. import paper
 from ..contrasts import tests_of
@@ -56,13 +56,14 @@ def _null_block(results: Results) -> Iterator[Block]:
             "The paper’s test where there is no difference",
             "With equal shares, distinct value tokens and a dataset for each seed, the factive and the "
             f"contrafactive are interchangeable, so a sound test rejects {ALPHA:.0%} of the time at most. "
-            "The paper’s test is applied to each run’s checkpoints. The last three columns are uncorrected "
+            "The paper’s test is applied to each run’s checkpoints. The last three columns are raw "
             "p-values of the tests across seeds, which take the same runs together.",
             columns=(
-                *("Runs", "Paper’s test rejects in", "Factive ahead", "Contrafactive ahead"),
+                *("Condition", "Paper’s test rejects in", "Factive ahead", "Contrafactive ahead"),
                 *("p, steps to criterion", "p, mean correctness", "p, clusters"),
             ),
             rows=found,
+            folded=True,
         )
 
 
@@ -80,16 +81,17 @@ def blocks(results: Results) -> Iterator[Block]:
         if len(role) > 1:
             advantages.append([*row, rejected])
     if advantages:
-        columns = "f > c", "Paper", "nf > c", "Paper", "f > nf", "Paper"
+        columns = (name for pair in ("f > c", "nf > c", "f > nf") for name in (pair, f"Paper’s {pair}"))
         yield Block(
             "Advantage beside the paper",
-            "The percentage of checkpoints at which one verb is ahead of another, ties left out (f factive, "
-            f"c contrafactive, nf non-factive): mean and range over {own.seeds}. The last column counts the "
-            "runs in which the paper’s test finds f and c to differ. That test treats checkpoints as "
-            "independent and rejects too often; it is here to replicate the paper, and no conclusion rests "
-            "on it.",
-            columns=("Runs", *columns, "Paper’s test rejects in"),
+            "The percentage of checkpoints, or evaluations during training, at which one verb is ahead of "
+            "another, ties left out (f factive, c contrafactive, nf non-factive): mean and range over "
+            f"{own.seeds}. The last column counts the runs in which the paper’s test finds f and c to "
+            "differ. That test treats checkpoints as independent and rejects too often; it is here to "
+            "replicate the paper, and no conclusion rests on it.",
+            columns=("Condition", *columns, "Paper’s test rejects in"),
             rows=advantages,
+            folded=True,
         )
 
 

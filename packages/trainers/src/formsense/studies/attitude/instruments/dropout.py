@@ -8,7 +8,7 @@ from formsense import trainers
 
 from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import Job
-from ...report.blocks import listed, number, spread
+from ...report.text import listed, number, spread
 from ...results import Results, by_seed
 from .. import paper
 from ..languages import by_task, configs, roles
@@ -48,7 +48,7 @@ def _correctness(results: Results, production: bool) -> Iterator[Block]:
             )
             if len(mean):
                 ours = [number(x, ".3f") for x in (low.min(), mean.mean(), sd.mean())]
-                theirs = [number(minima and minima[place], "g")] if production else []
+                theirs = [number(minima and minima[place], ".3f")] if production else []
                 lines.append([results.names[cell], verb, ours[0], *theirs, *ours[1:]])
     if lines:
         over = listed(
@@ -59,8 +59,9 @@ def _correctness(results: Results, production: bool) -> Iterator[Block]:
             f"{'Correctness' if production else 'Comprehension'} with dropout on",
             f"Percent correct in {over}. The minimum is over all passes and seeds; the mean and the standard "
             f"deviation are over one run’s passes, then averaged over {results.seeds}.",
-            columns=("Runs", "Verb", "Minimum", *theirs, "Mean", "Standard deviation"),
+            columns=("Condition", "Verb", "Minimum", *theirs, "Mean", "Standard deviation"),
             rows=lines,
+            folded=True,
         )
 
 
@@ -79,8 +80,9 @@ def _preference(results: Results) -> Iterator[Block]:
             "Verb preference with dropout on",
             "The percentage of factives where more than one verb is right, averaged over each run’s dropout "
             f"passes: mean and range over {results.seeds}.",
-            columns=("Runs", "Factive", "Standard deviation over passes", "Paper"),
+            columns=("Condition", "Factive", "Standard deviation over passes", "Paper’s factive"),
             rows=preference,
+            folded=True,
         )
 
 

@@ -9,9 +9,9 @@ from formsense.trainers.runs.folder import open_run
 from ...corpora import read_split
 from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import Job
-from ...report.blocks import number, spread
+from ...report.text import number, spread
 from ...results import Results, by_seed
-from ..languages import LABELS, by_task, configs, planned_groups
+from ..languages import BASELINES, LABELS, by_task, configs, planned_groups
 
 _COLUMNS = {
     "production": ["source", "condition", "allowed_verbs", "matching", "matching_clause"],
@@ -50,29 +50,49 @@ def blocks(results: Results) -> Iterator[Block]:
             groups = [(verb, f"verb={verb}") for verb in languages[cell].meanings]
             for verb, group in groups if production else (*groups, ("all verbs", "all")):
                 line = [own.names[cell], verb, spread(100 * by_seed(rows, group, "test_correct"))]
-                if not production:
-                    line.append(number(100 * by_seed(rows, group, "verb_only_baseline").mean()))
+                baseline = "lookup_baseline" if production else "verb_only_baseline"
+                line.append(number(100 * by_seed(rows, group, baseline).mean()))
                 for kind in ("verb", "clause", "both") if production else LABELS:
-                    line.append(number(100 * by_seed(rows, group, f"{kind}_errors").mean(), ".3f"))
+                    line.append(number(100 * by_seed(rows, group, f"{kind}_errors").mean()))
                 lines.append(line)
         means = f"without dropout: means over {own.seeds}, with the range."
         if production:
-            text = f"Percentages of the test rows that allow each verb, {means}"
-            columns = ["Runs", "Verb", "Correct", "Wrong verb", "Wrong clause", "Both wrong"]
-            yield Block("Test scores and error types", text, columns=columns, rows=lines)
+            text = (
+                f"Percentages of the test rows that allow each verb, {means} The baseline is "
+                f"{BASELINES[baseline]}."
+            )
+            columns = ["Condition", "Verb", "Correct", "Baseline", "Wrong verb", "Wrong clause", "Both wrong"]
+            yield Block("Test scores and error types", text, columns=columns, rows=lines, folded=True)
         else:
             text = (
                 f"Percentages of each verb’s test rows, {means} The baseline answers each verb with its "
                 "commonest label in training. The last three columns divide the errors by the answer that "
                 "was given."
             )
-            columns = ["Runs", "Verb", "Correct", "Verb-only baseline", *(f"Wrongly “{x}”" for x in LABELS)]
-            yield Block("Comprehension test scores beside the baseline", text, columns=columns, rows=lines)
+            columns = [
+                "Condition",
+                "Verb",
+                "Correct",
+                "Verb-only baseline",
+                *(f"Wrongly “{x}”" for x in LABELS),
+            ]
+            yield Block(
+                "Comprehension test scores beside the baseline",
+                text,
+                columns=columns,
+                rows=lines,
+                folded=True,
+            )
 
 
 def metrics(job: Job) -> Iterator[Metric]:
     groups = [group for group in planned_groups(job) if group == "all" or group.startswith("verb=")]
-    yield Metric("test_correct", "The share of test rows that the best model decodes correctly.", groups)
+    yield Metric(
+        "test_correct",
+        "The share of test rows that the best model decodes correctly.",
+        groups,
+        baselines=BASELINES,
+    )
     production = job.corpus_settings.get("task") != "comprehension"
     for kind in ("verb", "clause", "both", "other") if production else (*LABELS, "other"):
         yield Metric(f"{kind}_errors", "The share of test rows with an error of this kind.", groups)

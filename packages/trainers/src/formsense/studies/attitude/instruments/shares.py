@@ -24,7 +24,7 @@ def blocks(results: Results) -> Iterator[Block]:
             for cell, config in languages.items()
             for verb, meaning in config.meanings.items()
         ]
-        columns = ["Runs", "Verb", "Presupposes", "Asserts"]
+        columns = ["Condition", "Verb", "Presupposes", "Asserts"]
         if all(config.verbs == next(iter(languages.values())).verbs for config in languages.values()):
             rows, columns = [row[1:] for row in rows if row[0] == rows[0][0]], columns[1:]
         yield Block(

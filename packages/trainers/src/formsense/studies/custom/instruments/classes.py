@@ -18,7 +18,8 @@ from ..baselines import Baselines
 
 BASELINES = Baselines(
     "probe",
-    "The exemplar probe",
+    "Classes of words",
+    "sorting words into their classes",
     {
         "untrained": "the untrained model",
         "frequency": "token frequency",
@@ -64,7 +65,7 @@ def measure(run: Run) -> Iterator[Measurement]:
 
 
 def metrics(job: Job) -> list[Metric]:
-    return [Metric(name, meaning, list(probes(job.found["classes"]))) for name, meaning in _MEANINGS.items()]
+    return BASELINES.declared(_MEANINGS, list(probes(job.found["classes"])))
 
 
 def compare(results: Results) -> Iterator[Comparison]:
@@ -81,8 +82,8 @@ def blocks(results: Results) -> Iterator[Block]:
             "pick whose vector is nearest its own. Chance is one over the number of classes. The model’s "
             "vectors are its input embeddings. The baselines are those embeddings before training, a "
             "word’s frequency alone, and counts of its sentence-mates, the tokens that it shares a "
-            f"sentence with. A point is one seed, and the table has means and ranges over {results.seeds}.",
-            BASELINES.figure(results, "Probe accuracy"),
+            f"sentence with. The table has means and ranges over {results.seeds}.",
+            [BASELINES.plot(results, "Probe accuracy")],
             ("Classes", "Model", "Untrained", "Frequency", "Counts"),
             lines,
         )

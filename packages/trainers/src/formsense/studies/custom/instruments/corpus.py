@@ -6,7 +6,8 @@ from formsense.trainers.files import read_json
 
 from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import Job
-from ...report.blocks import each_corpus, mean_of
+from ...report.blocks import each_corpus
+from ...report.text import mean_of
 from ...results import Results
 from ..design import SPLITS
 
@@ -32,8 +33,8 @@ def metrics(job: Job) -> list[Metric]:
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    sizes, examples = [], []
-    for name, cell, rows in each_corpus(results):
+    sizes = []
+    for name, _, rows in each_corpus(results):
         counts = [
             "{} ({})".format(*(mean_of(rows, "corpus", f"{split}_{n}", ",.0f") for n in ("rows", "distinct")))
             for split in SPLITS
@@ -41,19 +42,15 @@ def blocks(results: Results) -> Iterator[Block]:
         shares = [mean_of(rows, "corpus", f"{split}_overlap", ".1%") for split in SPLITS[1:]]
         words = mean_of(rows, "corpus", "tokens", ".1f"), mean_of(rows, "corpus", "vocabulary", ",.0f")
         sizes.append([name, *counts, *shares, *words])
-        for source, target, groups in results.plan.cells[cell].found["examples"]:
-            examples.append([name, f"{source} → {target}" if target else source, ", ".join(groups)])
     yield Block(
-        "Example rows", "The first training rows of one seed.", None, ("Corpus", "Row", "Groups"), examples
-    )
-    yield Block(
-        "Corpora",
+        "Sizes of the corpora",
         "Means over the seeds’ corpora. Each split has its number of rows, with the number of different "
         "ones in brackets. Overlap is the share of rows that are in the training split too.",
         columns=(
             *("Corpus", "Train", "Validation", "Test", "Validation overlap", "Test overlap"),
-            *("Tokens a row", "Vocabulary"),
+            *("Tokens a row", "Different tokens"),
         ),
+        folded=True,
         rows=sizes,
     )
 

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from formsense.logic_corpora import ngram_baseline
 from formsense.trainers.data.pair_files import SENTENCES, Pair, groups_of
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint, read_json
@@ -17,14 +16,16 @@ from ...comparisons import Comparison
 from ...corpora import once, read_column
 from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import Job
-from ...report.blocks import mean_of
+from ...report.text import mean_of
 from ...results import Results
 from ..baselines import Baselines
 from ..materials import pairs_of
+from .ngrams import log_probabilities
 
 BASELINES = Baselines(
     "pairs",
     "Minimal pairs",
+    "the minimal pairs",
     {"untrained": "the untrained model", "frequency": "token frequency", "ngram": "the n-gram model"},
 )
 _MEANINGS = {
@@ -38,7 +39,6 @@ _MEANINGS = {
     "pairs_ngram": "The score on the minimal pairs of a Kneser-Ney n-gram model of the training rows.",
     "pairs_seen": "The share of minimal pairs whose good sentence is a training row.",
 }
-_MOST_COUNTED = 4_000_000  # tokens, for the n-gram model
 
 
 def measure(run: Run) -> Iterator[Measurement]:
@@ -72,7 +72,7 @@ def _wins(margins: np.ndarray) -> list[float]:
 
 def _without_a_model(run: Run, pairs: list[Pair]) -> dict[str, list[float]]:
     vocabulary = read_json(run.corpus / "corpus.json")["vocabulary"]
-    train, validation = (read_column(run.corpus, split, "text") for split in ("train", "validation"))
+    train = read_column(run.corpus, "train", "text")
     sentences = [pair[key].split() for pair in pairs for key in SENTENCES]
     asked = pa.array(map(" ".join, sentences), train.type)
 
@@ -85,8 +85,7 @@ def _without_a_model(run: Run, pairs: list[Pair]) -> dict[str, list[float]]:
     total = sum(counts.values()) + len(train)  # the ends of sentences too
     frequency = np.array([sum(np.log(counts[word] / total) for word in words) for words in sentences])
 
-    room = np.searchsorted(np.cumsum(pc.count_substring(train, " ").to_numpy() + 1), _MOST_COUNTED)
-    ngram = ngram_baseline(train[: int(room)], validation, asked, vocabulary).others
+    ngram = log_probabilities(run.corpus, asked).others
     return {
         "pairs_frequency": _wins(frequency[::2] - frequency[1::2]),
         "pairs_ngram": _wins(ngram[::2] - ngram[1::2]),
@@ -95,7 +94,7 @@ def _without_a_model(run: Run, pairs: list[Pair]) -> dict[str, list[float]]:
 
 
 def metrics(job: Job) -> list[Metric]:
-    return [Metric(name, meaning, job.found["pair_groups"]) for name, meaning in _MEANINGS.items()]
+    return BASELINES.declared(_MEANINGS, job.found["pair_groups"])
 
 
 def compare(results: Results) -> Iterator[Comparison]:
@@ -110,13 +109,12 @@ def blocks(results: Results) -> Iterator[Block]:
     )
     yield Block(
         "Minimal pairs",
-        "A minimal pair is a good sentence and a bad one that differ a little. The score is how often the "
-        "good one is found the more probable, and chance is 0.50. Three baselines show what the pairs give "
-        "away: the model before training; token frequency, which ignores order; and an n-gram model, which "
-        "predicts each token from the few before it. A point is one seed, and the table has means and "
+        "The score is the share of minimal pairs that a model gets right, and chance is 0.50. Three "
+        "baselines show what the pairs give away: the model before training; token frequency, which ignores "
+        "order; and an n-gram model. The table has means and "
         f"ranges over {results.seeds}.",
-        BASELINES.figure(results, "Good sentence preferred"),
-        ("Pairs", "Model", "Untrained", "Frequency", "N-gram", "Good sentence is in train"),
+        [BASELINES.plot(results, "Minimal pairs right")],
+        ("Pairs", "Model", "Untrained", "Frequency", "N-gram", "Good sentence was trained on"),
         [line if len(line) == 1 else [*line, next(seen)] for line in BASELINES.lines(results)],
     )
 

@@ -5,28 +5,27 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from formsense.probing import plot_curves
 from formsense.trainers.files import read_json, read_table
 
 from ...corpora import once, read_split
-from ...instrument import Block, Instrument, Measurement, Metric, Run, validation_curves
+from ...instrument import Block, Instrument, Measurement, Metric, Plot, Run, validation_curves
 from ...plan import Job, typical_config
-from ...report.blocks import mean_of, spread
-from ...report.panels import legend_inside, panels, wrapped
+from ...report.panels import MOST_CELLS, cell_panels, plots
+from ...report.text import mean_of, sentences, spread
 from ...results import Results, by_seed
 
 _MEANINGS = {
-    "correct": (
-        "The share of rows for which the model, taking its likeliest token at each step, gives the target."
-    ),
-    "loss": (
-        "Cross-entropy: how surprised the model is by each token that it predicts, in nats. Lower is better."
-    ),
+    "correct": ("The share of rows for which the model’s likeliest answer, token by token, is the target."),
+    "loss": ("How surprised the model is by each token that it predicts, in nats. Lower is better."),
     "perplexity": "e to the power of the loss: among how many tokens the model is, in effect, choosing.",
 }
-_MOST_LINES, _MOST_PANELS = 7, 24
+BASELINES = {
+    "correct": {"commonest_target": "always giving the commonest target"},
+    "loss": {"loss_ngram": "the n-gram model"},
+}
+_MOST_LINES = 7
 
 
 def measure(run: Run) -> Iterator[Measurement]:
@@ -64,8 +63,8 @@ def metrics(job: Job) -> Iterator[Metric]:
     masked = typical_config(job.training, job.search).objective == "masked"
     for name, meaning in _MEANINGS.items():
         if {"correct": job.found["labelled"], "perplexity": not masked}.get(name, True):
-            yield Metric(name, meaning, validation, curve=True)
-            yield Metric(name, meaning, [*test, *validation])
+            yield Metric(name, meaning, validation, curve=True, baselines=BASELINES.get(name, {}))
+            yield Metric(name, meaning, [*test, *validation], baselines=BASELINES.get(name, {}))
     if job.found["labelled"]:
         meaning = "The share of rows that is correct if the answer is always the commonest target of train."
         yield Metric("commonest_target", meaning, [*test, *validation])
@@ -76,17 +75,9 @@ def main_metric(rows: pd.DataFrame) -> str:
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    figure, left_out = _curves(results)
-    yield Block(
-        "Learning curves",
-        f"Scores on the validation rows during training: means over {results.seeds}. "
-        + " ".join(
-            f"“{name}” is {_MEANINGS[name][0].lower()}{_MEANINGS[name][1:]}"
-            for name in dict.fromkeys(map(main_metric, results.cells.values()))
-        )
-        + (" Some groups do not fit in the figure, and are in measurements.csv." if left_out else ""),
-        figure,
-    )
+    drawn, note = _curves(results)
+    text = f"Scores on the validation rows during training: means over {results.seeds}, with their intervals."
+    yield Block("Learning curves", sentences(text, note), drawn)
     labelled, lines = main_metric(results.measurements) == "correct", []
     for cell, rows in results.cells.items():
         lines.append([results.names[cell]])
@@ -101,28 +92,30 @@ def blocks(results: Results) -> Iterator[Block]:
                     spread(by_seed(rows, str(group), "correct"), ".3f"),
                     mean_of(rows, str(group), "commonest_target", ".3f"),
                 ]
-            lines.append([*line, spread(own["value"], ".3f")])
+            line.append(spread(own["value"], ".3f"))
+            lines.append(line if labelled else [*line, mean_of(rows, str(group), "loss_ngram", ".3f")])
     yield Block(
         "Scores by group",
-        "Of each run’s best model, the one with the lowest validation loss: means and ranges over "
+        "Of each run’s best model: means and ranges over "
         f"{results.seeds}."
         + (" The baseline always answers with the commonest target in training." if labelled else ""),
-        columns=("Group", "Scored on", *(("Correct", "Baseline") if labelled else ()), "Loss"),
+        columns=(
+            "Group",
+            "Scored on",
+            *(("Correct", "Baseline", "Loss") if labelled else ("Loss", "N-gram model’s loss")),
+        ),
         rows=lines,
-        folded=len(lines) > 30,
+        folded=True,
     )
 
 
-def _curves(results: Results) -> tuple[Figure, bool]:
-    """For each cell, a panel for each kind of group: depth=1 and depth=2 share one."""
-    wanted: list[tuple[Any, str, pd.DataFrame]] = []
-    left_out = False
-    for cell, rows in results.cells.items():
-        metric = main_metric(rows)
-        curves = rows[(rows["metric"] == metric) & rows["step"].notna()]
-        if (
-            metric == "loss" and curves["step"].nunique() > 2
-        ):  # the loss before training would flatten the rest
+def _curves(results: Results) -> tuple[list[Plot], str]:
+    """For each cell, a figure for each kind of group: depth=1 and depth=2 share one."""
+    during = results.measurements[results.measurements["step"].notna()]
+    (cells, note), wanted, left_out = cell_panels(results, during), [], False
+    for name, rows in cells:
+        curves = rows[rows["metric"] == (metric := main_metric(rows))]
+        if metric == "loss" and curves["step"].nunique() > 2:  # the first would flatten the rest
             curves = curves[curves["step"] > 0]
         if curves["group"].nunique() > 1:
             curves = curves[curves["group"] != "all"]
@@ -131,12 +124,14 @@ def _curves(results: Results) -> tuple[Figure, bool]:
         ):
             groups = own["group"].unique()
             left_out |= len(groups) > _MOST_LINES
-            wanted.append((cell, metric, own[own["group"].isin(groups[:_MOST_LINES])]))
-    figure, axes = panels(min(len(wanted), _MOST_PANELS), 2, (4.9, 3.0))
-    for ax, (cell, metric, own) in zip(axes, wanted, strict=False):
-        plot_curves(own, run="seed", ylabel=metric, title=wrapped(results.names[cell], 50), ax=ax)
-        legend_inside(ax)
-    return figure, left_out or len(wanted) > _MOST_PANELS
+            wanted.append((name, own[own["group"].isin(groups[:_MOST_LINES])]))
+    if left_out or len(wanted) > MOST_CELLS:
+        note += " Some groups do not fit in the figures, and are in measurements.csv."
+
+    def draw(ax: Any, rows: pd.DataFrame) -> None:
+        plot_curves(rows, run="seed", ylabel=rows["metric"].iloc[0].capitalize(), ax=ax)
+
+    return plots(wanted[:MOST_CELLS], draw, each=1), note.strip()
 
 
 INSTRUMENT = Instrument("scores", 1, measure, blocks=blocks, metrics=metrics)

@@ -7,7 +7,8 @@ from formsense.logic_corpora import audit, stats
 from ...corpora import once
 from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import CELL, Job
-from ...report.blocks import each_corpus, mean_of
+from ...report.blocks import each_corpus
+from ...report.text import mean_of
 from ...results import Results, by_cell, seeds_phrase
 from ..design import holds_out
 
@@ -45,10 +46,19 @@ def _baselines(results: Results) -> Iterator[Block]:
         yield Block(
             "Generalisation to held-out structure" if held_out else "Perplexity against baselines",
             f"Mean perplexity over {seeds_phrase(audited)}. {about_test if held_out else ''}"
-            "The n-gram model is Kneser-Ney, of the order that does best on validation. For syntactic, the "
-            "generator’s own probabilities score the same sentences, and the last column is the lowest "
-            "perplexity that any model can expect on a fresh draw.",
-            columns=("Runs", "Validation", "N-gram", "Generator", "Test", "N-gram", "Generator", "Best"),
+            "The n-gram model looks as far back as does best on validation. For syntactic, the "
+            "probabilities of the program that generated the corpus score the same sentences, and the last "
+            "column is the lowest perplexity that any model can expect on a fresh draw.",
+            columns=(
+                "Condition",
+                *(
+                    f"{split}: {model}"
+                    for split in ("Validation", "Test")
+                    for model in ("model", "n-gram", "generator")
+                ),
+                "Lowest possible",
+            ),
+            folded=not held_out,
             rows=lines,
         )
 
@@ -62,15 +72,16 @@ def blocks(results: Results) -> Iterator[Block]:
     yield Block(
         "What the corpora contain",
         "Shares of formulas, compared without synonyms, as means over the seeds’ corpora. Duplicates, "
-        "tautologies and contradictions are in training, and overlap is with training. “Swaps that break” "
-        "is how often putting another connective of the same arity in one place breaks the corpus’s rule: "
-        "one cue that a learner has for telling them apart. Worlds are redrawn where the connectives "
-        "cannot separate them.",
+        "tautologies (always true) and contradictions (never true) are in training, and overlap is with "
+        "training. “Swaps that break” is how often putting another connective of the same kind in one place "
+        "breaks the corpus’s rule: one cue that a learner has for telling them apart. In informativity, the "
+        "given situations, or worlds, are redrawn where the connectives cannot separate them.",
         columns=(
             *("Corpus", "Duplicates", "Validation overlap", "Test overlap", "Tautologies", "Contradictions"),
             *("Swaps that break", "Worlds redrawn"),
         ),
         rows=audits,
+        folded=True,
     )
 
 

@@ -6,7 +6,8 @@ from formsense.logic_corpora import stats
 
 from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import Job
-from ...report.blocks import each_corpus, mean_of
+from ...report.blocks import each_corpus
+from ...report.text import mean_of
 from ...results import Results
 
 
@@ -29,12 +30,17 @@ def blocks(results: Results) -> Iterator[Block]:
     ]
     yield Block(
         "Corpora beside the paper",
-        "Means per training sentence. The paper’s stated γ of 0.85 gives shorter sentences than its table "
-        "shows; about 0.88 comes close.",
+        "Means per training sentence. The setting γ decides how readily a sentence branches. The paper’s "
+        "stated 0.85 gives shorter sentences than its table shows; about 0.88 comes close.",
         columns=(
             "Corpus",
-            *(c for m in ("Tokens", "Symbols", "Operators", "Distinct") for c in (m, "Paper")),
+            *(
+                c
+                for m in ("Tokens", "Symbols", "Operators", "Different symbols")
+                for c in (m, f"Paper’s {m.lower()}")
+            ),
         ),
+        folded=True,
         rows=sizes,
     )
 

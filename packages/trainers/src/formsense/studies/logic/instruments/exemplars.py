@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from scipy.stats import combine_pvalues
 
 from formsense.logic_corpora import (
@@ -23,14 +22,14 @@ from formsense.trainers.runs.folder import read_tokens
 
 from ...comparisons import ALPHA, Comparison, paired_comparison
 from ...counts import COUNTS
-from ...instrument import Block, Instrument, Measurement, Metric, Run
-from ...plan import Cell, Job
-from ...report.blocks import mean_of, spread
-from ...report.panels import legend_below
+from ...instrument import Block, Instrument, Measurement, Metric, Plot, Run
+from ...plan import CELL, Cell, Job
+from ...report.panels import cell_panels, plots
+from ...report.strips import cell_strips
+from ...report.text import each_cell, mean_of, sentences, spread
 from ...results import Results, by_seed
 from .. import findings
 from ..design import CONTROL, own_connectives
-from ..figures import boxes, grid, panel_title
 from ..probes import (
     ALL,
     THREE_WAY,
@@ -42,6 +41,8 @@ from ..probes import (
     planned_rivals,
     title,
 )
+
+_MOST_DRAWN = 7  # pairs of connectives
 
 
 def measure(run: Run) -> Iterator[Measurement]:
@@ -112,75 +113,76 @@ def compare(results: Results) -> Iterator[Comparison]:
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    rows = results.measurements
-    if measured_rivals(rows):
-        yield Block(
-            "Exemplar probe",
-            "Each operator has several synonyms. The probe picks one of each as an exemplar and sorts the "
-            "others by the cosine of their input embeddings. A point is one seed, averaged over the picks, "
-            "and a cross is the same model before training. Grammar alone sets apart operators that differ "
-            "in arity, which scores 2/3 among AND, OR and NOT, so the real test is two of one arity. No "
-            f"rule distinguishes those in {CONTROL}, which is the negative control. A high score shows two "
-            "classes, and not that the model knows what either means.",
-            _probe_boxes(rows),
-        )
     yield from _scores(results)
-    if (rows["metric"] == "pc1").any():
+    rows = results.measurements[results.measurements["metric"].str.match("pc[12]")]
+    if len(rows):
+        panels, note = cell_panels(results, rows[rows["seed"] == rows.groupby(CELL)["seed"].transform("min")])
         text = (
-            "Principal components of the operators’ embeddings, scaled to unit length, from the first seed."
+            "Each point is the embedding of one synonym, from the first seed, scaled to unit length. The "
+            "axes are the first two principal components, whose shares of the variance are in brackets."
         )
-        yield Block("Operator embeddings", text, _projections(rows, results.names))
+        shares = ("{:.0%} and {:.0%}".format(*own[own["group"] == "pca"]["value"]) for _, own in panels)
+        panels = [(f"{name} ({share})", own) for (name, own), share in zip(panels, shares, strict=True)]
+        drawn = plots(panels, _projection, height=1.3, sharey=False)
+        yield Block("Operator embeddings", sentences(text, note), drawn, folded=True)
     if not own_connectives(results.plan):
         yield findings.block(results)
 
 
+def probe_plot(results: Results, probe: str) -> Plot:
+    names = {"untrained": "untrained model", "frequency": "token frequency", "counts": "token counts"}
+    return cell_strips(
+        results,
+        {"trained model": each_cell(results, probe, "accuracy")},
+        f"Probe accuracy, {title(probe)}",
+        baselines={name: each_cell(results, probe, metric) for metric, name in names.items()},
+        line=(1 / 2, "chance"),
+    )
+
+
 def _scores(results: Results) -> Iterator[Block]:
-    names, lines = results.names, []
-    for probe in (*measured_rivals(results.measurements), THREE_WAY, ALL):
+    names, lines, rivals = results.names, [], measured_rivals(results.measurements)
+    for probe in (*rivals, THREE_WAY, ALL):
         own = []
-        for cell, rows in results.cells.items():
-            if len(p_values := by_seed(rows, probe, "p_value")):
-                scores = (spread(by_seed(rows, probe, metric)) for metric in ("accuracy", "untrained"))
-                counted = (mean_of(rows, probe, name) for name in COUNTS)
-                own.append(
-                    [names[cell], *scores, *counted, f"{(p_values <= ALPHA).sum()} of {len(p_values)}"]
-                )
+        for cell, p_values in each_cell(results, probe, "p_value").items():
+            rows, apart = results.cells[cell], f"{(p_values <= ALPHA).sum()} of {len(p_values)}"
+            others = (mean_of(rows, probe, name) for name in ("untrained", *COUNTS))
+            own.append([names[cell], spread(by_seed(rows, probe, "accuracy")), *others, apart])
         lines += [[title(probe)], *own] if own else []
     if lines:
         yield Block(
-            "Probe scores",
-            f"Means and ranges over {results.seeds}. Two baselines give the probe no model: only each "
-            "token’s frequency, or only counts of the tokens that it shares a sentence with. The last "
-            "column counts runs whose own label-permutation p is at most 0.05.",
-            columns=("Runs", "Accuracy", "Untrained", "Frequency", "Counts", "Apart in"),
-            rows=lines,
+            "Exemplar probe",
+            "The probe picks one synonym of each connective as its exemplar, and gives every other synonym "
+            "to "
+            "the exemplar whose embedding is nearest. Accuracy is the share that it gets right, as a mean "
+            f"and a range over {results.seeds}. Grammar alone sets a one-place connective apart from a "
+            "two-place one, which scores 0.67 among AND, OR and NOT, so the real test is between two of one "
+            "kind. The baselines give the probe only each token’s frequency, or only counts of the tokens "
+            "that share a sentence with it. The last column counts the runs that beat chance "
+            "alone, at a raw p of 0.05.",
+            [probe_plot(results, probe) for probe in rivals[1:_MOST_DRAWN]],  # the first is beside the answer
+            ("Condition", "Accuracy", "Untrained", "Frequency", "Counts", "Runs above chance"),
+            lines,
         )
 
 
-def _probe_boxes(measurements: pd.DataFrame) -> Figure:
-    groups: dict[str, Any] = {probe: (title(probe), 1 / 2) for probe in measured_rivals(measurements)}
-    if (measurements["group"] == THREE_WAY).any():
-        groups[THREE_WAY] = title(THREE_WAY), 1 / 3
-    return legend_below(boxes(measurements, groups, "Probe accuracy")[0])
-
-
-def _projections(measurements: pd.DataFrame, names: dict[Any, str]) -> Figure:
-    figure, places = grid(measurements[measurements["metric"].str.match("pc[12]")], 2.4)
-    for ax, (cell, rows) in places:
-        rows = rows[rows["seed"] == rows["seed"].min()]
-        x, y = (rows[rows["metric"] == metric] for metric in ("pc1", "pc2"))
-        labels = [group.partition("=")[0].upper() for group in x["group"]]
-        plot_pca(
-            list(zip(x["value"], y["value"], strict=True)), labels, title=panel_title(names, cell), ax=ax
-        )
-        shares = rows[rows["group"] == "pca"]["value"].tolist()
-        ax.set(xlabel=f"PC1 ({shares[0]:.0%} of variance)", ylabel=f"PC2 ({shares[1]:.0%})")
-    return legend_below(figure)
+def _projection(ax: Any, rows: pd.DataFrame) -> None:
+    x, y = (rows[rows["metric"] == metric] for metric in ("pc1", "pc2"))
+    labels = [group.partition("=")[0].upper() for group in x["group"]]
+    plot_pca(list(zip(x["value"], y["value"], strict=True)), labels, ax=ax)
+    ax.set(xlabel="First component", ylabel="Second component")
 
 
 def metrics(job: Job) -> Iterator[Metric]:
-    probes = planned_probes(job)
-    yield Metric("accuracy", "For a group such as and-or, the exemplar probe's accuracy.", probes)
+    probes, baselines = planned_probes(job), {"frequency": "token frequency", "counts": "token counts"}
+    yield Metric(
+        "accuracy",
+        "For a group such as and-or, the exemplar probe's accuracy.",
+        probes,
+        False,
+        "untrained",
+        baselines,
+    )
     yield Metric("untrained", "The accuracy of the same model before training.", probes)
     yield Metric("p_value", "The share of relabellings on which this one model's probe does as well.", probes)
     yield Metric(

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from formsense import trainers
 from formsense.probing import (
@@ -22,11 +21,10 @@ from ...comparisons import Comparison, paired_comparison
 from ...corpora import ensure_corpus, read_split
 from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import Job
-from ...report.blocks import mean_of, number
-from ...report.panels import legend_below
+from ...report.panels import cell_panels, plots
+from ...report.text import mean_of, number
 from ...results import Results, by_seed
 from ..design import CONTROL, CORPORA
-from ..figures import grid, panel_title
 from ..probes import (
     occurring,
 )
@@ -143,10 +141,17 @@ def blocks(results: Results) -> Iterator[Block]:
     for task, heading in LAYER_TASKS.items():
         if len(own := measurements[measurements["group"].str.startswith(f"{task}/")]):
             text = (
-                f"{_LAYER_TEXTS[task]} Layer 0 is the input. The control task has arbitrary labels. Lines "
+                f"{_LAYER_TEXTS[task]} A state is the vector that a layer holds for a token, and layer 0 is "
+                "the input. The control task has arbitrary labels, and shows what the probe can learn by "
+                "itself.  Lines "
                 f"are means over {results.seeds}, and each point is one seed over all probe folds."
             )
-            yield Block(f"{heading} by layer", text, _by_layer(own, results.names))
+            panels, note = cell_panels(
+                results, own[own["metric"].isin(["accuracy", "control_accuracy", "chance"])]
+            )
+            yield Block(
+                f"{heading} by layer", f"{text} {note}".strip(), plots(panels, _by_layer), folded=True
+            )
     names, lines = results.names, []
     wanted = [(w, m) for m in ("accuracy", "compression") for w in ("trained", "untrained")]
     for cell, rows in results.cells.items():
@@ -158,23 +163,29 @@ def blocks(results: Results) -> Iterator[Block]:
     if any(job.measure["probe_items"] for job in results.plan.jobs):
         yield Block(
             "Linear probes at the last layer",
-            "Means over the seeds that had enough items to probe. Description length is the cost of "
-            "sending the labels by online coding, and compression is how many times shorter that is than "
-            "guessing.",
-            columns=("Runs", "Probe", "Seeds", "Accuracy", "Untrained", "Compression", "Untrained", "Bits"),
+            "Means over the seeds that had enough items to probe. Bits are what it costs to send the right "
+            "labels to someone who has the model’s states and learns a probe as they arrive. Compression is "
+            "how many times cheaper that is than guessing.",
+            columns=(
+                "Condition",
+                "Probe",
+                "Seeds",
+                "Accuracy",
+                "Untrained accuracy",
+                "Compression",
+                "Untrained compression",
+                "Bits",
+            ),
             rows=lines,
             folded=True,
         )
 
 
-def _by_layer(rows: pd.DataFrame, names: dict[Any, str]) -> Figure:
-    figure, places = grid(rows, 2.2, sharey=True)
-    for ax, (cell, own) in places:
-        table = own.pivot_table("value", ["seed", "group"], "metric").reset_index()
-        parts = table["group"].str.split("/")
-        table = table.assign(weights=parts.str[1], layer=parts.str[2].astype(int))
-        plot_layers(table, title=panel_title(names, cell), ax=ax)
-    return legend_below(figure)
+def _by_layer(ax: Any, rows: pd.DataFrame) -> None:
+    table = rows.pivot_table("value", ["seed", "group"], "metric").reset_index()
+    parts = table["group"].str.split("/")
+    table = table.assign(weights=parts.str[1], layer=parts.str[2].astype(int))
+    plot_layers(table, ax=ax)
 
 
 def metrics(job: Job) -> Iterator[Metric]:

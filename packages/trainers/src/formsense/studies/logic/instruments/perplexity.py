@@ -8,8 +8,8 @@ from formsense.trainers.files import read_json
 
 from ...instrument import Block, Instrument, Measurement, Metric, Run, causal_only, validation_curves
 from ...plan import Job
+from ...report.panels import cell_panels, plots
 from ...results import Results
-from ..figures import grid, panel_title
 
 
 def measure(run: Run) -> Iterator[Measurement]:
@@ -22,12 +22,11 @@ def measure(run: Run) -> Iterator[Measurement]:
 def blocks(results: Results) -> Iterator[Block]:
     # Before training, perplexity is the size of the vocabulary, which would flatten the rest.
     if len(curves := results.measurements.query("metric == 'perplexity' and step > 0")):
-        figure, places = grid(curves, 2.1)
-        for ax, (cell, rows) in places:
-            options: dict[str, Any] = {"ylabel": "Perplexity", "band": "range", "legend": False}
-            plot_curves(rows, run="seed", title=panel_title(results.names, cell), ax=ax, **options)
-        text = f"Validation perplexity: the mean over {results.seeds}, and their range."
-        yield Block("Learning curves", text, figure)
+        panels, note = cell_panels(results, curves)
+        options: dict[str, Any] = {"run": "seed", "ylabel": "Perplexity", "band": "range", "legend": False}
+        drawn = plots(panels, lambda ax, rows: plot_curves(rows, ax=ax, **options), sharey=False)
+        text = f"Validation perplexity: the mean over {results.seeds}, and their range. {note}"
+        yield Block("Learning curves", text.strip(), drawn, folded=True)
 
 
 def metrics(job: Job) -> list[Metric]:

@@ -7,7 +7,7 @@ from formsense.logic_corpora import find_constraint, score
 
 from ...instrument import Block, Instrument, Measurement, Metric, Run, causal_only
 from ...plan import Job
-from ...report.blocks import number
+from ...report.text import number
 from ...results import Results, by_seed
 from .. import paper
 from ..design import holds_out, own_connectives
@@ -48,12 +48,24 @@ def blocks(results: Results) -> Iterator[Block]:
     yield Block(
         "Language modelling beside the paper",
         f"Means over {results.seeds}. Perplexity is on the test split, and is comparable only "
-        "at the paper’s 5,000 symbols. %Syn and %Sem are the shares of finished samples that are well "
-        "formed, and satisfiable too. %True is the share of those same samples, malformed ones included, "
-        "that are well formed, give each of their symbols one value, and are true under those values. "
-        f"Samples that hit the length cap are counted apart. {about_test} The authors’ code stopped samples "
-        "at 30 tokens, which may have lowered their shares.",
-        columns=("Runs", "Perplexity", "Paper", "%Syn", "Paper", "%Sem", "Paper", "%True", "%Capped"),
+        "at the paper’s 5,000 symbols. Each model also writes sample sentences. %Syn is the share of the "
+        "finished ones that are well formed, and %Sem the share that can be true as well. %True is the share "
+        "of those same samples, malformed ones included, that are well formed, give each of their symbols "
+        "one value, and are true under those values. Samples that hit the length cap are counted apart, as "
+        f"%Capped. {about_test} The authors’ code stopped samples at 30 tokens, which may have lowered their "
+        "shares.",
+        columns=(
+            "Condition",
+            "Perplexity",
+            "Paper’s perplexity",
+            "%Syn",
+            "Paper’s %Syn",
+            "%Sem",
+            "Paper’s %Sem",
+            "%True",
+            "%Capped",
+        ),
+        folded=True,
         rows=lines,
     )
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from formsense.logic_corpora import LogicConfig
 from formsense.probing import exemplar_probe
@@ -12,9 +11,8 @@ from formsense.trainers.runs.folder import open_run
 
 from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import Job
-from ...report.panels import COLOURS, legend_below
+from ...report.panels import COLOURS, GREY, cell_panels, plots
 from ...results import Results, seeds_phrase
-from ..figures import grid, panel_title
 from ..probes import members, occurring, planned_rivals, rivals, title
 from .pairs import PAIR_KINDS, pairs_and_judge, planned_kinds
 
@@ -42,29 +40,24 @@ def blocks(results: Results) -> Iterator[Block]:
         text = (
             f"The probe and the pairs at each evaluation: the mean over {seeds_phrase(own)}, and their range."
         )
-        yield Block("Over training", text, _tracked(own, results.names))
+        panels, note = cell_panels(results, own)
+        groups = sorted(own["group"].unique(), key=lambda name: name in PAIR_KINDS)
+        drawn = plots(panels, lambda ax, rows: _tracked(ax, rows, groups))
+        yield Block("Over training", f"{text} {note}".strip(), drawn)
 
 
-def _tracked(rows: pd.DataFrame, names: dict[Any, str]) -> Figure:
-    labels = {group: PAIR_KINDS.get(group) or f"Probe: {title(group)}" for group in rows["group"].unique()}
-    figure, places = grid(rows, 2.2, sharey=True)
-    for ax, (cell, own) in places:
-        # Drawn here, since a measure has to keep its colour in the panels that lack some of the others.
-        for index, group in enumerate(sorted(labels, key=lambda name: name in PAIR_KINDS)):
-            if len(points := own[own["group"] == group]):
-                curve = points.groupby("step")["value"].agg(["mean", "min", "max"])
-                colour, dash = COLOURS[index % len(COLOURS)], "--" if group in PAIR_KINDS else "-"
-                ax.plot(curve.index, curve["mean"], color=colour, ls=dash, lw=1.5, label=labels[group])
-                ax.fill_between(curve.index, curve["min"], curve["max"], color=colour, alpha=0.15, lw=0)
-        ax.axhline(0.5, color="grey", ls=":", lw=1, label="chance")
-        ax.set_title(panel_title(names, cell), fontsize=9, loc="left", parse_math=False)
-        ax.set_xlabel("Training step", fontsize=9)
-        ax.set_ylabel("Accuracy" if ax.get_subplotspec().is_first_col() else "", fontsize=9)
-        ax.set_ylim(0.2, 1.03)
-        ax.tick_params(labelsize=8)
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.legend()
-    return legend_below(figure)
+def _tracked(ax: Any, rows: pd.DataFrame, groups: list[str]) -> None:
+    """Drawn here, since a measure has to keep its colour in the panels that lack some of the others."""
+    for index, group in enumerate(groups):
+        if len(points := rows[rows["group"] == group]):
+            curve = points.groupby("step")["value"].agg(["mean", "min", "max"])
+            colour, dash = COLOURS[index % len(COLOURS)], "--" if group in PAIR_KINDS else "-"
+            label = PAIR_KINDS.get(group) or f"Probe: {title(group)}"
+            ax.plot(curve.index, curve["mean"], color=colour, ls=dash, lw=1.5, label=label)
+            ax.fill_between(curve.index, curve["min"], curve["max"], color=colour, alpha=0.15, lw=0)
+    ax.axhline(0.5, color=GREY, ls=":", lw=1, label="chance")
+    ax.set(xlabel="Training step", ylabel="Accuracy", ylim=(0, 1.03))
+    ax.legend()
 
 
 def metrics(job: Job) -> Iterator[Metric]:

@@ -1,0 +1,79 @@
+"""What the page offers to download. Each file is inside the page too, so that the page can be sent alone."""
+
+import base64
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from formsense.probing import save_figure
+from formsense.trainers.files import csv_text
+
+from ..instrument import Block, Plot
+from .exports import latex_table, markdown_table
+
+_KINDS = {
+    ".pdf": ("PDF", "application/pdf"),
+    ".svg": ("SVG", "image/svg+xml"),
+    ".csv": ("CSV", "text/csv"),
+    ".tex": ("LaTeX", "application/x-tex"),
+    ".md": ("Markdown", "text/markdown"),
+    ".bib": ("BibTeX", "application/x-bibtex"),
+}
+
+
+class Link(NamedTuple):
+    label: str
+    name: str
+    uri: str
+
+
+class Image(NamedTuple):
+    uri: str
+    size: tuple[int, int]  # in pixels, at which text of 7 points is comfortable on a screen
+    caption: str
+    links: list[Link]
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:80]
+
+
+class Assets:
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self._taken = Counter[str]()
+
+    def stem(self, wanted: str) -> str:
+        """Users' names may differ only in what a file's name leaves out."""
+        self._taken[wanted] += 1
+        return wanted if self._taken[wanted] == 1 else f"{wanted}--{self._taken[wanted]}"
+
+    def add(self, stem: str, suffix: str, content: str | bytes) -> Link:
+        data = self.files[stem + suffix] = content.encode() if isinstance(content, str) else content
+        label, kind = _KINDS[suffix]
+        return Link(label, Path(stem + suffix).name, f"data:{kind};base64,{base64.b64encode(data).decode()}")
+
+    def csv(self, stem: str, table: pd.DataFrame) -> Link:
+        rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
+        return self.add(stem, ".csv", csv_text(list(table.columns), rows))
+
+    def image(self, name: str, plot: Plot) -> Image:
+        stem, links = self.stem(f"figures/{name}"), []
+        with tempfile.TemporaryDirectory() as scratch:
+            for suffix in (".pdf", ".svg"):
+                save_figure(plot.figure, path := Path(scratch, f"figure{suffix}"))
+                plot.figure.set_layout_engine("none")  # laid out once is enough
+                links.append(self.add(stem, suffix, path.read_bytes()))
+        width, height = (round(125 * inches) for inches in plot.figure.get_size_inches())
+        return Image(links[1].uri, (width, height), plot.caption, [*links, self.csv(stem, plot.data)])
+
+    def table(self, name: str, block: Block) -> list[Link]:
+        stem = self.stem(f"tables/{name}")
+        return [
+            self.add(stem, ".tex", latex_table(block, Path(stem).name)),
+            self.add(stem, ".md", markdown_table(block)),
+        ]

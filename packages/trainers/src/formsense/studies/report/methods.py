@@ -1,0 +1,150 @@
+"""A methods paragraph, made from the settings that the runs really had."""
+
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
+from typing import Any
+
+from formsense.trainers.config import TrainConfig
+
+from ..plan import Job, typical_config
+from ..results import Results
+from ..study import Study
+from .departures import searched
+from .text import counted, listed, sentences, source
+
+_KINDS = {
+    "lstm": f"an LSTM {source('hochreiter1997')}",
+    "gru": f"a GRU {source('cho2014')}",
+    "transformer": f"a Transformer decoder {source('vaswani2017')}",
+    "slots": f"a Transformer encoder and decoder {source('vaswani2017')} that fills fixed output slots",
+    "causal": f"a causal model of the transformers library {source('wolf2020')}",
+    "masked": f"a masked model of the transformers library {source('wolf2020')}, scored by "
+    f"pseudo-log-likelihood {source('salazar2020')},",
+}
+_SIZES = {
+    "layers": "depth",
+    "embedding": "embedding size",
+    "hidden": "hidden size",
+    "heads": "attention heads",
+}
+_SIZES |= {"decoder_layers": "decoder depth"}
+_TRAINING = {
+    "learning_rate": "learning rate",
+    "batch_size": "batch size",
+    "dropout": "dropout",
+    "weight_decay": "weight decay",
+    "warmup_steps": "warm-up steps",
+    "decay_fraction": "final share of training with a falling rate",
+    "clip_norm": "gradient norm clipped at",
+    "clip_value": "gradient values clipped at",
+}
+_TESTS = {
+    "label permutations": "label-permutation tests within each run, joined by Fisher’s method "
+    f"{source('fisher1932')}",
+    "paired sign-flip": "paired sign-flip permutation tests",
+    "unpaired permutation": "unpaired permutation tests",
+    "two one-sided": f"two one-sided permutation tests for equivalence {source('schuirmann1987')}",
+    "cluster permutation": f"cluster permutation tests of whole curves {source('maris2007')}",
+}
+
+
+def either(values: Iterable[Any]) -> str:
+    """The values of a setting that may be swept, such as "50 or 100"."""
+    shown = (
+        "none"
+        if each is None
+        else f"{each:,}"
+        if type(each) is int
+        else f"{each:.4g}"
+        if type(each) is float
+        else str(each)
+        for each in values
+    )
+    return listed(dict.fromkeys(shown), "or", most=12)
+
+
+def each_job(results: Results, get: Callable[[Job], Any]) -> str:
+    return either(get(results.plan.cells[cell]) for cell in results.cells)
+
+
+def methods(results: Results, study: Study) -> str:
+    corpora, measures = study.methods(results)
+    jobs = [results.plan.cells[cell] for cell in results.cells]
+    done = results.runs[results.runs["status"] == "done"]
+    conditions = f" for each of {len(jobs):,} conditions" if len(jobs) > 1 else ""
+    ours = [part for each in done["versions"] for part in each.split(", ") if part.startswith("formsense-")]
+    software = either(ours) if ours else f"formsense-trainers (analysed with {version('formsense-trainers')})"
+    models = dict.fromkeys(job.model for job in jobs)
+    return sentences(
+        f"We trained {counted(len(done), 'model')} from scratch with {software}: "
+        f"{results.seeds}{conditions}.",
+        corpora,
+        *(
+            text
+            for model in models
+            for text in _model(model, [job for job in jobs if job.model == model], done)
+        ),
+        "We measured each run’s model at its lowest validation loss.",
+        measures,
+        _tests(results),
+    )
+
+
+def _model(name: str, jobs: list[Job], done: Any) -> Iterator[str]:
+    configs = [typical_config(job.training, job.search) for job in jobs]
+
+    def values(key: str) -> str:
+        found = [
+            searched(job.search["space"][key])
+            if job.search and key in job.search["space"]
+            else getattr(config, key)
+            for job, config in zip(jobs, configs, strict=True)
+        ]
+        return either(found) if any(found) and key not in configs[0].unused else ""
+
+    def settings(labels: dict[str, str]) -> list[str]:
+        return [f"{label} {values(key)}" for key, label in labels.items() if values(key)]
+
+    counts = done[done["model"] == name]["parameters"].dropna()
+    weights = " to ".join(dict.fromkeys(f"{count:,.0f}" for count in (counts.min(), counts.max())))
+    sizes = [] if configs[0].transformers_config else settings(_SIZES)
+    sizes += [f"{weights} parameters"] if len(counts) else []
+    kind = listed(dict.fromkeys(_KINDS[config.architecture] for config in configs), "or")
+    yield f"The model {name} was {kind.removesuffix(',')}" + (f", with {'; '.join(sizes)}." if sizes else ".")
+    decays = any(config.weight_decay for config in configs)
+    optimiser = f"AdamW {source('loshchilov2019')}" if decays else f"Adam {source('kingma2015')}"
+    yield f"It was trained with {optimiser}, with {'; '.join(settings(_TRAINING))}."
+    yield _length(configs, values)
+    if search := jobs[0].search:
+        yield (
+            f"The searched settings were chosen on validation loss, in {counted(search['trials'], 'trial')} "
+            f"of Optuna {source('akiba2019')}."
+        )
+
+
+def _length(configs: list[TrainConfig], values: Callable[[str], str]) -> str:
+    ends = {"max_steps": "steps", "max_epochs": "epochs", "patience": "evaluations without improvement"}
+    limits = [f"{values(key)} {unit}" for key, unit in ends.items() if values(key)]
+    first = ", whichever came first" if len(limits) > 1 else ""
+    every = (
+        f", and the model was evaluated every {values('eval_every')} steps" if values("eval_every") else ""
+    )
+    return f"Training ended after {listed(limits, 'or')}{first}{every}." if limits else ""
+
+
+def _tests(results: Results) -> str:
+    if results.comparisons.empty:
+        return ""
+    named = (
+        next((words for start, words in _TESTS.items() if test.startswith(start)), test)
+        for test in results.comparisons["test"].unique()
+    )
+    late = list(
+        dict.fromkeys(f"“{each.match.contrast.name}”" for each in results.contrasts if not each.declared)
+    )
+    return sentences(
+        f"Seeds were the unit of replication. We used {listed(dict.fromkeys(named))}, at a level of 0.05 "
+        f"after Holm’s correction {source('holm1979')} within each family of tests.",
+        results.contrasts and "The contrasts formed one family.",
+        late and f"Of them, {listed(late)} had not been declared before the first result.",
+    )

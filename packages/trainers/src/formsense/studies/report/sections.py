@@ -1,0 +1,124 @@
+"""One study's part of the page: its answers, and then its evidence in reading order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from formsense.trainers.files import fingerprint
+
+from ..examples import examples
+from ..instrument import Answer, Block
+from ..results import Results
+from ..study import Study, find_study
+from . import exports
+from .assets import Assets, Image, Link, slug
+from .blocks import corpora_block, origin_block, skipped_blocks, tests_blocks, warning_blocks
+from .contrasts import contrast_answers, contrast_blocks, dropped_contrasts
+from .methods import methods
+from .terms import TERMS
+from .text import number, plain, sentences
+
+
+class Card(NamedTuple):
+    question: str
+    answer: Answer
+    image: Image | None
+
+
+class Part(NamedTuple):
+    block: Block
+    images: list[Image]
+    links: list[Link]  # to its table
+
+
+@dataclass
+class Section:
+    name: str
+    question: str
+    paper: str
+    terms: Mapping[str, str]
+    cards: list[Card] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    origin: Block | None = None
+    seeds: dict[str, list[tuple[int, str]]] = field(default_factory=dict)  # behind the cards' numbers
+    seeds_links: list[Link] = field(default_factory=list)
+    methods: str = ""
+    methods_text: str = ""
+    methods_links: list[Link] = field(default_factory=list)
+
+    @property
+    def in_words(self) -> str:
+        """The answers, for a terminal."""
+        lines = []
+        for question, answer, _ in self.cards:
+            lines.append(sentences(question if len(self.cards) > 1 else "", answer.verdict))
+            lines += [f"  {label}: {text}" for label, text in answer.points.items() if text]
+        return plain("\n".join(lines))
+
+
+def section(folder: Path, results: Results, assets: Assets) -> Section:
+    plan, name = results.plan, results.plan.settings.name
+    study = find_study(plan.settings.study)
+    prefix = slug(name) if name == study.name else f"{slug(name)}-{fingerprint(name)[:4]}".lstrip("-")
+    asked = study.question if isinstance(study.question, str) else study.question(plan)
+    paper = study.paper.source if study.paper else ""
+    made = Section(name, plan.settings.question.strip() or asked, paper, TERMS | dict(study.terms))
+    blocks = list(warning_blocks(results, folder / "runs"))
+    answers = [(asked, Answer("No run has finished, so there is no answer yet."))]
+    if results.cells:
+        cautions = [*dropped_contrasts(results), *(f"{block.title}." for block in blocks)]
+        blocks += [corpora_block(results, study, examples(folder, plan)), *_evidence(results, study)]
+        if study.paper:
+            table, departures = study.paper.differences(plan)
+            blocks.append(table)
+            cautions += ["The settings are not the paper’s."] if departures else []
+        own = found if isinstance(found := study.answer(results), Answer) else Answer(found)
+        own = replace(own, points={**own.points, "Caution": sentences(own.points.get("Caution"), *cautions)})
+        answers = [*contrast_answers(results, study), (asked, own)]
+        _add_methods(made, methods(results, study), prefix, assets)
+        _add_seeds(made, results, prefix, assets)
+    made.origin = origin_block(results)
+    for block in blocks:
+        stem = f"{prefix}-{slug(block.title)}"
+        images = [assets.image(stem, plot) for plot in block.plots]
+        made.parts.append(Part(block, images, assets.table(stem, block) if block.rows else []))
+    first = next((part.images[0] for part in made.parts if part.images), None)
+    for question, answer in answers:
+        stem = f"{prefix}-{'answer' if question is asked else slug(question)}"
+        image = assets.image(stem, answer.plot) if answer.plot else first if question is asked else None
+        made.cards.append(Card(question, answer, image))
+    return made
+
+
+def _evidence(results: Results, study: Study) -> list[Block]:
+    instruments = sorted(study.instruments, key=lambda each: each.name not in study.lead)
+    blocks = [
+        *skipped_blocks(results, study),
+        *(block for each in instruments for block in each.blocks(results)),
+    ]
+    blocks.sort(key=lambda block: block.folded)
+    return [*contrast_blocks(results), *blocks, *tests_blocks(results, study.about_tests)]
+
+
+def _add_methods(made: Section, text: str, prefix: str, assets: Assets) -> None:
+    stem = assets.stem(f"methods/{prefix}")
+    made.methods, made.methods_text = text, exports.paragraph(text, str, exports.author_year)
+    latex = exports.paragraph(text, exports.latex, lambda key: rf"\citep{{{key}}}")
+    made.methods_links = [
+        assets.add(stem, ".tex", f"% Needs \\usepackage{{natbib}}, and references.bib.\n{latex}"),
+        assets.add(stem, ".md", exports.paragraph(text, exports.markdown, exports.author_year)),
+    ]
+
+
+def _add_seeds(made: Section, results: Results, prefix: str, assets: Assets) -> None:
+    rows = []
+    for label, values in results.cited.items():
+        form = ",.0f" if (values % 1 == 0).all() and values.abs().max() > 1 else ".4f"
+        made.seeds[label] = [(int(seed), number(value, form)) for seed, value in values.items()]
+        rows += [(label, seed, value) for (seed, _), value in zip(made.seeds[label], values, strict=True)]
+    if rows:
+        table = pd.DataFrame(rows, columns=["number", "seed", "value"])
+        made.seeds_links = [assets.csv(assets.stem(f"tables/{prefix}-answer-by-seed"), table)]

@@ -1,0 +1,41 @@
+"""The terms that any report may use. It defines each where it first appears."""
+
+TERMS = {
+    "seed": "The number that decides a run’s random choices, such as the model’s starting weights. Repeating "
+    "a run under several seeds shows how much of a result is luck.",
+    "token": "A word or a symbol: the unit that a model reads.",
+    "language model": "A network that learns to predict each next token of a text.",
+    "training step": "One small adjustment of the model to a batch of examples.",
+    "control": "A comparison in which the effect cannot be there. If it appears even so, the method is at "
+    "fault.",
+    "baseline": "A simple method, such as counting words. What it scores is no evidence of deeper learning.",
+    "contrast": "A comparison of two groups or conditions that the study’s author asked for.",
+    "p": "How often luck alone would give a result this extreme. Below 0.05 it is called significant. It is "
+    "corrected here for the number of tests, unless it is called raw.",
+    "interval": "The range of true gaps that the seeds are compatible with. A 95% interval is made so as to "
+    "hold the true gap in 95 studies of 100.",
+    "margin": "The largest gap that counts as no difference. Failing to find a gap does not show that there "
+    "is none, so a test of equivalence asks whether the gap is surely inside the margin.",
+    "minimal pair": "A good sentence and a bad one that differ only a little, such as “the dog runs” and "
+    "“the dog run”. A model gets it right if it finds the good one more probable.",
+    "probe": "A simple classifier that tests what can be read from the vectors inside a model.",
+    "embedding": "The vector, or list of numbers, that a model learns for a token.",
+    "n-gram model": "A baseline that predicts each token from counts of what followed the few tokens before "
+    "it.",
+    "validation": "Rows that are kept out of training, and used to follow it and to choose the best model. "
+    "Test rows are kept out of both.",
+    "best model": "A run’s model at the moment when it did best on the validation rows.",
+    "loss": "How surprised a model is by the right token, on average. Lower is better.",
+    "perplexity": "Among how many tokens a model is, in effect, choosing at each place. Lower is better.",
+    "dropout": "Switching off a random part of the network, usually only in training.",
+    "epoch": "One pass through all the training rows.",
+    "principal component": "A direction in which some vectors differ most. Two of them give a flat map.",
+    "Holm’s method": "A correction for making several tests, which keeps the risk of any false alarm at 5%.",
+    "sign-flip": "A test for two scores from each seed. If they did not differ, each seed’s gap would as "
+    "likely have had the other sign, so the observed mean is compared with all those that flipping gives.",
+    "cluster": "A stretch of training in which one curve stays above another. A cluster test asks whether "
+    "the largest is larger than luck would give.",
+    "Fisher’s method": "A way to join the p-values of independent runs into one.",
+    "fragile": "Said of a test of equivalence whose seeds are so alike or so lopsided that a few unusual "
+    "ones could overturn it.",
+}

@@ -1,0 +1,119 @@
+"""How the report's sentences write numbers and lists, and how they link to evidence and sources."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..plan import Cell
+from ..results import Results, by_seed
+
+# A link travels inside a plain string, between characters that Unicode reserves for a program's own use.
+_OPEN, _BAR, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
+_LINK = re.compile(f"{_OPEN}([^{_OPEN}{_BAR}]*){_BAR}([a-z0-9]+){_CLOSE}")
+
+
+def listed(items: Iterable[str], conjunction: str = "and", most: int | None = None) -> str:
+    shown = list(items)
+    if most and len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    *first, last = shown
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def sentences(*parts: Any) -> str:
+    """Those that are not empty, joined."""
+    return " ".join(filter(None, parts))
+
+
+def number(value: float | None, form: str = ".2f") -> str:
+    if value is None or math.isnan(value):
+        return "–"
+    text = format(value, form)
+    return text.replace("-", "−") if re.search("[1-9]|inf", text) else text.lstrip("+-")
+
+
+def spread(values: pd.Series, form: str = ".2f") -> str:
+    """The mean over seeds, and their range."""
+    low, high = (number(value, form) for value in (values.min(), values.max()))
+    return number(values.mean(), form) + (f" ({low}–{high})" if low != high else "")
+
+
+def seed_range(values: pd.Series, form: str = ".2f") -> str:
+    """To follow a mean, as in "0.86 (seeds 0.70 to 1.00)"."""
+    low, high = (number(value, form) for value in (values.min(), values.max()))
+    if len(values) == 1:
+        return " (one seed)"
+    return " (in every seed)" if low == high else f" (seeds {low} to {high})"
+
+
+def mean_of(rows: pd.DataFrame, group: str, metric: str, form: str = ".2f") -> str:
+    return number(by_seed(rows, group, metric).mean(), form)
+
+
+def gap_form(tests: pd.DataFrame) -> str:
+    """One precision for some tests' gaps and intervals, so that a gap reads the same wherever it stands."""
+    sizes = np.abs(tests[["effect", "low", "high"]].to_numpy(float))
+    largest = sizes[np.isfinite(sizes)].max(initial=0) or 0.1
+    return f",.{1 + sum(largest < bound for bound in (5, 0.1, 0.01))}f"
+
+
+def interval(low: float, high: float, form: str) -> str:
+    if math.isnan(low):
+        return "–"
+    return "unbounded" if math.isinf(low) else f"{number(low, form)} to {number(high, form)}"
+
+
+def p_text(value: float) -> str:
+    return "< 0.001" if value < 0.001 else number(value, ".3f")
+
+
+def p_is(value: float) -> str:
+    return f"p\xa0{'<' if value < 0.001 else '='}\xa0{max(value, 0.001):.3f}"
+
+
+def cite(results: Results, label: str, values: pd.Series, form: str = ".2f", *, text: str = "") -> str:
+    """The mean of `values`, or else `text`, as a link to the value of each seed."""
+    results.cited.setdefault(label, values)
+    return f"{_OPEN}{text or number(values.mean(), form)}{_BAR}{list(results.cited).index(label)}{_CLOSE}"
+
+
+def cite_cells(results: Results, what: str, values: Mapping[Cell, pd.Series], form: str = ".2f") -> str:
+    """Such as "0.62 to 0.97": the lowest and the highest of some cells' means."""
+    means = {cell: own.mean() for cell, own in values.items()}
+    ends = {number(means[cell], form): cell for cell in (f(means, key=means.__getitem__) for f in (min, max))}
+    return " to ".join(
+        cite(results, f"{what}: {results.names[cell]}", values[cell], form) for cell in ends.values()
+    )
+
+
+def each_cell(results: Results, group: str, metric: str, corpus: str | None = None) -> dict[Cell, pd.Series]:
+    """A measurement of the best model, by seed, in each cell that has it."""
+    cells = (cell for cell in results.cells if corpus in (None, cell[0]))
+    return {cell: own for cell in cells if len(own := by_seed(results.cells[cell], group, metric))}
+
+
+def source(key: str) -> str:
+    """A citation, in brackets, of an entry of references.bib."""
+    return f"{_OPEN}{_BAR}{key}{_CLOSE}"
+
+
+def pieces(text: str) -> Iterator[tuple[str, int | str | None]]:
+    """Each stretch of text, with the place in `Results.cited` or the source's key that it links to."""
+    parts = _LINK.split(text)
+    for index in range(0, len(parts), 3):
+        yield parts[index], None
+        if index + 1 < len(parts):
+            target = parts[index + 2]
+            yield parts[index + 1], int(target) if target.isdecimal() else target
+
+
+def plain(text: str) -> str:
+    return "".join(piece for piece, _ in pieces(text)).replace("\xa0", " ")
