@@ -1,5 +1,7 @@
 """`formsense-study`."""
 
+import atexit
+import gc
 import json
 import os
 import re
@@ -167,8 +169,11 @@ def status(out: Annotated[Path, Argument(metavar="DIR")], as_json: Json = False)
 def report(out: Annotated[Path, Argument(metavar="DIR")], as_json: Json = False) -> None:
     """Write the tables, figures and report from the runs that are done."""
     check_installed()
+    gc.disable()  # a large sweep has millions of small lists, and going through them takes a fifth of the time
+    atexit.register(gc.freeze)
     from .report.page import write_report
 
+    print("Testing the results and drawing the report.", file=sys.stderr)
     _print_answers(out / "report.html", write_report(out), as_json)
 
 

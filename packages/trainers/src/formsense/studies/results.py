@@ -1,13 +1,25 @@
 """One study's rows of the three tables, from which its tests, its answer and its report are made."""
 
+import weakref
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from formsense.probing import Curve
+
 from .plan import CELL, Cell, Plan
+
+Index = tuple[
+    dict[tuple[str, str], list[int]], np.ndarray
+]  # by group and metric, rows of seed, step and value
+# By the identity of a cell's frame. A large report looks into each some fifty times, and pandas would compare
+# every row's names each time.
+_INDEXES: dict[int, Index] = {}
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,11 @@ class Results:
     @cached_property
     def cells(self) -> dict[Cell, pd.DataFrame]:
         """The measurements of each cell that has some."""
-        return dict(by_cell(self.measurements))
+        cells = dict(by_cell(self.measurements))
+        for rows in cells.values():
+            _INDEXES[id(rows)] = _index(rows)
+            weakref.finalize(rows, _INDEXES.pop, id(rows))
+        return cells
 
     @cached_property
     def names(self) -> dict[Cell, str]:
@@ -62,14 +78,33 @@ def by_cell(measurements: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame]]:
     return iter(measurements.groupby(CELL, sort=False))
 
 
+def _index(rows: pd.DataFrame) -> Index:
+    places = defaultdict(list)
+    for place, key in enumerate(zip(rows["group"].tolist(), rows["metric"].tolist(), strict=True)):
+        places[key].append(place)
+    return dict(places), np.column_stack([rows[name].to_numpy(float) for name in ("seed", "step", "value")])
+
+
 def select(measurements: pd.DataFrame, group: str, metric: str) -> pd.DataFrame:
     return measurements[(measurements["group"] == group) & (measurements["metric"] == metric)]
 
 
-def by_seed(measurements: pd.DataFrame, group: str, metric: str) -> pd.Series:
-    """From one cell's measurements, a measurement of the best model, by seed."""
-    rows = select(measurements, group, metric)
-    return rows[rows["step"].isna()].set_index("seed")["value"]
+def _points(measurements: pd.DataFrame, group: str, metric: str) -> np.ndarray:
+    places, numbers = _INDEXES.get(id(measurements)) or _index(select(measurements, group, metric))
+    return numbers[places.get((group, metric), [])]
+
+
+def by_seed(measurements: pd.DataFrame, group: str, metric: str, step: int | None = None) -> pd.Series:
+    """From one cell's measurements, a measurement of the best model or of one `step`, by seed."""
+    seeds, steps, values = _points(measurements, group, metric).T
+    wanted = np.isnan(steps) if step is None else steps == step
+    return pd.Series(values[wanted], pd.Index(seeds[wanted], name="seed"), name="value")
+
+
+def curves_by_seed(measurements: pd.DataFrame, group: str, metric: str) -> dict[int, Curve]:
+    points = _points(measurements, group, metric)
+    seeds, steps, values = points[np.argsort(points[:, 1])][: np.isfinite(points[:, 1]).sum()].T
+    return {int(seed): Curve(steps[seeds == seed], values[seeds == seed]) for seed in np.unique(seeds)}
 
 
 def seeds_phrase(rows: pd.DataFrame) -> str:

@@ -66,6 +66,8 @@ def run_study(
 
     from .report.page import write_report
 
+    if progress:
+        Console(stderr=True).print("Testing the results and drawing the report.")
     add_plans(folder, plans)  # again, in case another command has since entered one of the same name
     return StudyResult(Path(out) / "report.html", write_report(folder), failed, unmeasured)
 

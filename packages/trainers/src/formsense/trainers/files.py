@@ -21,7 +21,7 @@ from .errors import Busy, Damaged, TrainerError
 FORMAT_VERSION = 1
 DOTTED = re.compile(r"\s*\+?[1-9][0-9]{0,2}\.000\s*")
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is our own escape.
-_NEEDS_ESCAPE = ("=", "+", "-", "@", "\t", "\r", "'")
+_NEEDS_ESCAPE = frozenset("=+-@\t\r'")
 
 
 def write_atomic(path: Path, data: bytes | str) -> None:
@@ -117,8 +117,10 @@ def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """A CSV file in which text stays text when a spreadsheet opens it."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    for row in (columns, *rows):
-        writer.writerow(f"'{c}" if isinstance(c, str) and c.startswith(_NEEDS_ESCAPE) else c for c in row)
+    writer.writerows(
+        [f"'{cell}" if isinstance(cell, str) and cell[:1] in _NEEDS_ESCAPE else cell for cell in row]
+        for row in (columns, *rows)
+    )
     return buffer.getvalue()
 
 

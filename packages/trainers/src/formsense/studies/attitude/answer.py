@@ -9,7 +9,7 @@ from ..instrument import Answer, Plot
 from ..plan import Cell, Plan
 from ..report.strips import cell_strips
 from ..report.text import cite, cite_cells, each_cell, interval, listed, number, p_is, sentences
-from ..results import Results, select
+from ..results import Results
 from .contrasts import STEPS, censored, margin_of, steps_of, tests_of
 from .instruments.advantage import rejections
 from .languages import BASELINES, Contrast, configs, contrasts, is_exact_null, share_gap
@@ -95,11 +95,12 @@ def _result(results: Results, contrast: Contrast, tested: Tested) -> str:
 
 
 def _figures(results: Results, contrast: Contrast, cell: Cell, tests: dict[str, Any]) -> str:
-    name, (a, b), settings = (
-        results.names[cell],
-        steps_of(results, cell, contrast),
-        results.plan.cells[cell].measure,
-    )
+    name, settings = results.names[cell], results.plan.cells[cell].measure
+    (a, b), short = steps_of(results, cell, contrast), censored(results, cell, contrast)
+    start = f"On {name}, over" if len(results.plan.cells) > 1 else "Over"
+    goal = f"{100 * settings['criterion']:g}% correct"
+    if tests["steps"].status == "censored":
+        return f"{start} {results.seeds}, {short} of the two verbs’ {2 * len(a)} curves never reach {goal}."
     first, second = (
         cite(results, f"Steps to criterion, {verb}: {name}", own, STEPS)
         for verb, own in ((contrast.verb, a), (contrast.reference, b))
@@ -113,24 +114,18 @@ def _figures(results: Results, contrast: Contrast, cell: Cell, tests: dict[str, 
     gap = cite(results, label, a - b, text=f"{figures})" if equal else f"{figures}; {p_is(test.p_adjusted)})")
     margin = f"±{margin_of(results, cell, contrast):{STEPS}}"
     return sentences(
-        f"{f'On {name}, over' if len(results.plan.cells) > 1 else 'Over'} {results.seeds}, the "
-        f"{contrast.verb} reaches {100 * settings['criterion']:g}% correct after {first} training steps on "
+        f"{start} {results.seeds}, the {contrast.verb} reaches {goal} after {first} training steps on "
         f"average, and the {contrast.reference} after {second}. The gap is {gap}.",
         equal
         and f"That is inside the margin of {margin} steps, or {100 * settings['margin']:g}% of the mean, "
         f"that counts as no difference ({cite(results, label, a - b, text=p_is(test.p_adjusted))}).",
         test.status == "fragile" and "A few unusual seeds could overturn that.",
-        censored(results, cell, contrast)
-        and "Not every run got there, and those that did not count as their last step.",
+        short and f"{short} of the curves never got there, and count as their last step.",
     )
 
 
 def _control(results: Results) -> str:
-    languages, before = configs(results.plan), {}
-    for cell, rows in results.cells.items():
-        curve = select(rows, "all", "correct")
-        if len(own := curve[curve["step"] == 0].set_index("seed")["value"]):
-            before[cell] = own
+    languages, before = configs(results.plan), each_cell(results, "all", "correct", step=0)
     nulls = {c: rows for c, rows in results.cells.items() if is_exact_null(results.plan, languages[c], rows)}
     ahead, behind = (sum(rejections(rows)[side] for rows in nulls.values()) for side in (0, 1))
     return sentences(

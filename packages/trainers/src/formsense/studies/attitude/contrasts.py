@@ -11,7 +11,7 @@ from formsense.probing import Curve, area_test, cluster_test, criterion_test, eq
 
 from ..comparisons import Comparison, family_of
 from ..plan import Cell
-from ..results import Results, select
+from ..results import Results, curves_by_seed
 from .languages import Contrast, configs, contrasts
 
 STEPS = ",.1f"  # how a mean number of steps is written
@@ -25,7 +25,7 @@ _QUESTIONS = {
 
 
 def curves(rows: pd.DataFrame, group: str, metric: str = "correct") -> list[Curve]:
-    return [Curve(run["step"], run["value"]) for _, run in select(rows, group, metric).groupby("seed")]
+    return list(curves_by_seed(rows, group, metric).values())
 
 
 def _asked(name: str, verb: str, reference: str, main: bool) -> str:
@@ -48,14 +48,14 @@ def tests_of(results: Results, cell: Cell, contrast: Contrast) -> dict[str, Any]
 def steps_of(results: Results, cell: Cell, contrast: Contrast) -> tuple[pd.Series, pd.Series]:
     """By seed, the steps to criterion that were tested: the verb's, and those of its reference."""
     found = results.found[cell, _key("steps", contrast)]
-    seeds = sorted(select(results.cells[cell], f"verb={contrast.verb}", "correct")["seed"].unique())
+    seeds = list(curves_by_seed(results.cells[cell], f"verb={contrast.verb}", "correct"))
     return pd.Series(found.a, seeds), pd.Series(found.b, seeds)
 
 
-def censored(results: Results, cell: Cell, contrast: Contrast) -> bool:
-    """Whether some curve never reached the criterion."""
+def censored(results: Results, cell: Cell, contrast: Contrast) -> int:
+    """How many curves never reached the criterion."""
     found = results.found[cell, _key("steps", contrast)]
-    return bool(found.censored_a + found.censored_b)
+    return int(found.censored_a + found.censored_b)
 
 
 def margin_of(results: Results, cell: Cell, contrast: Contrast) -> float:

@@ -35,10 +35,10 @@ _TASKS = {
 }
 _SHARES = {
     "equal": "The verbs are equally frequent",
-    "c-light": "Factives are the commonest verbs and contrafactives are rare",
-    "c-heavy": "Factives and contrafactives are equally frequent and non-factives are rare",
-    "balanced": "true, false and failing ascriptions are equally frequent",
-    "t-medium": "half of the ascriptions are true",
+    "c-light": "Factive, contrafactive and other verbs occur as 58 to 21 to 21",
+    "c-heavy": "Factive, contrafactive and other verbs occur as 42 to 42 to 16",
+    "balanced": "A third of the ascriptions are true, a third are false, and a third fail",
+    "t-medium": "Half of the ascriptions are true",
     "t-heavy": "93% of the ascriptions are true",
 }
 
@@ -47,7 +47,7 @@ def _describe(job: Job) -> str:
     if job.corpus not in DISTRIBUTIONS or job.corpus in job.corpus_settings.get("proportions", ()):
         return "The verbs and the truth values are as frequent as the study file says."
     verbs, values = job.corpus.split("_")
-    return f"{_SHARES[verbs]}, and {_SHARES[values]}."
+    return f"{_SHARES[verbs]}. {_SHARES[values]}."
 
 
 CORPORA = Corpora(

@@ -50,7 +50,7 @@ def by_condition(results: Results, title: str, text: str) -> Block:
     """A map for each dataset: kinds of row down, and training across."""
     rows = results.measurements
     panels, note = cell_panels(
-        results, rows[rows["group"].str.startswith("condition=") & (rows["metric"] == "correct")]
+        results, rows[rows["group"].str.startswith("condition=") & (rows["metric"] == "correct")], sample=2
     )
     text = sentences(
         text, f"The colour is the share of validation rows correct, as a mean over {results.seeds}.", note
@@ -67,10 +67,10 @@ def _map(name: str, rows: pd.DataFrame) -> Plot:
         table.columns, range(len(table)), table, cmap="Blues", vmin=0, vmax=1, rasterized=True
     )
     ax.set_yticks(
-        range(len(table)), [wrapped(group.partition("=")[2], 22) for group in table.index], parse_math=False
+        range(len(table)), [wrapped(group.partition("=")[2], 1.2) for group in table.index], parse_math=False
     )
     ax.set(xlabel="Training step", ylim=(len(table) - 0.5, -0.5))
     ax.locator_params(axis="x", nbins=4)
-    figure.suptitle(wrapped(name, 44), parse_math=False, fontsize="medium")
+    figure.suptitle(wrapped(name, 2.8, "font.size"), parse_math=False, fontsize="medium")
     figure.colorbar(mesh, label="Share correct", aspect=30)
     return Plot(figure, tidy(means))

@@ -42,8 +42,14 @@ def planned_groups(job: Job) -> list[str]:
 def by_task(results: Results) -> dict[str, Results]:
     """The results of production apart from those of comprehension."""
     languages, rows = configs(results.plan), results.measurements
-    tasks = pd.Series([languages[cell].task for cell in rows[CELL].itertuples(index=False)], rows.index)
-    return {task: replace(results, measurements=rows[tasks == task]) for task in tasks.unique()}
+    tasks = {
+        task: [cell for cell in results.cells if languages[cell].task == task]
+        for task in dict.fromkeys(languages[cell].task for cell in results.cells)
+    }
+    if len(tasks) == 1:
+        return dict.fromkeys(tasks, results)
+    cells = pd.MultiIndex.from_frame(rows[CELL])
+    return {task: replace(results, measurements=rows[cells.isin(own)]) for task, own in tasks.items()}
 
 
 def roles(config: AttitudeConfig) -> dict[str, str]:

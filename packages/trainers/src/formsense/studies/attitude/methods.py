@@ -8,8 +8,8 @@ from ..results import Results
 
 TERMS = {
     "factive": "A verb like “know”. It ascribes a belief, and takes for granted that the belief is true.",
-    "contrafactive": "Its mirror image, which takes for granted that the belief is false. No language is "
-    "known to have a simple verb of this kind.",
+    "contrafactive": "The mirror image of a factive: a verb that takes for granted that the belief is false. "
+    "No language is known to have a simple verb of this kind.",
     "non-factive": "A verb like “believe”, which ascribes a belief and takes nothing for granted.",
     "ascription": "A sentence that reports a belief, such as “Ann knows that it rains”.",
     "production": "The task of writing an ascription that fits a given situation.",

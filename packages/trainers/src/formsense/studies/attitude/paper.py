@@ -43,7 +43,7 @@ _WORDS = {
     "task": "Task",
     "spelling": "How the world contradicts a clause",
     "value_tokens": "Tokens for the values of the ascription and of its clause",
-    "min_per_condition": "Fewest rows of a condition",
+    "min_per_condition": "Fewest rows of each kind",
     "verbs": "Verbs",
     "lexicon": "Words",
     "dropout_passes": "Passes over the test rows with dropout on",

@@ -13,7 +13,7 @@ from formsense.probing import Curve, ProbingError
 
 from ..comparisons import SIGNIFICANT, Comparison, corrected, family_of
 from ..instrument import Metric
-from ..results import Results, select
+from ..results import Results, by_seed, curves_by_seed
 from ..study import Study
 from .selection import Match, Side, falls, family_size, fewest_seeds, matches, why_nothing
 
@@ -56,11 +56,10 @@ def judge_contrasts(results: Results, study: Study) -> list[Judged]:
 
 def _series(results: Results, side: Side, metric: str, final: bool) -> tuple[dict[int, Any], str]:
     """By seed, a curve or a final value, and in words which it is."""
-    rows = select(results.cells[side.cell], side.group, metric)
-    best, during = rows[rows["step"].isna()], rows[rows["step"].notna()].sort_values("step")
-    if final and len(best):
-        return dict(zip(best["seed"].astype(int), best["value"], strict=True)), "of the best model"
-    curves = {int(seed): Curve(run["step"], run["value"]) for seed, run in during.groupby("seed")}
+    rows = results.cells[side.cell]
+    if final and len(best := by_seed(rows, side.group, metric)):
+        return dict(zip(best.index.astype(int), best, strict=True)), "of the best model"
+    curves = curves_by_seed(rows, side.group, metric)
     if final:
         return {seed: curve.values[-1] for seed, curve in curves.items()}, "at the last evaluation"
     return curves, "averaged over training"

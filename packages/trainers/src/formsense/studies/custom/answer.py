@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from ..comparisons import AS_WELL
 from ..instrument import Answer
 from ..plan import Cell
 from ..report.strips import cell_strips
 from ..report.text import cite_cells, each_cell, listed, seed_range, sentences
-from ..results import Results, select
+from ..results import Results, by_seed
 from .baselines import shuffled, without_controls
 from .instruments import classes, pairs
 from .instruments.scores import BASELINES, main_metric
@@ -54,7 +52,7 @@ def _scores(results: Results, metric: str, cells: list[Cell]) -> tuple[str, str,
         f"Over {results.seeds}, the {title.lower()} is {cite_cells(results, title, ours, _FORM)}{detail}."
     )
 
-    before = {cell: own for cell in real if len(own := _at_start(results.cells[cell], metric))}
+    before = {cell: own for cell in real if len(own := by_seed(results.cells[cell], "all", metric, 0))}
     mixed = {shuffled(cell): every[shuffled(cell)] for cell in real if shuffled(cell) in every}
     control = sentences(
         before
@@ -73,13 +71,8 @@ def _scores(results: Results, metric: str, cells: list[Cell]) -> tuple[str, str,
     else:
         where = f" on {listed(matched, most=3)}" if len(matched) < len(theirs) else ""
         verdict = f"On the test rows, a baseline does as well as the model{where}."
-    baseline = f"{words.capitalize()} gives {cite_cells(results, f'{title}, {words}', theirs, _FORM)}."
+    baseline = f"{words.capitalize()} scores {cite_cells(results, f'{title}, {words}', theirs, _FORM)}."
     return verdict, result, control, baseline
-
-
-def _at_start(rows: pd.DataFrame, metric: str) -> pd.Series:
-    own = select(rows, "all", metric)
-    return own[own["step"] == 0].set_index("seed")["value"]
 
 
 def _memory(results: Results) -> Iterator[str]:

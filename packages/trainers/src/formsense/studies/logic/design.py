@@ -20,8 +20,8 @@ _TASK = (
     "does not change its meaning."
 )
 _NOTATION = "So &1 and &2 both mean AND, |1 means OR, and ~1 means NOT."
-_DESCRIPTIONS = {
-    CONTROL: "Any sentence that the grammar allows. Meaning plays no part, so this is the control.",
+DESCRIPTIONS = {
+    CONTROL: "Any sentences that the grammar allows. Meaning plays no part, so this is the control.",
     "truthfulness": "Only sentences that can be true. Contradictions are left out.",
     "informativity": "The shortest sentences that are true in some given situations and false in others.",
     "grounding": "Sentences that can be true, each followed by truth values (T or F) that make it true.",
@@ -49,7 +49,7 @@ CORPORA = Corpora(
     optional=CONSTRAINTS,
     stand_in=_stand_in,
     task=lambda job: _TASK if job.corpus_settings.get("connectives") else f"{_TASK} {_NOTATION}",
-    describe=lambda job: _DESCRIPTIONS.get(job.corpus) or find_constraint(job.corpus).description,
+    describe=lambda job: DESCRIPTIONS.get(job.corpus) or find_constraint(job.corpus).description,
 )
 
 

@@ -5,8 +5,12 @@ from formsense.logic_corpora import LogicConfig
 from ..report.methods import each_job
 from ..report.text import listed, sentences, source
 from ..results import Results
+from .design import DESCRIPTIONS
 
 TERMS = {
+    **{name: f"A corpus of {text[0].lower()}{text[1:]}" for name, text in DESCRIPTIONS.items()},
+    "template memory": "A baseline that ignores which symbols a sentence has, and prefers the form that is "
+    "commoner in training.",
     "connective": "A logical word such as AND, OR or NOT. It is also called an operator.",
     "synonym": "One of several tokens for the same connective. The model is not told that they belong "
     "together.",

@@ -10,7 +10,7 @@ from formsense.probing import plot_curves
 from ..contrasts.selection import Side, falls
 from ..contrasts.testing import Judged
 from ..instrument import Answer, Block, Metric, Plot, fits
-from ..results import Results, by_seed, select
+from ..results import Results, by_seed
 from ..study import Study
 from .panels import MOST_CELLS, plots
 from .strips import Row, strips
@@ -152,8 +152,7 @@ def _comparisons(results: Results, judged: Judged, metric: Metric, several: bool
     where = f" on {judged.match.rest}" if several else ""
     before = [by_seed(rows, group, metric.untrained) for rows, group in sides]
     if not metric.untrained:
-        curves = (select(rows, group, judged.match.contrast.metric) for rows, group in sides)
-        before = [own[own["step"] == 0].set_index("seed")["value"] for own in curves]
+        before = [by_seed(rows, group, judged.match.contrast.metric, 0) for rows, group in sides]
     control = baseline = ""
     if all(map(len, before)):
         control = (

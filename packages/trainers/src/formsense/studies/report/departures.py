@@ -39,8 +39,8 @@ _WORDS = {
     "patience": "Evaluations without improvement before training stops|never stops early",
     "eval_every": "Steps between evaluations|once an epoch",
     "eval_rows": "Validation rows in each evaluation|all",
-    "open_target": "Training target for each word that an open slot allows",
-    "forbidden_target": "Training target for a word that an open slot forbids",
+    "open_target": "Training target for a word that a non-matching clause may have",
+    "forbidden_target": "Training target for a word that would match the belief",
 }
 
 

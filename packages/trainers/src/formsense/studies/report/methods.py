@@ -76,7 +76,7 @@ def methods(results: Results, study: Study) -> str:
     software = either(ours) if ours else f"formsense-trainers (analysed with {version('formsense-trainers')})"
     models = dict.fromkeys(job.model for job in jobs)
     return sentences(
-        f"We trained {counted(len(done), 'model')} from scratch with {software}: "
+        f"We trained {counted(len(done), 'model')} from scratch with {software}, using "
         f"{results.seeds}{conditions}.",
         corpora,
         *(

@@ -19,7 +19,6 @@ from .assets import Assets
 from .exports import bibtex, numeric_columns
 from .reading import Reader
 from .sections import section
-from .terms import TERMS
 from .text import plain
 from .written import write_files
 
@@ -57,7 +56,6 @@ def write_report(out: str | Path) -> dict[str, str]:
             sections=sections,
             references=sources and assets.add("methods/references", ".bib", sources),
             reader=Reader(),
-            common_terms=TERMS,
             numeric_columns=numeric_columns,
             plain=plain,
             version=version("formsense-trainers"),

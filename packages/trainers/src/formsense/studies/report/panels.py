@@ -1,12 +1,16 @@
 """Figures of a few panels with one legend, each as wide as a paper's column."""
 
 import math
-import textwrap
+import re
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from ..instrument import Plot
@@ -23,9 +27,28 @@ _LINE = 0.125  # inches, for a line of text
 Panel = tuple[str, pd.DataFrame]  # a title, and the measurements under it
 
 
-def wrapped(text: str, width: int) -> str:
-    """A user's label, on as many lines as a figure has room for."""
-    return textwrap.fill(text, width, max_lines=4, placeholder="…")
+def wrapped(text: str, inches: float, size: Any = "xtick.labelsize") -> str:
+    """A user's label, on as many lines as it needs at a size of matplotlib's settings, and at most five."""
+    font = FontProperties(size=rcParams[size])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # drawing will say if the font lacks a letter
+        for letters in range(round(72 * inches / (0.45 * font.get_size_in_points())), 3, -1):
+            lines = _lines(text, letters)
+            widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
+            if max(widths, default=0) <= 72 * inches:
+                return "\n".join(lines)
+    return text[:3]
+
+
+def _lines(text: str, letters: int) -> list[str]:
+    """A name such as depth=very_deep breaks after its signs, sooner than within a word."""
+    lines = [""]
+    for piece in re.findall(rf"[^\s=_-]{{1,{letters}}}[\s=_-]?|.", text):
+        if len(lines[-1] + piece.rstrip()) > letters and lines[-1]:
+            lines.append("")
+        lines[-1] += piece
+    lines = [line.strip() for line in lines]
+    return lines if len(lines) <= 5 else [*lines[:4], f"{lines[4][:-1]}…"]
 
 
 def cell_panels(results: Results, rows: pd.DataFrame, sample: int = _PER_FIGURE) -> tuple[list[Panel], str]:
@@ -56,7 +79,10 @@ def _plot(
     panels: Sequence[Panel], draw: Callable[[Any, pd.DataFrame], object], height: float, sharey: bool
 ) -> Plot:
     across = min(2, len(panels))
-    down, titles = math.ceil(len(panels) / across), [wrapped(title, 44 // across) for title, _ in panels]
+    down, titles = (
+        math.ceil(len(panels) / across),
+        [wrapped(title, 2.3 if across == 1 else 1.05) for title, _ in panels],
+    )
     above = _LINE * (1 + max(title.count("\n") for title in titles))
     figure = Figure(
         (COLUMN, down * (height * (1.4 if across == 1 else 1) + above) + 0.2), layout="constrained"
@@ -64,7 +90,7 @@ def _plot(
     axes: list[Any] = list(figure.subplots(down, across, squeeze=False, sharey=sharey).flat)
     for index, (ax, title, (_, rows)) in enumerate(zip(axes, titles, panels, strict=False)):
         draw(ax, rows)
-        ax.set_title(title, loc="left", parse_math=False, fontsize=ax.get_xticklabels()[0].get_fontsize())
+        ax.set_title(title, loc="left", parse_math=False, fontsize=rcParams["xtick.labelsize"])
         ax.spines[["top", "right"]].set_visible(False)
         if across > 1 and isinstance(ax.xaxis.get_major_locator(), MaxNLocator):
             ax.locator_params(nbins=3)
@@ -95,8 +121,8 @@ def tidy(rows: pd.DataFrame) -> pd.DataFrame:
 
 def legend_below(figure: Figure, entries: dict[str, Any]) -> Figure:
     if entries:
-        labels = [wrapped(label, 44) for label in entries]
-        columns = max(1, int(58 / (7 + max(map(len, labels)))))
+        labels = [wrapped(label, 2.5, "legend.fontsize") for label in entries]
+        columns = max(1, int(52 / (6 + max(map(len, labels)))))
         look: dict[str, Any] = {
             "frameon": False,
             "columnspacing": 1,

@@ -38,7 +38,6 @@ class Part(NamedTuple):
 class Section:
     name: str
     question: str
-    paper: str
     terms: Mapping[str, str]
     cards: list[Card] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
@@ -52,11 +51,14 @@ class Section:
     @property
     def in_words(self) -> str:
         """The answers, for a terminal."""
-        lines = []
-        for question, answer, _ in self.cards:
-            lines.append(sentences(question if len(self.cards) > 1 else "", answer.verdict))
-            lines += [f"  {label}: {text}" for label, text in answer.points.items() if text]
-        return plain("\n".join(lines))
+        several = len(self.cards) > 1
+        return "\n".join(sentences(several and card.question, in_words(card.answer)) for card in self.cards)
+
+
+def in_words(answer: Answer) -> str:
+    return plain(
+        "\n  ".join([answer.verdict, *(f"{label}: {text}" for label, text in answer.points.items() if text)])
+    )
 
 
 def section(folder: Path, results: Results, assets: Assets) -> Section:
@@ -65,7 +67,8 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
     prefix = slug(name) if name == study.name else f"{slug(name)}-{fingerprint(name)[:4]}".lstrip("-")
     asked = study.question if isinstance(study.question, str) else study.question(plan)
     paper = study.paper.source if study.paper else ""
-    made = Section(name, plan.settings.question.strip() or asked, paper, TERMS | dict(study.terms))
+    terms = {**TERMS, **study.terms, **({"the paper": f"{paper}."} if paper else {})}
+    made = Section(name, plan.settings.question.strip() or asked, terms)
     blocks = list(warning_blocks(results, folder / "runs"))
     answers = [(asked, Answer("No run has finished, so there is no answer yet."))]
     if results.cells:

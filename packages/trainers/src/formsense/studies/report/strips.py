@@ -24,7 +24,7 @@ def strips(
 ) -> Figure:
     """Of the `baselines` only the mean is drawn. `joined` links the points of a seed, from row to row."""
     names = [name for name in dict.fromkeys(name for _, own in rows for name in own) if name not in baselines]
-    labels = [wrapped(label, 20) for label, _ in rows]
+    labels = [wrapped(label, 1.2) for label, _ in rows]
     pitch = max(
         0.14 + 0.08 * len(names) + 0.05 * bool(baselines),
         0.115 * max(1 + each.count("\n") for each in labels),
@@ -57,7 +57,7 @@ def strips(
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=4)
     ax.ticklabel_format(axis="x", useOffset=False)
-    ax.set_xlabel(wrapped(axis, 30), parse_math=False)
+    ax.set_xlabel(wrapped(axis, 1.7, "axes.labelsize"), parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     return legend_below(figure, entries if len(entries) > 1 else {})
 

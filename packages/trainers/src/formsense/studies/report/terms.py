@@ -22,7 +22,7 @@ TERMS = {
     "embedding": "The vector, or list of numbers, that a model learns for a token.",
     "n-gram model": "A baseline that predicts each token from counts of what followed the few tokens before "
     "it.",
-    "validation": "Rows that are kept out of training, and used to follow it and to choose the best model. "
+    "validation": "Rows that are kept out of training, and used to follow it and to choose among models. "
     "Test rows are kept out of both.",
     "best model": "A run’s model at the moment when it did best on the validation rows.",
     "loss": "How surprised a model is by the right token, on average. Lower is better.",
@@ -35,7 +35,7 @@ TERMS = {
     "likely have had the other sign, so the observed mean is compared with all those that flipping gives.",
     "cluster": "A stretch of training in which one curve stays above another. A cluster test asks whether "
     "the largest is larger than luck would give.",
-    "Fisher’s method": "A way to join the p-values of independent runs into one.",
+    "Fisher's method": "A way to join the p-values of independent runs into one.",
     "fragile": "Said of a test of equivalence whose seeds are so alike or so lopsided that a few unusual "
     "ones could overturn it.",
 }

@@ -25,7 +25,7 @@ def listed(items: Iterable[str], conjunction: str = "and", most: int | None = No
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def sentences(*parts: Any) -> str:
@@ -62,7 +62,7 @@ def gap_form(tests: pd.DataFrame) -> str:
     """One precision for some tests' gaps and intervals, so that a gap reads the same wherever it stands."""
     sizes = np.abs(tests[["effect", "low", "high"]].to_numpy(float))
     largest = sizes[np.isfinite(sizes)].max(initial=0) or 0.1
-    return f",.{1 + sum(largest < bound for bound in (5, 0.1, 0.01))}f"
+    return ",.1f" if largest >= 5 else ",.3f" if largest >= 0.01 else ",.4f"
 
 
 def interval(low: float, high: float, form: str) -> str:
@@ -94,10 +94,12 @@ def cite_cells(results: Results, what: str, values: Mapping[Cell, pd.Series], fo
     )
 
 
-def each_cell(results: Results, group: str, metric: str, corpus: str | None = None) -> dict[Cell, pd.Series]:
-    """A measurement of the best model, by seed, in each cell that has it."""
+def each_cell(
+    results: Results, group: str, metric: str, corpus: str | None = None, step: int | None = None
+) -> dict[Cell, pd.Series]:
+    """A measurement of the best model or of one `step`, by seed, in each cell that has it."""
     cells = (cell for cell in results.cells if corpus in (None, cell[0]))
-    return {cell: own for cell in cells if len(own := by_seed(results.cells[cell], group, metric))}
+    return {cell: own for cell in cells if len(own := by_seed(results.cells[cell], group, metric, step))}
 
 
 def source(key: str) -> str:

@@ -1,6 +1,7 @@
 """What the corpus gives away without a neural model: repeats, overlap and baselines."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from formsense.logic_corpora import audit, stats
 
@@ -9,7 +10,7 @@ from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import CELL, Job
 from ...report.blocks import each_corpus
 from ...report.text import mean_of
-from ...results import Results, by_cell, seeds_phrase
+from ...results import Results, seeds_phrase
 from ..design import holds_out
 
 
@@ -27,9 +28,11 @@ def measure(run: Run) -> Iterator[Measurement]:
 def _baselines(results: Results) -> Iterator[Block]:
     names, lines = results.names, []
     # Model and baselines are averaged over the same runs, and those measured by version 0.1 have no audit.
-    runs = results.measurements.groupby([*CELL, "seed"])["group"]
-    audited = results.measurements[runs.transform(lambda groups: (groups == "audit").any()).astype(bool)]
-    for cell, rows in by_cell(audited):
+    runs = results.measurements.assign(audited=results.measurements["group"] == "audit").groupby(
+        [*CELL, "seed"]
+    )
+    audited = results.measurements[runs["audited"].transform("any")]
+    for cell, rows in replace(results, measurements=audited).cells.items():
         line = [names[cell]]
         for split in ("validation", "test"):
             line.append(mean_of(rows, split, "perplexity"))

@@ -143,8 +143,8 @@ def blocks(results: Results) -> Iterator[Block]:
             text = (
                 f"{_LAYER_TEXTS[task]} A state is the vector that a layer holds for a token, and layer 0 is "
                 "the input. The control task has arbitrary labels, and shows what the probe can learn by "
-                "itself.  Lines "
-                f"are means over {results.seeds}, and each point is one seed over all probe folds."
+                "itself. Lines "
+                f"are means over {results.seeds}, and each faint point is one seed."
             )
             panels, note = cell_panels(
                 results, own[own["metric"].isin(["accuracy", "control_accuracy", "chance"])]
