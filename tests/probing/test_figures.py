@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from scipy import stats
@@ -11,6 +12,7 @@ from formsense.probing import (
     ProbingError,
     cluster_test,
     linear_probes,
+    paper_style,
     plot_curves,
     plot_layers,
     plot_pca,
@@ -86,3 +88,38 @@ def test_layers_are_averaged_over_seeds_and_files_are_reproducible(tmp_path):
     for kind in ("pdf", "svg"):
         assert (tmp_path / f"a.{kind}").read_bytes() == (tmp_path / f"b.{kind}").read_bytes()
     assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()
+
+
+def every_figure():
+    rng, names = np.random.default_rng(0), ["syntactic", "truthfulness", "informativity", "a long corpus"]
+    labels, states = np.arange(40) % 2, rng.normal(size=(2, 2, 40, 2))
+    figures = [
+        plot_curves({name * 3: rng.random((4, 9)) for name in names}, criterion=0.9, title="Title"),
+        plot_layers(linear_probes(states[0], labels, groups=range(40), untrained=states[1], folds=2)),
+        plot_pca(rng.normal(size=(4, 3)), ["a", "a", "b", "b"], tokens=names),
+        plot_probe_accuracy(pd.DataFrame({"corpus": names * 2, "accuracy": rng.random(8)}), chance=0.5),
+    ]
+    for figure in figures:
+        figure.draw_without_rendering()
+    return figures
+
+
+def sizes(figure):
+    return {text.get_fontsize() for text in figure.findobj(Text) if text.get_text()}
+
+
+def test_figures_fit_a_papers_column_with_text_of_seven_points():
+    with paper_style():
+        for figure in every_figure():
+            drawn, page = figure.get_tightbbox(), figure.bbox_inches.padded(0.01)
+            assert figure.get_figwidth() * 2.54 < 7.7 and sizes(figure) == {7, 8}
+            legend, ax = figure.axes[0].get_legend().get_window_extent(), figure.axes[0]
+            assert page.contains(*drawn.min) and page.contains(*drawn.max)
+            assert legend.x0 >= 0 and legend.x1 <= figure.bbox.x1 and legend.y1 <= ax.xaxis.get_tightbbox().y0
+
+
+def test_the_callers_settings_are_respected():
+    with rc_context({"font.size": 13, "axes.titlesize": 15, "figure.figsize": (9, 5)}), paper_style():
+        figures = every_figure()
+    assert [sizes(figure) for figure in figures] == [{13, 15}, {13}, {13}, {13}]
+    assert {tuple(figure.get_size_inches()) for figure in figures} == {(9, 5)}

@@ -7,11 +7,12 @@ import pytest
 
 from formsense.attitude_corpora import AttitudeConfig
 from formsense.studies import write_report
-from formsense.studies.attitude.answer import answer as answer_of
+from formsense.studies.attitude.answer import answer as attitude_answer
 from formsense.studies.attitude.languages import is_exact_null
 from formsense.studies.attitude.study import STUDY as ATTITUDE
 from formsense.studies.folder import add_plans, read_plans, result_path
 from formsense.studies.planning import make_plans
+from formsense.studies.report.sections import in_words
 from formsense.studies.tables import write_tables
 from formsense.studies.worker import do_job
 from formsense.trainers.errors import TrainerError
@@ -89,6 +90,10 @@ def made_up(out, learned, extra=lambda job: [], **overrides):
     return write_tables(out, read_plans(out))[0]
 
 
+def answer_of(results):
+    return in_words(attitude_answer(results))
+
+
 def blocks_of(results):
     return [block for each in ATTITUDE.instruments for block in each.blocks(results)]
 
@@ -98,8 +103,9 @@ def test_comprehension_is_tested_by_spelling_and_not_held_against_the_paper(tmp_
     baseline = [(None, "all", "verb_only_baseline", 0.5)]
     tables = made_up(tmp_path, {"factive": 400, "contrafactive": 600}, lambda job: baseline, **settings)
     answer = answer_of(tables)
-    assert answer.startswith("Yes, it took longer on equal_balanced, spelling=polarity (+200")
-    assert "the verb alone gets 50.0% right" in answer
+    assert answer.startswith("Yes, it took longer on equal_balanced, spelling=polarity and")
+    assert answer.count("The gap is +200.0 steps") == 2
+    assert "the verb alone gets 50.0% of the test rows right" in answer
     assert tables.comparisons["p_adjusted"].iloc[0] == pytest.approx(2 * 2 / 2**8)
     blocks = blocks_of(tables)
     text = " ".join(f"{block.title} {block.text} {block.columns}" for block in blocks).lower()
@@ -110,7 +116,9 @@ def test_another_verb_does_not_weaken_the_main_test(tmp_path):
     learned = {"factive": 400, "contrafactive": 600, "doubt": 200}
     tables = made_up(tmp_path, learned, **{"corpus.verbs": DOUBT})
     assert tables.comparisons["p_adjusted"].iloc[0] == pytest.approx(2 / 2**8)
-    assert "For doubt against factive, it was learned sooner on equal_balanced (-200" in answer_of(tables)
+    assert "For doubt against factive, it was learned sooner." in answer_of(tables) and "−200.0" in answer_of(
+        tables
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,7 +145,7 @@ def test_verbs_are_found_by_their_meaning(tmp_path, verbs, learned, said):
     tables = made_up(tmp_path, learned, **{"corpus.verbs": verbs, "corpus.names": "equal_t-medium"})
     answer, blocks = answer_of(tables), blocks_of(tables)
     assert said in answer and ("cannot say" in answer) == ("know" not in verbs)
-    assert ("mirror images" in blocks[0].text) == ("know" in verbs)
+    assert ("mirror images" in blocks[1].text) == ("know" in verbs)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +165,7 @@ def test_the_papers_test_is_counted_each_way_on_the_exact_null(tmp_path, setting
     assert ("3 of 8 runs, 2 for the factive and 1 for the contrafactive" in answer_of(tables)) == null
     if null:
         (block,) = [block for block in blocks_of(tables) if "no difference" in block.title]
-        assert block.rows == [["equal_balanced", "3 of 8", 2, 1, "1", "1", "1"]]
+        assert block.rows == [["equal_balanced", "3 of 8", 2, 1, *["1.000"] * 3]]
 
 
 def test_a_pre_empted_verb_stops_the_study_before_it_runs():

@@ -5,8 +5,10 @@ import subprocess
 import sys
 from itertools import product
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from formsense.studies import load_study, run_study, write_report
 
@@ -154,11 +156,17 @@ def test_pairs_that_frequency_decides_are_flagged(tmp_path):
     assert fair["agreement", "pairs"] == fair["agreement", "pairs_ngram"] == 1
     assert fair["agreement", "pairs_frequency"] == 0.5
     assert {"probe", "probe_untrained", "probe_frequency", "probe_counts"} <= set(fair["agreement"].index)
-    on_biased, on_fair = answer.split("Minimal pairs on")[1:]
-    assert "A baseline does as well" in on_biased and "token frequency scores 1.00" in on_biased
-    assert "shuffled tokens scores 1.00" in on_biased
-    assert "token frequency scores" not in on_fair.partition("exemplar")[0]
-    assert "of the test rows are in train too" in answer
+    assert "On the minimal pairs, a baseline does as well as the model." in answer
+    on_biased, on_fair = (
+        answer.partition("Minimal pairs:")[2].partition("\n")[0].split("On agreement, pairs=")[1:]
+    )
+    assert "no evidence of learning" in on_biased and "token frequency scores 1.00" in on_biased
+    assert "shuffled tokens scores 1.00" in on_biased and "token frequency scores 0.50" in on_fair
+    assert "of the test rows were trained on" in answer
+    # Of 9 tokens and the end, 3 choose "often" or "seldom" at 9 to 1, 3 a determiner and 3 a noun, each at
+    # evens. Nearby tokens hardly show where a sentence ends, which adds a little.
+    entropy = 3 * (stats.entropy([9, 1]) + 2 * np.log(2)) / 10
+    assert entropy < fair["agreement", "loss_ngram"] < entropy + 0.25
 
 
 def test_new_writes_a_study_and_overwrites_nothing(tmp_path, start):

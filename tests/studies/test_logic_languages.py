@@ -8,6 +8,7 @@ from formsense.studies import run_study
 from formsense.studies.folder import add_plans, read_plans, result_path
 from formsense.studies.logic.study import STUDY as LOGIC
 from formsense.studies.planning import make_plans
+from formsense.studies.report.sections import in_words
 from formsense.studies.tables import write_tables
 from formsense.trainers import TrainConfig, TrainerError, score_pairs
 from formsense.trainers.analysis.opening import Opened
@@ -102,7 +103,7 @@ def test_the_control_does_not_fail_on_connectives_that_differ_in_frequency(tmp_p
         rows = [[None, "nand-xor", "accuracy", 1.0, ""], [None, "nand-xor", "p_value", 0.008, ""]]
         for job in plan.jobs:
             write_json(result_path(out, job), {"run": {}, "measurements": rows})
-        return LOGIC.answer(*write_tables(out, read_plans(out)))
+        return in_words(LOGIC.answer(*write_tables(out, read_plans(out))))
 
     assert answer(5).startswith("The control failed: NAND and XOR came apart")
     assert "frequency alone may set them apart" in answer(4)

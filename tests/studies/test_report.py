@@ -3,9 +3,11 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from formsense.logic_corpora import LogicConfig, parse, satisfiable
+from formsense.probing import paper_style, plot_curves
 from formsense.studies import Run, write_report
 from formsense.studies.attitude.study import STUDY as attitude
 from formsense.studies.folder import add_plans, result_path
@@ -13,6 +15,10 @@ from formsense.studies.logic import findings, paper
 from formsense.studies.logic.instruments.layers import satisfiability_items
 from formsense.studies.logic.study import STUDY as logic
 from formsense.studies.planning import make_plans
+from formsense.studies.report.blocks import tests_blocks as blocks_of_tests
+from formsense.studies.report.panels import plots
+from formsense.studies.report.sections import in_words
+from formsense.studies.report.strips import strips
 from formsense.studies.tables import write_tables
 from formsense.trainers.files import read_json, read_table, write_json
 
@@ -24,6 +30,22 @@ def made_up(out, kind, rows_of, **overrides):
         if rows := rows_of(job):
             write_json(result_path(out, job), {"run": {}, "measurements": [[*row, ""] for row in rows]})
     return write_tables(out, [plan])[0]
+
+
+def said(study, results):
+    return in_words(study.answer(results))
+
+
+def delayed(delay):
+    def rows_of(job):
+        learned = 400 + 20 * job.seed if delay is not None else 5000
+        return [
+            (step, f"verb={verb}", "correct", min(1.0, step / at))
+            for verb, at in (("factive", learned), ("contrafactive", learned + (delay or 0)))
+            for step in range(0, 1000, 20)
+        ]
+
+    return rows_of
 
 
 def separated_on(*corpora):
@@ -38,14 +60,14 @@ def separated_on(*corpora):
 @pytest.mark.parametrize(
     ("corpora", "shared", "opening"),
     [
-        (["informativity"], False, "Yes on informativity (1.00), but not detectably on"),
+        (["informativity"], False, "Yes, when trained on informativity, but not detectably on"),
         ([], False, "Not detectably"),
         (["syntactic", "grounding"], False, "The control failed"),
-        (["grounding"], True, "AND versus OR scores as follows: grounding (1.00)"),
+        (["grounding"], True, "This was not tested, since all seeds share one sample"),
     ],
 )
 def test_logic_answer(corpora, shared, opening, tmp_path):
-    assert logic.answer(made_up(tmp_path, "logic", separated_on(*corpora), shared_corpus=shared)).startswith(
+    assert said(logic, made_up(tmp_path, "logic", separated_on(*corpora), shared_corpus=shared)).startswith(
         opening
     )
 
@@ -118,7 +140,7 @@ def test_a_recipe_that_learns_nothing_does_not_overrule_one_that_does(tmp_path):
 @pytest.mark.parametrize(
     ("delay", "seeds", "opening"),
     [
-        (200, 8, "Yes, it took longer on equal_balanced (+200 steps"),
+        (200, 8, "Yes, it took longer."),
         (-200, 8, "No, it was learned sooner"),
         (0, 8, "No, the two took equally long"),
         (20, 8, "There is a gap, but too small to count"),
@@ -127,21 +149,44 @@ def test_a_recipe_that_learns_nothing_does_not_overrule_one_that_does(tmp_path):
     ],
 )
 def test_attitude_answer(delay, seeds, opening, tmp_path):
-    def rows_of(job):
-        learned = 400 + 20 * job.seed if delay is not None else 5000
-        return [
-            (step, f"verb={verb}", "correct", min(1.0, step / at))
-            for verb, at in (("factive", learned), ("contrafactive", learned + (delay or 0)))
-            for step in range(0, 1000, 20)
-        ]
+    assert said(attitude, made_up(tmp_path, "attitude", delayed(delay), seeds=seeds)).startswith(opening)
 
-    assert attitude.answer(made_up(tmp_path, "attitude", rows_of, seeds=seeds)).startswith(opening)
+
+@pytest.mark.parametrize(
+    ("delay", "ruling"), [(0, "agrees."), (200, "disagrees on equal_balanced."), (None, "neither")]
+)
+def test_the_attitude_answer_says_whether_it_agrees_with_the_paper(delay, ruling, tmp_path):
+    assert f"This run {ruling}" in said(attitude, made_up(tmp_path, "attitude", delayed(delay)))
+
+
+def test_a_gap_reads_the_same_everywhere_and_leads_to_its_seeds(tmp_path):
+    results = made_up(tmp_path, "attitude", delayed(200))
+    # A straight climb to 1 at step 400 + 20 × seed is first evaluated above 0.99 at that very step.
+    assert (
+        "after 670.0 training steps on average, and the factive after 470.0. The gap is +200.0 steps"
+        in said(attitude, results)
+    )
+    assert list(results.cited["Steps to criterion, factive: equal_balanced"]) == list(range(400, 560, 20))
+    (tests,) = blocks_of_tests(results, "")
+    assert tests.rows[1][2] == "+200.0" and "670.0 against 470.0" in results.comparisons["note"][0]
+
+
+def test_the_memory_caveat_names_every_corpus_that_it_holds_for(tmp_path):
+    def rows_of(job):
+        model, memory = {"truthfulness": (0.56, 0.55), "informativity": (1, 1)}.get(job.corpus, (0.9, 0.6))
+        pairs = [(None, "kind=operator", "accuracy", model), (None, "kind=operator", "template", memory)]
+        return separated_on("grounding")(job) + pairs * (job.corpus != "syntactic")
+
+    results = made_up(tmp_path, "logic", rows_of)
+    assert "is enough for its score on informativity and truthfulness." in said(logic, results)
+    (tests,) = blocks_of_tests(results, "")
+    assert len(tests.rows) == 5 and "another 10 tests could not be significant" in tests.text
 
 
 def test_one_seed_of_many_corpora_and_models_cannot_tell(tmp_path):
     settings = {"seeds": 1, "training.model": ["medium-lstm", "medium-transformer"]}
     results = made_up(tmp_path, "logic", separated_on("grounding"), **settings)
-    assert logic.answer(results).startswith("There are too few seeds to tell on grounding (1.00)")
+    assert said(logic, results).startswith("There are too few seeds to tell on grounding")
 
 
 def test_an_lstm_that_gets_worse_does_not_bear_out_a_gain_for_transformers(tmp_path):
@@ -158,15 +203,15 @@ def test_coarse_evaluation_and_uneven_shares_are_named(tmp_path):
         points = [(step, verb, "correct", float(step > 0)) for verb in shares for step in (0, 350, 700)]
         return points + [(None, verb, "share", share) for verb, share in shares.items()]
 
-    answer = attitude.answer(made_up(tmp_path, "attitude", rows_of))
-    assert answer.startswith("No gap was found, with evaluations too far apart")
+    answer = said(attitude, made_up(tmp_path, "attitude", rows_of))
+    assert answer.startswith("No gap was found, but evaluations were too far apart")
     assert "not equally frequent" in answer
 
 
 def departures(kind, preset=None, **overrides):
     (plan,) = make_plans([kind], preset, overrides)
     block, _ = (logic if kind == "logic" else attitude).paper.differences(plan)
-    return {key: values for key, *values in block.rows}
+    return {key if key != "–" else words: values for words, *values, key in block.rows}
 
 
 def test_the_paper_column_holds_the_papers_own_settings():
@@ -175,6 +220,17 @@ def test_the_paper_column_holds_the_papers_own_settings():
     assert quick["max_tokens"] == ["500", "30 (authors’ code)"]
     assert {quick[key][1] for key in ("pairs", "permutations", "test_size", "recipe")} == {"our addition"}
     assert departures("attitude")["embedding"] == ["64", "searched, 48 to 480"]
+
+
+@pytest.mark.parametrize("study", [logic, attitude], ids=["logic", "attitude"])
+def test_settings_are_described_in_words(study):
+    own = {"logic": {"corpus.hold_out_depth": 4}, "attitude": {"corpus.task": "comprehension"}}[study.name]
+    (plan,) = make_plans(
+        [study.name], None, own | {"training.eval_rows": False, "training.attention_gain": 2}
+    )
+    rows = study.paper.differences(plan)[0].rows
+    assert len(rows) > 15 and all(row[0][0].isupper() and "_" not in row[0] for row in rows)
+    assert "none" not in {row[1] for row in rows}
 
 
 def test_a_sweep_of_ours_does_not_change_what_the_paper_did():
@@ -203,7 +259,7 @@ def test_no_yes_before_the_control_has_run(control_seeds, tmp_path):
         return (job.corpus != "syntactic" or job.seed < control_seeds) and separated_on("grounding")(job)
 
     names = {"corpus.names": "grounding"} if control_seeds is None else {}
-    answer = logic.answer(made_up(tmp_path, "logic", rows_of, **names))
+    answer = said(logic, made_up(tmp_path, "logic", rows_of, **names))
     assert answer.startswith("It is too early to say on grounding") and "Yes" not in answer
 
 
@@ -223,7 +279,7 @@ def test_the_report_needs_only_the_tables_and_keeps_text_as_text(unbroken, tmp_p
     page = (tmp_path / "report.html").read_text("utf-8")
     assert page == (unbroken / "report.html").read_text("utf-8")
     assert "=1+1 &lt;b&gt;&amp;1" in page and "<b>" not in page
-    assert page.count("<img ") == page.count('src="data:') == len(list(tmp_path.glob("figures/*.pdf"))) == 7
+    assert page.count("<img ") == page.count('src="data:') == len(list(tmp_path.glob("figures/*.pdf"))) == 8
     assert (tmp_path / "runs.csv").read_text().splitlines()[1].startswith("'=1+1")
     assert all(
         row["averaged_over"] for row in read_table(tmp_path / "measurements.csv") if row["metric"][:2] != "pc"
@@ -254,3 +310,24 @@ def test_old_figures_go_and_runs_that_learned_nothing_are_named(study_file, unbr
     assert write_report(out)[plan.settings.name].endswith("Some runs learned nothing.")
     assert not any(out.glob("figures/*by-layer*"))
     assert (out / "figures/mine.pdf").exists()
+
+
+@pytest.mark.parametrize(
+    "label", ["x", "W" * 90, "depth=very_deep, a_long_name=" + "m" * 30 + " $x$ and more " * 9]
+)
+@pytest.mark.parametrize("count", [1, 3])
+def test_no_label_leaves_its_figure(label, count):
+    rows = pd.DataFrame({"group": label, "seed": 0, "step": [0, 100_000], "value": [0.25, 1500.0]})
+    with paper_style():
+        figures = [
+            strips([(label, {label: [1, 2], "b": [3]})] * count, label, baselines=["b"]),
+            plots([(label, rows)] * count, lambda ax, own: plot_curves(own, run="seed", ax=ax))[0].figure,
+        ]
+        for figure in figures:
+            figure.draw_without_rendering()
+            titles = [ax._left_title for ax in figure.axes] + [ax.xaxis.label for ax in figure.axes]
+            for part in (
+                figure.get_tightbbox().transformed(figure.dpi_scale_trans),
+                *(t.get_window_extent() for t in titles if t.get_text()),
+            ):
+                assert figure.bbox.padded(1).contains(*part.min) and figure.bbox.padded(1).contains(*part.max)

@@ -169,7 +169,7 @@ def status(out: Annotated[Path, Argument(metavar="DIR")], as_json: Json = False)
 def report(out: Annotated[Path, Argument(metavar="DIR")], as_json: Json = False) -> None:
     """Write the tables, figures and report from the runs that are done."""
     check_installed()
-    gc.disable()  # a large sweep has millions of small lists, and going through them takes a fifth of the time
+    gc.disable()  # going through a large sweep's millions of small lists would take a fifth of the time
     atexit.register(gc.freeze)
     from .report.page import write_report
 

@@ -36,7 +36,11 @@ def by_group(
 
     rows = results.measurements
     shown = rows["group"].isin(groups) & (rows["metric"] == metric)
-    panels, note = cell_panels(results, rows[shown | (rows["metric"] == baseline) & (rows["group"] == "all")])
+    panels, note = cell_panels(
+        results,
+        rows[shown | (rows["metric"] == baseline) & (rows["group"] == "all")],
+        sample=2 if folded else 4,
+    )
     text = sentences(
         text.strip(),
         f"Bold lines are means over {results.seeds}, and faint ones single seeds.",

@@ -10,7 +10,7 @@ from ..comparisons import AS_WELL
 from ..instrument import Answer
 from ..plan import Cell, Plan
 from ..report.text import cite, cite_cells, counted, each_cell, listed, p_is, seed_range, sentences
-from ..results import Results
+from ..results import Results, by_seed
 from .design import CONTROL, own_connectives
 from .instruments.exemplars import probe_plot
 from .instruments.pairs import BASELINES
@@ -130,19 +130,22 @@ def _verdict(results: Results, probe: str) -> str:
 
 def _score(results: Results, probe: str, cells: dict[Cell, pd.Series]) -> str:
     """One corpus's accuracy, with how sure it is."""
-    (cell, own), *others = cells.items()
     said = cite_cells(results, f"Probe accuracy, {title(probe)}", cells)
-    if others:
-        return said
-    if not (test := results.test(cell, f"{probe}:chance")):
-        return said + seed_range(own)
-    label, p_values = (
-        f"The probe’s raw p, {title(probe)}: {results.names[cell]}",
-        each_cell(results, probe, "p_value"),
+    detail = seed_range(*cells.values()) if len(cells) == 1 else ""
+    tested = {cell: test.p_adjusted for cell in cells if (test := results.test(cell, f"{probe}:chance"))}
+    if not tested:
+        return said + detail
+    ends = {p_is(tested[cell]): cell for cell in (end(tested, key=tested.__getitem__) for end in (min, max))}
+    sure = " to ".join(
+        cite(
+            results,
+            f"The probe’s raw p, {title(probe)}: {results.names[cell]}",
+            by_seed(results.cells[cell], probe, "p_value"),
+            text=text,
+        )
+        for text, cell in ends.items()
     )
-    return (
-        f"{said}{seed_range(own)[:-1]}; {cite(results, label, p_values[cell], text=p_is(test.p_adjusted))})"
-    )
+    return f"{said}{detail[:-1]}; {sure})" if detail else f"{said} ({sure})"
 
 
 def _result(results: Results, probe: str) -> str:

@@ -1,7 +1,7 @@
 """The contrasts in the report: an answer with its figure, and a table, for each."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
@@ -65,7 +65,7 @@ def _in_plain_words(judged: Judged, several: bool) -> str:
     return f"{opening}. The model scores {'lower' if lower else 'higher'} on {ahead} than on {behind}."
 
 
-def _advice(judged: Judged) -> str:
+def _advice(judged: Judged, linked: Callable[[str], str] = str) -> str:
     row, contrast = judged.rows[0], judged.match.contrast
     if judged.censored:
         cut = (
@@ -77,7 +77,7 @@ def _advice(judged: Judged) -> str:
         fragile = " A few unusual seeds could overturn that." if judged.rows[1]["status"] == "fragile" else ""
         return (
             f"The gap is inside the margin of ±{contrast.margin:g} "
-            f"({p_is(judged.rows[1]['p_adjusted'])}).{fragile}"
+            f"({linked(p_is(judged.rows[1]['p_adjusted']))}).{fragile}"
         )
     if judged.differs:
         return ""
@@ -113,15 +113,17 @@ def _result(results: Results, judged: Judged) -> str:
         f"{number(row['effect'], f'+{form}')} (95% interval {interval(row['low'], row['high'], form)}; "
         f"{p_is(row['p_adjusted'])})"
     )
-    if match.paired:
-        gap = cite(results, f"{labels[0]}, minus {match.b.label}", values[0] - values[1], text=figures)
-    else:  # the other side's values stand right under these
-        gap = cite(results, labels[0], values[0], text=figures)
+
+    def linked(text: str) -> str:
+        if match.paired:
+            return cite(results, f"{labels[0]}, minus {match.b.label}", values[0] - values[1], text=text)
+        return cite(results, labels[0], values[0], text=text)  # the other side's stand right under these
+
     start = f"On {match.rest}, over" if match.rest else "Over"
     return sentences(
         f"{start} {counted(row['seeds'], 'seed')}, the mean is {a} for {match.a.label} and {b} for "
-        f"{match.b.label}. The gap is {gap}.",
-        _advice(judged),
+        f"{match.b.label}. The gap is {linked(figures)}.",
+        _advice(judged, linked),
     )
 
 
@@ -166,9 +168,7 @@ def _comparisons(results: Results, judged: Judged, metric: Metric, several: bool
         best = (min if falls(metric.name) else max)(
             scores, key=lambda words: sum(own.mean() for own in scores[words])
         )
-        baseline = (
-            f"The best baseline{where} is {best}, which scores {_both(results, judged, best, scores[best])}."
-        )
+        baseline = f"The best baseline{where} ({best}) scores {_both(results, judged, best, scores[best])}."
     return control, baseline
 
 

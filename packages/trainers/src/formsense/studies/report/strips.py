@@ -57,7 +57,9 @@ def strips(
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=4)
     ax.ticklabel_format(axis="x", useOffset=False)
-    ax.set_xlabel(wrapped(axis, 1.7, "axes.labelsize"), parse_math=False)
+    ax.set_xlabel(
+        wrapped(axis, 1.7 if len(max(labels, key=len)) > 14 else 2.0, "axes.labelsize"), parse_math=False
+    )
     ax.spines[["top", "right"]].set_visible(False)
     return legend_below(figure, entries if len(entries) > 1 else {})
 

@@ -134,7 +134,7 @@ def probe_plot(results: Results, probe: str) -> Plot:
     return cell_strips(
         results,
         {"trained model": each_cell(results, probe, "accuracy")},
-        f"Probe accuracy, {title(probe)}",
+        f"Accuracy, {title(probe)}",
         baselines={name: each_cell(results, probe, metric) for metric, name in names.items()},
         line=(1 / 2, "chance"),
     )
