@@ -1,6 +1,6 @@
 """`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
 
-Name parts to run only those: training, decoding, scaling, corpora. Leave the machine otherwise idle.
+Name parts to run only those: training, decoding, scaling, corpora, report. Leave the machine otherwise idle.
 """
 
 import os
@@ -13,6 +13,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported, here and in the
 
 import corpora
 import loky
+import report
 import training
 
 from formsense import attitude_corpora, logic_corpora
@@ -148,11 +149,23 @@ def bench_corpora(scratch: Path) -> None:
         line(row["constraint"], row["case"], *figures, "met" if row["met"] else "MISSED")
 
 
+def bench_report(scratch: Path) -> None:
+    report.measure_once(scratch / "study")
+    header("Conditions", "Seconds to write the report", "Relative", "Target")
+    base = 0.0
+    for rates, target in ((1, None), (12, 10), (60, 60)):
+        seconds = fresh(report.seconds, scratch / "study", scratch / f"sweep {rates}", rates)
+        base = base or seconds
+        met = f"{target} s: {'met' if seconds <= target else 'MISSED'}" if target else ""
+        line(4 * rates, f"{seconds:.1f}", f"{seconds / base:.1f}×", met)
+
+
 PARTS = {
     "training": bench_training,
     "decoding": bench_decoding,
     "scaling": bench_scaling,
     "corpora": bench_corpora,
+    "report": bench_report,
 }
 
 if __name__ == "__main__":
