@@ -77,17 +77,16 @@ def bench_training(scratch: Path) -> None:
 
 
 def project_paper(scratch: Path) -> None:
-    """GPU-hours for 20 runs of each model, from the summed rate of runs that share the device."""
+    """GPU-hours for 20 runs of each model, from the rate and compiling time of runs that share the device."""
     together, hours = min(RUNS_TO_A_GPU, loky.cpu_count()), 0.0
     tokens = sum(s.sentences * (s.tokens + 1) for s in logic_corpora.stats(scratch / "logic").values())
     header("Model", f"Tokens/s, {together} runs at once", f"Hours for 20 runs of {ASSUMED_EPOCHS} epochs")
     for model in PAPER_MODELS:
         with loky.ProcessPoolExecutor(together) as processes:
             arguments = training.training_rate, scratch / "logic", model, "formsense", together
-            rate = sum(
-                run.result()["rate"] for run in [processes.submit(*arguments) for _ in range(together)]
-            )
-        hours += (own := 5 * ASSUMED_EPOCHS * tokens / rate / 3600)
+            runs = [run.result() for run in [processes.submit(*arguments) for _ in range(together)]]
+        rate, start_up = sum(run["rate"] for run in runs), max(run["start_up"] for run in runs)
+        hours += (own := (5 * ASSUMED_EPOCHS * tokens / rate + 20 * start_up / together) / 3600)
         line(model, f"{rate:,.0f}", f"{own:.2f}")
     line("all 80 runs", "", f"{hours:.2f}; target 1: {'met' if hours <= 1 else 'MISSED'}")
 

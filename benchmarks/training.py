@@ -13,6 +13,7 @@ import torch
 from formsense.trainers import TrainConfig, train_model
 from formsense.trainers.data.batching import epoch_batches
 from formsense.trainers.data.corpus import load_corpus
+from formsense.trainers.devices import choose_device
 from formsense.trainers.files import locked
 from formsense.trainers.learners import as_learner
 from formsense.trainers.models import build_model
@@ -20,7 +21,7 @@ from formsense.trainers.runs.folder import open_run
 from formsense.trainers.training.loop import start_accelerator
 from formsense.trainers.training.update import Updater
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = choose_device()
 
 
 def clock() -> float:
@@ -63,7 +64,7 @@ def training_rate(corpus: Path, name: str, method: str, together: int = 1) -> di
     """
     config, loaded = TrainConfig(model=name, recipe="paper"), load_corpus(corpus, "syntactic")
     data, vocabulary = loaded.splits["train"], len(loaded.tokens)
-    model = build_model(config, vocabulary)
+    model, start_up = build_model(config, vocabulary), 0.0
     if method == "Trainer":
         rate = baselines.trainer_rate(config, vocabulary, data, clock)
     else:
@@ -83,13 +84,16 @@ def training_rate(corpus: Path, name: str, method: str, together: int = 1) -> di
             warm, timed = (
                 (batches[:1], batches[1:5]) if method == "baseline" else (batches[:20], batches[20:220])
             )
-        for rows in warm:
-            step(rows)
+        began = clock()
+        warmed = sum(map(step, warm))
+        warming = clock() - began
         if together > 1:
             _meet(corpus / f"meeting-{name}", together)
         rate = best_rate(lambda: sum(map(step, timed)), 1)
+        start_up = max(0, warming - warmed / rate)  # which is mostly compiling
     return {
         "rate": rate,
+        "start_up": start_up,
         "gigabytes": corpora.peak_bytes() / 1e9,
         "operations": rate * useful_operations(model, data.lengths),
     }

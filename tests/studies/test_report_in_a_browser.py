@@ -1,4 +1,4 @@
-"""Each kind of report in Chromium: at a desk, on a phone and on paper. The page is opened far from its folder."""
+"""Each kind of report in Chromium: at a desk, on a phone and on paper, opened far from its folder."""
 
 import base64
 import io
@@ -27,7 +27,8 @@ CLIPPED = """() => {
   for (let node; node = walker.nextNode();) {
     if (!node.data.trim() || !node.parentElement.checkVisibility()) continue;
     range.selectNodeContents(node);
-    const box = range.getBoundingClientRect(), cell = node.parentElement.closest("td, th")?.getBoundingClientRect();
+    const box = range.getBoundingClientRect();
+    const cell = node.parentElement.closest("td, th")?.getBoundingClientRect();
     if (box.left < 0 || box.right > Math.min(width, cell?.right ?? width) + 1) faults.push(node.data);
   }
   for (const each of document.querySelectorAll("img, table")) {
@@ -35,7 +36,8 @@ CLIPPED = """() => {
   }
   return document.documentElement.scrollWidth > width ? ["the page", ...faults] : faults;
 }"""
-SMALLEST = """() => Math.min(...[...document.querySelectorAll("body *")].filter(e => e.checkVisibility()).flatMap(
+SMALLEST = """() => Math.min(...[...document.querySelectorAll("body *")]
+  .filter(e => e.checkVisibility()).flatMap(
   e => [null, "::before"].map(part => parseFloat(getComputedStyle(e, part).fontSize))))"""
 
 
@@ -176,7 +178,7 @@ def check_the_pdf(page):
 
 
 def smallest_label(page):
-    """In pixels. matplotlib writes each text of an SVG with its size in points, divided by 100, as a scale."""
+    """In pixels. In an SVG from matplotlib, the scale of a text is its size in points over 100."""
     sizes = []
     for uri, shown in page.evaluate("[...document.images].map(each => [each.src, each.clientWidth])"):
         svg = content(uri).decode()

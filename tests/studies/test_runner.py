@@ -169,7 +169,9 @@ def test_ray_with_a_worker_killed(study_file, unbroken, tmp_path, start, wait_fo
             "run", study_file, "--out", tmp_path, "--ray", cluster.stdout.readline().strip(), env=environment
         )
         wait_for(lambda: any(tmp_path.glob("runs/*/run.json")))
-        busy = [child for child in cluster.children(recursive=True) if "do_job" in " ".join(child.cmdline())]
+        busy = [
+            child for child in cluster.children(recursive=True) if "ray::work" in " ".join(child.cmdline())
+        ]
         busy[0].kill()
         finish(process)
     assert measurements(tmp_path) == measurements(unbroken)

@@ -21,7 +21,8 @@ class ThreadPool(Pool):
     """Two workers that search at once, and train one at a time in this process."""
 
     def __init__(self):
-        self.size, self.stopping, self.turn = 2, threading.Event(), threading.Lock()
+        super().__init__()
+        self.size, self.device, self.turn = 2, "cpu", threading.Lock()
 
     def call(self, function, *arguments):
         with self.turn:
@@ -33,7 +34,7 @@ class ThreadPool(Pool):
 
 @pytest.fixture(autouse=True)
 def in_process(monkeypatch):
-    monkeypatch.setattr(search, "open_pool", lambda workers: ThreadPool())
+    monkeypatch.setattr(search, "open_pool", lambda workers, device: ThreadPool())
 
 
 @pytest.mark.parametrize("database", [False, True])

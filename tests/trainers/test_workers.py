@@ -3,7 +3,8 @@ import signal
 
 import pytest
 
-from formsense.trainers.workers import LocalPool, WorkerDied, worker_gpus
+from formsense.trainers.workers import LocalPool, WorkerDied
+from formsense.trainers.workers.pool import worker_gpus
 
 
 def test_workers_fill_the_cores_or_the_gpus():

@@ -61,25 +61,28 @@ _COLUMNS = {
 _CREDIT = """\
 ## Licence and citation
 
-Apache-2.0. The production task, its default words and the nine named distributions come from the paper
-below, which builds on Strohmaier and Wimmer (2022, 2023, 2025). These rows are not the authors' own data.
-Unlike the paper's, the counts are whole numbers, can have a minimum per condition, and break ties toward
-even counts.
+Apache-2.0. The production task, its default words and the nine named distributions come from an anonymous
+submission, "Transformers Learning Contrafactives: Investigation of a Negative Language Universal". It seems
+to have been published as the paper below, whose final text we have not compared with it. These rows are not
+the authors' own data. Unlike theirs, the counts are whole numbers, can have a minimum per condition, and
+break ties toward even counts.
 
 ```bibtex
-@unpublished{contrafactives,
-  author = {Anonymous},
-  title = {Transformers Learning Contrafactives: Investigation of a Negative Language Universal},
-  note = {ACL submission}
+@inproceedings{strohmaier2026,
+  author = {Strohmaier, David and Wimmer, Simon},
+  title = {Transformers Learning Contrafactives: The Importance of Data Distributions},
+  booktitle = {Third Workshop on Bridges and Gaps between Formal and Computational Linguistics (BriGap)},
+  year = {2026}
 }
 ```"""
+_OLD_END = "  note = {ACL submission}\n}\n```"  # of the cards that have `_OLD_MARK` and no `END`
 
 
 def notes_in(card: str) -> str | None:
     """What the user added below our card. None if this is not our card."""
     if END in card:
         return card.partition(END)[2]
-    return card.partition(_CREDIT)[2] or "\n" if _OLD_MARK in card else None
+    return card.partition(_OLD_END)[2] or "\n" if _OLD_MARK in card else None
 
 
 def render_card(manifests: Sequence[Mapping[str, Any]], notes: str = "\n") -> str:

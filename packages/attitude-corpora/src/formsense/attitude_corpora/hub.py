@@ -1,5 +1,6 @@
 """Publishes a dataset folder to the Hugging Face Hub."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -121,12 +122,14 @@ def _plain_errors(repository: str) -> Iterator[None]:
     except errors.OfflineModeIsEnabled:
         raise AttitudeError("HF_HUB_OFFLINE is set, so the Hub cannot be reached. Unset it.") from None
     except Exception as error:
-        # A refused card arrives wrapped in a ValueError.
-        for refusal in (error, error.__cause__):
-            if isinstance(refusal, errors.HfHubHTTPError):
-                status = refusal.response.status_code
-                advice = _ADVICE.get(status, "Try again later.")
-                raise AttitudeError(f"The Hub refused {repository} (HTTP {status}). {advice}") from None
+        # A refused card arrives wrapped in a ValueError, and Xet, which stores large files, gives only text.
+        refusals = [each for each in (error, error.__cause__) if isinstance(each, errors.HfHubHTTPError)]
+        from_xet = re.search(r"HTTP status \w+ error \((\d{3})", str(error))
+        if status := refusals[0].response.status_code if refusals else from_xet and int(from_xet[1]):
+            advice = _ADVICE.get(status, "Try again later.")
+            raise AttitudeError(f"The Hub refused {repository} (HTTP {status}). {advice}") from None
+        if isinstance(error, json.JSONDecodeError):
+            raise AttitudeError("The Hub sent an error page in place of data. Try again later.") from None
         # The client's HTTP library differs between its releases, so that library's errors go by name.
         kinds = {kind.__name__ for kind in type(error).__mro__}
         if kinds & {"LocalProtocolError", "UnicodeEncodeError"}:

@@ -1,5 +1,6 @@
 """Publishes a dataset folder to the Hugging Face Hub."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, replace
@@ -61,10 +62,14 @@ def publish(
         raise
     except Exception as error:  # the client's errors share no base class, and their text may quote the token
         status = getattr(getattr(error, "response", None), "status_code", None)
+        if from_xet := re.search(r"HTTP status \w+ error \((\d{3})", str(error)):  # it stores large files
+            status = int(from_xet[1])
         if status in (401, 403):
             reason = f"The Hub refused ({status}). The token must be valid and have write access to {user}"
         elif status:
             reason = f"The Hub answered with status {status}. Try again later"
+        elif isinstance(error, json.JSONDecodeError):
+            reason = "The Hub sent an error page in place of data. Try again later"
         elif type(error).__module__.startswith("http") or isinstance(error, ConnectionError | TimeoutError):
             reason = "The connection to the Hub failed. Check the network and run the command again"
         else:

@@ -15,10 +15,11 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from formsense.trainers.commands import exit_on_mistake, whole_option
+from formsense.trainers.commands import Device, exit_on_mistake, whole_option
 from formsense.trainers.config import Settings, validated
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import read_text, read_toml, write_atomic
+from formsense.trainers.workers import Pool, open_pool
 
 from . import folder
 from .plan import Plan
@@ -57,6 +58,7 @@ def run(
     shard: Annotated[str, Option(help="Do only part I of N, counted from 1.")] = "1/1",
     storage: Storage = None,
     tracker: Annotated[str | None, Option(help="An Accelerate tracker, such as tensorboard.")] = None,
+    device: Device = "auto",
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs and estimate their time.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -69,8 +71,9 @@ def run(
     portion = int(parts[1]), int(parts[2])
     out = out or Path("out", "-".join([*(Path(study).stem for study in studies), *filter(None, [preset])]))
     if dry_run:
-        say_notes(plans := make_plans(studies, preset, overrides), storage)
-        _dry_run(plans, out, portion, workers, gpu_share, ray, as_json)
+        say_notes(plans := make_plans(studies, preset, overrides, folder.revisions(out)), storage)
+        with open_pool(workers, gpu_share, ray, device) as pool:
+            _dry_run(plans, out, portion, pool, as_json)
         return
     result = run_study(
         studies,
@@ -84,6 +87,7 @@ def run(
         storage=storage,
         tracker=tracker,
         progress=True,
+        device=device,
     )
     _print_answers(result.report, result.answers, as_json, failed=result.failed, unmeasured=result.unmeasured)
     if result.failed:
@@ -101,36 +105,29 @@ def _print_answers(report: Path, answers: dict[str, str], as_json: bool, **more:
         print(*(f"{name}: {answer}" for name, answer in answers.items()), f"Report: {report}", sep="\n\n")
 
 
-def _dry_run(
-    plans: list[Plan],
-    out: Path,
-    shard: tuple[int, int],
-    workers: int | None,
-    gpu_share: float,
-    ray: str | None,
-    as_json: bool,
-) -> None:
-    from formsense.trainers.workers import open_pool
-
+def _dry_run(plans: list[Plan], out: Path, shard: tuple[int, int], pool: Pool, as_json: bool) -> None:
     from .estimate import ASSUMED_EPOCHS, estimate_seconds
     from .runner import shard_of
 
     jobs = shard_of([job for each in plans for job in each.jobs], shard)
     done = {each.job.result for each in folder.outcomes(out, folder.earlier_plans(out, plans)) if each.result}
     todo = [job for job in jobs if job.result not in done and not folder.read_result(out, job)]
-    with open_pool(workers, gpu_share, ray) as pool:
-        seconds = dict(zip((job.run for job in todo), estimate_seconds(pool, todo), strict=True))
+    seconds = dict(zip((job.run for job in todo), estimate_seconds(pool, todo), strict=True))
     total = max([sum(seconds.values()) / pool.size, *(seconds[job.run] for job in todo if not job.search)])
     if as_json:
         runs = [{"run": job.run, "variant": job.variant, "seconds": seconds.get(job.run, 0)} for job in jobs]
-        print(json.dumps({"runs": runs, "workers": pool.size, "seconds": total}, indent=2))
+        print(
+            json.dumps(
+                {"runs": runs, "workers": pool.size, "device": pool.device, "seconds": total}, indent=2
+            )
+        )
         return
     for job in jobs:
         time = str(timedelta(seconds=round(seconds[job.run]))) if job.run in seconds else "done"
         print(f"{time:>18}  {job.run}  {job.variant}".rstrip())
     print(
         f"{len(jobs)} runs, {len(todo)} to do: about {timedelta(seconds=round(total))} of training on "
-        f"{pool.size} worker(s).\nBuilding corpora and measuring come on top. A run that only early "
+        f"{pool}.\nBuilding corpora and measuring come on top. A run that only early "
         f"stopping ends counts as {ASSUMED_EPOCHS} epochs."
     )
 
@@ -200,6 +197,7 @@ def search(
     trials: Annotated[int, whole_option("Trials in all, earlier ones included.")] = 60,
     workers: Workers = None,
     storage: Storage = None,
+    device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Search training settings with TPE, then retrain the winner and score it on the test split."""
@@ -216,6 +214,7 @@ def search(
         workers=workers,
         storage=storage,
         report=lambda message: print(message, file=sys.stderr),
+        device=device,
     )
     if as_json:
         print(json.dumps(result, indent=2))

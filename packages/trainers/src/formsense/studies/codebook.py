@@ -24,7 +24,7 @@ _COLUMNS = {
     "runs.measurements": "How many rows of measurements the run has.",
     "instruments": "The instruments that measured the run, each with its version.",
     "date": "The day, in UTC, on which training ended.",
-    "device": "What the run was trained on, such as cpu.",
+    "device": "What the run was trained on, in which precision, and whether it was compiled.",
     "versions": "The versions of Python and of the libraries that trained the run.",
     "step": "How many updates the model had had. Empty for the best model.",
     "group": "Which rows, pairs or tokens the number is about, such as depth=2. `all` is all of them.",

@@ -17,10 +17,11 @@ from .study import find_study
 
 ASSUMED_EPOCHS = 100  # where only early stopping ends a run
 _TIMED_SECONDS = 0.5
+_WARM_UP = 30  # steps, which meet the common shapes of a compiled model's batches
 
 
 def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainConfig) -> list[float]:
-    """The time to train on a row and to evaluate one, and the two splits' rows. Runs in a worker."""
+    """The time to train on a row, to evaluate one and to compile, and the splits' rows. Runs in a worker."""
     import numpy as np
 
     from formsense.trainers.data.corpus import load_corpus
@@ -38,7 +39,8 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
         loaded.splits["train"],
         build_model(config, len(loaded.tokens_for(config.objective)), loaded.slots, loaded.longest),
     )
-    update, rng = Updater(model, data, config, start_accelerator()), np.random.default_rng(0)
+    accelerator, began = start_accelerator(), time.perf_counter()
+    update, rng = Updater(model, data, config, accelerator), np.random.default_rng(0)
     size = min(config.batch_size, 128, len(data))
     chosen = update.task.choose_rows(data, size)
 
@@ -46,17 +48,19 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
         update(rng.choice(len(data), size, replace=False), 0, config.learning_rate).item()
 
     def each(work: Any, rows: int) -> float:
-        for _ in range(30 if update.compiled else 1):
-            work()
+        work()
         start, count = time.perf_counter(), 0
         while (elapsed := time.perf_counter() - start) < _TIMED_SECONDS:
             work()
             count += rows
         return elapsed / count
 
-    training = each(train, size)
+    for _ in range(_WARM_UP if update.compiled else 0):
+        train()
+    warming, training = time.perf_counter() - began, each(train, size)
+    compiling = max(0, warming - _WARM_UP * size * training) if update.compiled else 0
     scoring = each(lambda: update.task.measure(model.eval(), data, chosen, config), len(chosen))
-    return [training, scoring, len(data), len(loaded.splits["validation"])]
+    return [training, scoring, compiling, len(data), len(loaded.splits["validation"])]
 
 
 def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
@@ -74,11 +78,11 @@ def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
 
     seconds, searches = [], set()
     for job, config, key, size in zip(jobs, configs, keys, sizes, strict=True):
-        training, scoring, *built = rates[key]
+        training, scoring, compiling, *built = rates[key]
         train_rows, validation_rows = size or map(int, built)
         per_epoch = math.ceil(train_rows / config.batch_size)
         steps = config.last_step(train_rows) or ASSUMED_EPOCHS * per_epoch
-        fixed = steps * train_rows / per_epoch * training + 2 * validation_rows * scoring
+        fixed = compiling + steps * train_rows / per_epoch * training + 2 * validation_rows * scoring
         evaluation = min(config.eval_rows or math.inf, validation_rows) * scoring
         seconds.append(fixed + (1 + steps // (config.eval_every or per_epoch)) * evaluation)
         if job.search and (job.corpus_folder, key) not in searches:

@@ -44,7 +44,7 @@ def read_plans(out: Path) -> list[Plan]:
                 Plan(
                     StudySettings(**study["settings"]),
                     [Job(**job) for job in study["jobs"]],
-                    **{key: study.get(key, {}) for key in ("declared", "origin", "examples")},
+                    **{key: study.get(key, {}) for key in ("declared", "origin", "examples", "revisions")},
                 )
             )
             for study in read_json(path, "studies")["studies"].values()
@@ -54,6 +54,13 @@ def read_plans(out: Path) -> list[Plan]:
         raise Damaged(
             f"{reason} If this is a study folder, its `formsense-study run` command mends it."
         ) from None
+
+
+def revisions(out: Path) -> dict[str, str]:
+    """The commit at which this folder first read each Hub dataset, by "USER/REPO@REVISION"."""
+    with suppress(Damaged):
+        return {name: commit for plan in read_plans(out) for name, commit in plan.revisions.items()}
+    return {}
 
 
 def _has_our_files(out: Path) -> bool:
@@ -118,6 +125,7 @@ def add_plans(out: Path, plans: list[Plan]) -> None:
                 "declared": plan.declared,
                 "origin": plan.origin,
                 "examples": plan.examples,
+                "revisions": plan.revisions,
                 "jobs": list(map(asdict, plan.jobs)),
             }
             for name, plan in studies.items()

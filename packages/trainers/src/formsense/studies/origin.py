@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from formsense.trainers.files import read_if_whole
+from formsense.trainers.runs.folder import in_words
 
 
 def command(study: str | Path, preset: str | None, overrides: Mapping[str, Any]) -> str:
@@ -30,4 +31,5 @@ def trained_with(run: Path) -> dict[str, str]:
     if not (record := read_if_whole(run / "run.json", "device", "versions")):
         return {}
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
-    return {"device": record["device"], "versions": versions}
+    device = "; then ".join(map(in_words, record.get("methods", ()))) or record["device"]
+    return {"device": device, "versions": versions}

@@ -94,6 +94,7 @@ class Plan:
         default_factory=dict, compare=False
     )  # its `command`, and its file's `text`
     examples: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by corpus folder
+    revisions: dict[str, str] = field(default_factory=dict, compare=False)  # each Hub dataset's commit
 
     @cached_property
     def cells(self) -> dict[Cell, Job]:

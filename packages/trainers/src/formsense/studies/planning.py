@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from formsense.trainers import hub
 from formsense.trainers.config import TrainConfig, check_alone, validated
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint, parse_toml, read_text, read_toml
@@ -33,15 +34,24 @@ def parse_override(text: str) -> tuple[str, Any]:
         return key, value  # a bare word, whose quotes the shell took
 
 
-def make_plans(studies: Sequence[str | Path], preset: str | None, overrides: Mapping[str, Any]) -> list[Plan]:
-    plans = [_make_plan(study, preset, overrides) for study in studies]
+def make_plans(
+    studies: Sequence[str | Path],
+    preset: str | None,
+    overrides: Mapping[str, Any],
+    revisions: Mapping[str, str] | None = None,
+) -> list[Plan]:
+    """`revisions` are those of the study folder, so that a push to the Hub changes no study under way."""
+    pinned = dict(revisions or {})
+    plans = [_make_plan(study, preset, overrides, pinned) for study in studies]
     names = [plan.settings.name for plan in plans]
     if len(set(names)) < len(names):
         raise TrainerError(f"Two of the studies have one name ({', '.join(names)}). Set `name` in each file.")
     return plans
 
 
-def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, Any]) -> Plan:
+def _make_plan(
+    study: str | Path, preset: str | None, overrides: Mapping[str, Any], pinned: dict[str, str]
+) -> Plan:
     if str(study).lower() in installed():
         path = preset_path(str(study).lower(), (preset or "quick").lower())
         where = f"The preset {str(study).lower()}-{path.stem}"
@@ -73,13 +83,20 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
         """Where a path starts from: the study file's folder, unless it was given on the command line."""
         return Path() if key in overrides else path.parent
 
+    def pin(repository: str, revision: str | None) -> str:
+        if (name := f"{repository}@{revision or 'main'}") not in pinned:
+            pinned[name] = hub.list_dataset(repository, revision).commit
+        used[name] = pinned[name]
+        return pinned[name]
+
+    used: dict[str, str] = {}
     jobs, notes = _jobs(settings, kind, where, beside), list[str]()
     try:
         for job in Plan(settings, jobs).cells.values():
             kind.check(job)
             _check_model(typical_config(job.training, job.search))
         if kind.survey:
-            jobs, notes = kind.survey(jobs, beside)
+            jobs, notes = kind.survey(jobs, beside, pin)
     except ValueError as error:  # another package's own error
         raise TrainerError(str(error)) from None
     plan = Plan(settings, [_with_names(job, kind) for job in jobs])
@@ -88,9 +105,10 @@ def _make_plan(study: str | Path, preset: str | None, overrides: Mapping[str, An
         raise TrainerError(f"{where}: {cause}, and one run would count as two replicates.")
     if len({(job.cell, job.seed) for job in jobs}) < len(jobs):
         raise TrainerError(f"{where}: two of its files would have one name in the tables. Rename one.")
+    notes += [f"this study keeps to commit {commit} of {name}." for name, commit in used.items()]
     notes += [*idle_settings(plan, kind), *check_contrasts(plan, kind, where)]
     origin = {"command": command(study, preset, overrides), "text": read_text(path)}
-    return replace(plan, notes=[f"{where}: {note}" for note in notes], origin=origin)
+    return replace(plan, notes=[f"{where}: {note}" for note in notes], origin=origin, revisions=used)
 
 
 def _check_model(config: TrainConfig) -> None:

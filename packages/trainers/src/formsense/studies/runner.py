@@ -16,7 +16,7 @@ from formsense.trainers.files import fingerprint, write_json
 from formsense.trainers.runs.folder import WEIGHTS, damaged_file
 from formsense.trainers.workers import Pool, open_pool
 
-from .folder import add_plans, failure_path, read_result
+from .folder import add_plans, failure_path, read_result, revisions
 from .plan import Job, Plan
 from .planning import make_plans
 from .study import find_study
@@ -47,9 +47,11 @@ def run_study(
     storage: str | None = None,
     tracker: str | None = None,
     progress: bool = False,
+    device: str = "auto",
 ) -> StudyResult:
     """Train and measure whatever `out` lacks. A study is a TOML file, or a name such as "logic"."""
-    plans = make_plans([studies] if isinstance(studies, str | Path) else studies, preset, overrides or {})
+    studies = [studies] if isinstance(studies, str | Path) else studies
+    plans = make_plans(studies, preset, overrides or {}, revisions(Path(out)))
     jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
     say_notes(plans, storage)
     if tracker:
@@ -57,9 +59,11 @@ def run_study(
 
         check_tracker(tracker)
     folder = Path(out).resolve()
-    with open_pool(workers, gpu_share, ray) as pool:
+    with open_pool(workers, gpu_share, ray, device) as pool:
         add_plans(folder, plans)
         todo, unmeasured = _what_is_left(folder, jobs)
+        if progress and todo:
+            Console(stderr=True, highlight=False).print(f"Training on {pool}.")
         columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
         with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
             failed = _run_jobs(pool, folder, todo, len(jobs), storage, tracker, bar)
@@ -143,7 +147,7 @@ def _run_jobs(
             if job.result in searching:
                 # As in `run_search`, the winner is retrained under a seed that no trial had.
                 training = search(job, linger=True).conclude()["settings"] | {"seed": job.seed + 1}
-            pool.call(do_job, out, job, training, tracker, role == "wait")
+            pool.call(do_job, out, job, training, tracker, role == "wait", pool.device)
             say(f"done    {job.run}")
         except Exception as error:
             if isinstance(error, Busy) and role != "wait":

@@ -19,6 +19,9 @@ from .plan import Job, Plan, typical_config
 if TYPE_CHECKING:
     from .results import Results
 
+Pin = Callable[
+    [str, str | None], str
+]  # from a Hub dataset and a revision to the commit that a study keeps to
 _NEEDS = ("formsense.logic_corpora", "formsense.attitude_corpora", "formsense.probing", "jinja2")
 
 
@@ -65,10 +68,10 @@ class Study:
     _: KW_ONLY
     check: Callable[[Job], None] = lambda job: None  # raises ValueError at settings that cannot run
     unused: Callable[[Job], set[str]] = lambda job: set()  # settings with no effect, such as "corpus.gamma"
-    # For a study that reads the user's files. It gets the jobs, and the folder that each setting's path
-    # starts from. It gives notes, and the jobs with what it `found`, whose "corpus" and "measure" are hashes
-    # that then name the folders in place of the settings.
-    survey: Callable[[list[Job], Callable[[str], Path]], tuple[list[Job], list[str]]] | None = None
+    # For a study that reads the user's files. It gets the jobs, the folder that each setting's path starts
+    # from, and a `Pin`. It gives notes, and the jobs with what it `found`, whose "corpus" and "measure" are
+    # hashes that then name the folders in place of the settings.
+    survey: Callable[[list[Job], Callable[[str], Path], Pin], tuple[list[Job], list[str]]] | None = None
     lead: Sequence[str] = ()  # the instruments that the report shows first
     terms: Mapping[str, str] = field(default_factory=dict)  # the report defines each where it first appears
     # For the methods paragraph: sentences on the corpora, and on what was measured.

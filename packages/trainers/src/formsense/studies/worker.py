@@ -23,7 +23,9 @@ def corpus_of(out: Path, job: Job) -> Path:
     return ensure_corpus(folder, find_study(job.kind).corpus, job.corpus_settings, job.found.get("corpus"))
 
 
-def do_job(out: Path, job: Job, training: dict[str, Any], tracker: str | None, wait: bool) -> None:
+def do_job(
+    out: Path, job: Job, training: dict[str, Any], tracker: str | None, wait: bool, device: str = "auto"
+) -> None:
     from formsense.trainers.training.loop import train_model
 
     study, folder = find_study(job.kind), out / "runs" / job.run
@@ -35,7 +37,7 @@ def do_job(out: Path, job: Job, training: dict[str, Any], tracker: str | None, w
         corpus = corpus_of(out, job)
         if not result:
             config = TrainConfig(**training)
-            done = train_model(corpus, folder, config, tracker=tracker, checkpoint_seconds=10)
+            done = train_model(corpus, folder, config, tracker=tracker, checkpoint_seconds=10, device=device)
             done = done | trained_with(folder) | {"date": datetime.now(UTC).date().isoformat()}
             result = {"run": done, "settings": config.model_dump(), "instruments": {}, "measurements": []}
         if result.pop("from_tables", False):  # which do not say whose each row is

@@ -6,11 +6,16 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+from .devices import DEVICES
 from .errors import OUT_OF_MEMORY, TrainerError, is_out_of_memory
+
+Device = Annotated[
+    str, typer.Option(metavar="|".join(DEVICES), help="Where models run. auto takes a GPU if one works.")
+]
 
 
 def whole_option(meaning: str, least: int = 1) -> Any:

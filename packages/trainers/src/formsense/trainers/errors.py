@@ -33,6 +33,13 @@ def dataset_errors(source: object, missing: str) -> Iterator[None]:
         raise
     except StopIteration:  # how `datasets` ends on a JSON file without rows
         raise TrainerError(f"{missing} at {source}: its file is empty.") from None
+    except RuntimeError as error:
+        if "scripts are no longer supported" not in str(error):
+            raise
+        raise TrainerError(
+            f"{source} is a dataset made by a Python script, which `datasets` no longer runs. Use a copy of "
+            "it in Parquet, CSV or JSON Lines files."
+        ) from None
     except (ValueError, OSError, DatasetsError) as error:
         raise TrainerError(f"{missing} that can be read at {source}: {error.__cause__ or error}") from None
 

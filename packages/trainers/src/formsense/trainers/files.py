@@ -34,8 +34,11 @@ def write_atomic(path: Path, data: bytes | str) -> None:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
+        # Windows does not let a file be replaced while another program has it open.
+        in_use = isinstance(error, PermissionError) and error.filename2
+        advice = " If a spreadsheet or another program has it open, close it." if in_use else ""
         raise TrainerError(
-            f"Could not write {path}: {error.strerror}. What was saved before is whole."
+            f"Could not write {path}: {error.strerror}. What was saved before is whole.{advice}"
         ) from error
     finally:
         partial.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from .commands import exit_on_mistake, show_log
+from .commands import Device, exit_on_mistake, show_log
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -30,6 +30,7 @@ def score(
     whole_words: Annotated[
         bool, Option("--whole-words", help="For a masked model: hide a word's later pieces too.")
     ] = False,
+    device: Device = "auto",
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each pair's margin.")] = False,
 ) -> None:
     """Score a language model on minimal pairs. Chance is 0.5."""
@@ -46,6 +47,7 @@ def score(
             end_token=end_token,
             progress=True,
             whole_words=whole_words,
+            device=device,
         )
         if as_json:
             print(json.dumps(asdict(scores), indent=2))

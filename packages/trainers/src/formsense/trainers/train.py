@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .commands import exit_on_mistake, show_log, whole_option
+from .commands import Device, exit_on_mistake, show_log, whole_option
 from .config import MODELS, RECIPES, TrainConfig, validated
 from .files import read_toml
 from .model_types import with_file_read
@@ -42,6 +42,7 @@ def train(
     checkpoint_seconds: Annotated[float, Option(min=0, help="Time between checkpoints.")] = 30.0,
     push: Annotated[str | None, Option(help="Upload the finished run to USER/REPO.")] = None,
     private: Annotated[bool, Option("--private", help="With --push: a private repository.")] = False,
+    device: Device = "auto",
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Train one model on one corpus."""
@@ -74,6 +75,7 @@ def train(
             tracker=tracker,
             checkpoint_seconds=checkpoint_seconds,
             progress=True,
+            device=device,
         )
         if os.environ.get("RANK", "0") == "0":
             if push:

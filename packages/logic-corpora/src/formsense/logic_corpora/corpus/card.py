@@ -49,6 +49,8 @@ Apache-2.0. The data is generated, by `formsense-logic-corpora`. The design of t
   title = {{AND} does not mean {OR}: Using Formal Languages to Study Language Models' Representations},
   author = {Traylor, Aaron and Feiman, Roman and Pavlick, Ellie},
   booktitle = {Proceedings of ACL-IJCNLP 2021 (Volume 2: Short Papers)},
+  pages = {158--167},
+  doi = {10.18653/v1/2021.acl-short.21},
   year = {2021}
 }
 ```

@@ -28,7 +28,7 @@ def methods(results: Results) -> tuple[str, str]:
     verbs = each_job(results, lambda job: listed(AttitudeConfig(**job.corpus_settings).meanings))
     names = listed(dict.fromkeys(cell[0] for cell in results.cells))
     corpora = sentences(
-        f"The language of belief ascriptions followed an earlier design {source('contrafactives')}, with the "
+        f"The language of belief ascriptions followed an earlier design {source('strohmaier2026')}, with the "
         "verbs "
         f"{verbs}. The task was {corpus('task')}. Each dataset ({names}) had {corpus('size')} rows, of which "
         "80% were for training, 10% for validation and 10% for testing.",

@@ -122,5 +122,8 @@ def _differences(plan: Plan) -> tuple[Block, int]:
     return block, count
 
 
-_SOURCE = "“Transformers Learning Contrafactives: Investigation of a Negative Language Universal” (anonymous)"
-PAPER = Paper(_SOURCE, _differences)
+PAPER = Paper(
+    "Strohmaier and Wimmer (2026), “Transformers Learning Contrafactives: The Importance of Data "
+    "Distributions” (we follow its anonymous submission, and have not compared the final text)",
+    _differences,
+)

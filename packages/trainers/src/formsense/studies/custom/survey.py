@@ -16,6 +16,7 @@ from formsense.trainers.workers import LocalPool
 
 from ..contrasts.selection import some
 from ..plan import Job, typical_config
+from ..study import Pin
 from .design import GENERATOR, SPLITS, CorpusSettings, MeasureSettings
 from .folder import Tally
 from .materials import classes_of, pairs_of
@@ -29,9 +30,9 @@ _NO_REPEAT = (
 )
 
 
-def survey(jobs: list[Job], beside: Callable[[str], Path]) -> tuple[list[Job], list[str]]:
+def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[list[Job], list[str]]:
     """The user's code runs in worker processes only, which all go through a set in the same order."""
-    located = _locator(beside)
+    located = _locator(beside, pin)
     jobs = [
         replace(
             job,
@@ -55,7 +56,7 @@ def survey(jobs: list[Job], beside: Callable[[str], Path]) -> tuple[list[Job], l
     def attempt(key: str) -> tuple[str, Any]:
         return key, pool.call(_look, *tasks[key])
 
-    with LocalPool(min(len(tasks), _MOST_WORKERS, os.cpu_count() or 1), None) as pool:
+    with LocalPool(min(len(tasks), _MOST_WORKERS, os.cpu_count() or 1)) as pool:
         first, *others = tasks  # most mistakes show in the first, whose message is then always the same
         looked = dict([attempt(first), *pool.each(attempt, others)])
     jobs = [
@@ -74,16 +75,15 @@ def survey(jobs: list[Job], beside: Callable[[str], Path]) -> tuple[list[Job], l
     return jobs, list(notes.values())
 
 
-def _locator(beside: Callable[[str], Path]) -> Callable[[str, dict[str, Any]], dict[str, Any]]:
-    commits: dict[tuple[str, Any], str] = {}
-
+def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str, Any]], dict[str, Any]]:
     def located(table: str, given: dict[str, Any]) -> dict[str, Any]:
         """Paths in full, and a Hub dataset at one commit, so that a later push changes nothing."""
         found = dict(given)
         for key in (key for key in ("generator", "path", "pairs", "classes") if given.get(key)):
             value = given[key]
             path = beside(f"{table}.{key}") / Path(value).expanduser()
-            on_hub = key in ("path", "pairs") and hub.REPOSITORY.fullmatch(value) and not path.parent.exists()
+            name, _, revision = value.partition("@") if key == "pairs" else (value, "", given.get("revision"))
+            on_hub = key in ("path", "pairs") and hub.REPOSITORY.fullmatch(name) and not path.parent.exists()
             if (
                 not on_hub
                 or GENERATOR.fullmatch(value)
@@ -91,9 +91,9 @@ def _locator(beside: Callable[[str], Path]) -> Callable[[str, dict[str, Any]], d
             ):
                 found[key] = str(path.parent.resolve() / path.name)
             elif key == "path":
-                asked = value, given.get("revision")
-                commits[asked] = commits.get(asked) or hub.list_dataset(*asked)[0]
-                found["revision"] = commits[asked]
+                found["revision"] = pin(name, revision)
+            else:
+                found[key] = f"{name}@{pin(name, revision or None)}"
         return found
 
     return located

@@ -64,12 +64,13 @@ def evaluate(
     subset: str | None = None,
     split: str = "test",
     text_column: str | None = None,
+    device: str = "auto",
 ) -> Scores:
     """Score a model on a split: `scores["perplexity"]["all"]`, `scores["correct"][group]`.
 
     A single file is scored whole. Only the file that a run was trained on has "train" and "validation".
     """
-    with opened_model(run) as opened:
+    with opened_model(run, device=device) as opened:
         if opened.kind == "slots" and not opened.run:
             raise TrainerError(
                 "A slots model is scored from its run folder, which has the settings of its loss."
@@ -106,16 +107,17 @@ def dropout_passes(
     passes: int = 250,
     rows: int | None = None,
     seed: int = 0,
+    device: str = "auto",
 ) -> list[Scores]:
     """Decode the test split `passes` times with dropout on. `rows` takes a stratified sample of it."""
-    opened = open_run(run, "slots")
+    opened = open_run(run, "slots", device=device)
     if not opened.config.dropout:
         raise TrainerError(f"{run} was trained without dropout, so every pass would be the same.")
     if passes < 1 or (rows is not None and rows < 1):
         raise TrainerError("passes and rows must be at least 1.")
     _, data = _read_split(opened, corpus, subset, "test")
     chosen, model = slots.choose_rows(data, rows), opened.model.train()
-    with torch.random.fork_rng():
+    with torch.random.fork_rng([] if model.device.type == "cpu" else [model.device]):
         torch.manual_seed(seed)
         return [
             _nested(slots.measure(model, data, chosen, opened.config, with_loss=False)) for _ in range(passes)

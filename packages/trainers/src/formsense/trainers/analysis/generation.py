@@ -20,11 +20,13 @@ class Samples:
     capped: list[bool]  # true where the length cap came before `<eos>`
 
 
-def sample(run: Source, count: int = 1000, *, max_tokens: int = 500, seed: int = 0) -> Samples:
+def sample(
+    run: Source, count: int = 1000, *, max_tokens: int = 500, seed: int = 0, device: str = "auto"
+) -> Samples:
     """Draw sentences from `<bos>` to `<eos>`, from the model's whole distribution at temperature 1."""
     if count < 1 or max_tokens < 1:
         raise TrainerError("count and max_tokens must be at least 1.")
-    with opened_model(run, "causal") as opened, torch.inference_mode():
+    with opened_model(run, "causal", device=device) as opened, torch.inference_mode():
         if None in (ends := sentence_ends(opened)):
             raise TrainerError("The model's tokenizer has no end token, so no sample would end.")
         if max_tokens >= (limit := context_length(opened.model) or max_tokens + 1):

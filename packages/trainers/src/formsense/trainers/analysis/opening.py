@@ -19,6 +19,7 @@ from transformers.utils import cached_file
 
 from .. import hub
 from ..data.vocabulary import run_tokenizer
+from ..devices import check_device, choose_device
 from ..errors import TrainerError
 from ..models.portable.formsense_slots import SlotsConfig
 from ..models.stock import auto_class, looks_ahead
@@ -40,14 +41,21 @@ class Opened:
 
 
 @contextmanager
-def opened_model(source: Source, *kinds: Kind, untrained: bool = False) -> Iterator[Opened]:
-    """The model with dropout and gradients off. With `kinds`, any other kind is refused."""
+def opened_model(
+    source: Source, *kinds: Kind, untrained: bool = False, device: str = "auto"
+) -> Iterator[Opened]:
+    """The model with dropout and gradients off. With `kinds`, any other kind is refused.
+
+    A model that is already loaded stays on its device.
+    """
     if isinstance(source, str | Path):
-        opened = _open(source, untrained)
+        opened = _open(source, untrained, choose_device(device))
     elif untrained:
         raise TrainerError("untrained needs a run's folder, which records how the model began.")
     else:
         opened = _in_memory(source)
+        if check_device(device) not in ("auto", place := opened.model.device.type):
+            raise TrainerError(f"The model is loaded on {place}. Move it with model.to({device!r}).")
     if kinds and opened.kind not in kinds:
         raise TrainerError(
             f"This needs a {' or '.join(kinds)} language model, and {opened.name} is a {opened.kind} model."
@@ -81,12 +89,12 @@ def _is_run(path: Path) -> bool:
     return (path / "run.json").exists() and whole
 
 
-def _open(source: str | Path, untrained: bool) -> Opened:
+def _open(source: str | Path, untrained: bool, device: str) -> Opened:
     path = Path(source)
     if _is_run(path):
-        return of_run(open_run(path, untrained=untrained), source)
+        return of_run(open_run(path, untrained=untrained, device=device), source)
     if path.suffix == ".safetensors" and path.resolve().parent.name == "snapshots":
-        run = open_run(path.resolve().parent.parent, untrained=untrained)
+        run = open_run(path.resolve().parent.parent, untrained=untrained, device=device)
         if not untrained:
             load_snapshot(path, run.model)
         return of_run(run, source)
@@ -95,10 +103,10 @@ def _open(source: str | Path, untrained: bool) -> Opened:
     if not path.is_dir():
         # Asked first, since for a model with only a pickle `transformers` has the Hub convert it.
         hub.need_safetensors(source)
-    return _load(source)
+    return _load(source, device)
 
 
-def _load(name: str | Path) -> Opened:
+def _load(name: str | Path, device: str) -> Opened:
     quiet_transformers()
     try:
         kind = _kind(AutoConfig.from_pretrained(name, trust_remote_code=False))
@@ -112,7 +120,7 @@ def _load(name: str | Path) -> Opened:
         raise TrainerError(f"Cannot load {name} as a language model: {reason}") from None
     if report["missing_keys"]:  # they would be drawn at random
         raise TrainerError(f"{name} lacks weights of a {kind} model, such as {min(report['missing_keys'])}.")
-    model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    model = model.to(device).eval()
     if kind == "causal" and looks_ahead(model):  # it would see the word that it is to predict
         raise TrainerError(f"{name} looks ahead, so it is not a causal language model.")
     return Opened(str(name), kind, model, tokenizer)
@@ -120,7 +128,12 @@ def _load(name: str | Path) -> Opened:
 
 def _tokenizer(name: str | Path) -> Any:
     """For some model types, AutoTokenizer would put another in place of a run's own."""
-    ours = cached_file(name, "embeddings.npz", _raise_exceptions_for_missing_entries=False)
+    ours = cached_file(
+        name,
+        "embeddings.npz",
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,
+    )
     loader: Any = PreTrainedTokenizerFast if ours else AutoTokenizer
     return loader.from_pretrained(name, trust_remote_code=False)
 
@@ -138,7 +151,7 @@ def _in_memory(source: Any) -> Opened:
             f"{name} has no output layer. Load it with {auto_class(kind == 'masked').__name__}."
         )
     if kind == "slots" and _is_run(Path(name)):
-        return of_run(replace(open_run(name), model=model), name)
+        return of_run(replace(open_run(name, device="cpu"), model=model), name)
     if tokenizer is None:
         if not model.name_or_path:
             raise TrainerError("The model was not loaded from a folder. Give it as (model, tokenizer).")

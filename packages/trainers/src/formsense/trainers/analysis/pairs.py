@@ -35,6 +35,7 @@ def score_pairs(
     end_token: bool = True,
     progress: bool = False,
     whole_words: bool = False,
+    device: str = "auto",
 ) -> PairScores:
     """Score a causal or masked language model on a file, folder or dataset of pairs, or rows.
 
@@ -44,7 +45,7 @@ def score_pairs(
     """
     by = [by] if isinstance(by, str) else by
     rows = read_pairs(pairs, subset, (good, bad), by)
-    with opened_model(model, "causal", "masked") as opened:
+    with opened_model(model, "causal", "masked", device=device) as opened:
         if opened.kind == "masked":
             log.info("%s is a masked model, so sentences are scored by pseudo-log-likelihood.", opened.name)
         if whole_words if opened.kind == "causal" else not end_token:

@@ -167,7 +167,9 @@ def _fill_masked(
             found[i][place] = score
 
 
-def surprisals(model: Source, sentences: Sequence[str], *, end_token: bool = True) -> "pd.DataFrame":
+def surprisals(
+    model: Source, sentences: Sequence[str], *, end_token: bool = True, device: str = "auto"
+) -> "pd.DataFrame":
     """A row for each token, with its `surprisal`: how unexpected the model finds it, in bits.
 
     `sentence`, `position` and `word` count from 0, the last between spaces, so that the pieces of a word can
@@ -176,7 +178,7 @@ def surprisals(model: Source, sentences: Sequence[str], *, end_token: bool = Tru
     """
     import pandas as pd
 
-    with opened_model(model, "causal", "masked") as opened:
+    with opened_model(model, "causal", "masked", device=device) as opened:
         rows, records = encode(opened, sentences, end_token=end_token), list[Any]()
         for index, (row, scores) in enumerate(zip(rows, log_probabilities(opened, rows), strict=True)):
             tokens = opened.tokenizer.convert_ids_to_tokens(row.ids)

@@ -11,7 +11,12 @@ from .scoring import encode, equal_length_batches
 
 
 def hidden_states(
-    run: Source, sentences: Sequence[str], places: Sequence[int] | None = None, *, untrained: bool = False
+    run: Source,
+    sentences: Sequence[str],
+    places: Sequence[int] | None = None,
+    *,
+    untrained: bool = False,
+    device: str = "auto",
 ) -> list[np.ndarray]:
     """A model's vector for one word of each sentence, at the input and after every layer.
 
@@ -19,7 +24,7 @@ def hidden_states(
     last is read. The result has a matrix of sentences x width for each layer, which for a slots model are
     the encoder's. `untrained` reads a run's model as it was before its first step.
     """
-    with opened_model(run, untrained=untrained) as opened:
+    with opened_model(run, untrained=untrained, device=device) as opened:
         rows = encode(opened, sentences, end_token=False)
         pieces = [{word: j for j, word in enumerate(row.words) if word is not None} for row in rows]
         words = [max(each, default=0) for each in pieces] if places is None else list(places)

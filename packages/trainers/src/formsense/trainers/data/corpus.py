@@ -98,7 +98,7 @@ def load_corpus(
     `hold_out` gives a user's sentences a validation split, if they have none. With `every_word`, the
     vocabulary is that of all their splits.
     """
-    path, origin = Path(source), dict[str, Any](source=str(source), revision=None)
+    path, origin, cached = Path(source), dict[str, Any](source=str(source), revision=None), False
     if path.exists():
         if revision:
             raise TrainerError(f"--revision applies to the Hub, and {source} is on this machine.")
@@ -106,7 +106,7 @@ def load_corpus(
         if (path / "corpus.json").exists():
             path, names = path.resolve().parent, [path.resolve().name]
     elif hub.names_a_repository(source) and path.suffix.lower() not in sources.SUFFIXES:
-        origin["revision"], files = hub.list_dataset(str(source), revision)
+        origin["revision"], files, cached = hub.list_dataset(str(source), revision)
         names = sorted(file.split("/")[0] for file in files if re.fullmatch(r"[^/]+/corpus\.json", file))
     else:
         raise TrainerError(
@@ -123,7 +123,7 @@ def load_corpus(
         raise TrainerError(f"{source} has its own splits and columns: drop --validation and --text-column.")
     name = choose_subset(names, subset, source)
     if origin["revision"]:
-        path = hub.download_subset(str(source), origin["revision"], name)
+        path = hub.download_subset(str(source), origin["revision"], name, cached)
     return _from_folder(path / name, tokens, origin | {"subset": name})
 
 

@@ -125,7 +125,9 @@ def _open(
 ) -> dict[str, Iterable[Record]]:
     """The records of each file, by its name. A dataset counts as one file, with no name."""
     path = Path(source)
-    if _is_dataset(path) or (not path.exists() and hub.names_a_repository(source)):
+    if _is_dataset(path) or (
+        not path.exists() and isinstance(source, str) and hub.names_a_repository(source.partition("@")[0])
+    ):
         return {"": _dataset(str(source), subset, notes)}
     if not path.exists() or (path.is_file() and path.suffix.lower() not in RECORDS):
         raise TrainerError(
@@ -174,10 +176,14 @@ def _is_dataset(folder: Path) -> bool:
 def _dataset(source: str, subset: str | None, notes: list[str]) -> Iterable[Record]:
     import datasets
 
-    revision = None if Path(source).is_dir() else hub.list_dataset(source, None)[0]
-    if revision or (Path(source) / "README.md").exists():
+    revision, has_subsets = None, (Path(source) / "README.md").exists()
+    if not Path(source).is_dir():
+        source, _, asked = source.partition("@")
+        revision, _, cached = hub.list_dataset(source, asked or None)
+        has_subsets = not cached
+    if has_subsets:
         with dataset_errors(source, "There are no pairs"):
-            subset = choose_subset(datasets.get_dataset_config_names(source), subset, source)
+            subset = choose_subset(datasets.get_dataset_config_names(source, revision), subset, source)
     splits = load_splits(source, subset, revision, notes)
     chosen = "test" if "test" in splits else next(iter(splits))
     note_unread((name for name in splits if name != chosen), notes, "splits")

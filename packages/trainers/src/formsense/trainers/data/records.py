@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -91,6 +92,18 @@ def note_unread(names: Iterable[object], notes: list[str], kind: str = "files") 
         notes.append(f"these {kind} were not read: {', '.join(names[:10])}{more}")
 
 
+@contextmanager
+def _offline_if(offline: bool) -> Iterator[None]:
+    from datasets import config
+
+    before = config.HF_HUB_OFFLINE
+    config.HF_HUB_OFFLINE = before or offline
+    try:
+        yield
+    finally:
+        config.HF_HUB_OFFLINE = before
+
+
 def load_splits(
     source: str, subset: str | None, revision: str | None, notes: list[str]
 ) -> dict[str, pa.Table]:
@@ -104,11 +117,15 @@ def load_splits(
         elif (folder / "state.json").exists():
             splits = {"train": datasets.load_from_disk(source)}
         else:
-            with hub.plain_errors(source):
-                splits = datasets.load_dataset(source, subset, revision=revision)
+            listing = hub.list_dataset(source, revision) if revision else None
+            with hub.plain_errors(source), _offline_if(bool(listing and listing.cached)):
                 builder = datasets.load_dataset_builder(source, subset, revision=revision)
-                present = hub.list_dataset(source, revision)[1] if revision else None
-            if len(builder.builder_configs) <= 1:
+                # Offline, `datasets` takes its newest copy, whichever revision was asked for.
+                if listing and listing.cached and Path(builder.cache_dir).name != listing.commit:
+                    raise ConnectionError
+                splits = datasets.load_dataset(source, subset, revision=revision)
+            present = listing.files if listing else None
+            if len(builder.builder_configs) <= 1 and not (listing and listing.cached):
                 used = [
                     Path(file).as_posix() for files in builder.config.data_files.values() for file in files
                 ]

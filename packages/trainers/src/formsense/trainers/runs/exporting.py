@@ -20,7 +20,7 @@ def export_run(run: str | Path, out: str | Path) -> Path:
         refuse_to_replace(out, "run", [*RUN_FILES, STAGING])
     except TrainerError:
         raise TrainerError(f"{out} has files that an export would replace. Choose a new folder.") from None
-    opened = open_run(folder)
+    opened = open_run(folder, device="cpu")
     if opened.model.can_generate():
         opened.model.generation_config.use_cache = True  # which earlier releases saved as false
     save_model(out, opened.model, opened.tokens, opened.config)

@@ -17,6 +17,7 @@ import numpy as np
 
 from ..config import TrainConfig, validated
 from ..data.vocabulary import run_tokenizer
+from ..devices import choose_device
 from ..errors import Damaged, TrainerError
 from ..files import (
     fingerprint,
@@ -107,6 +108,19 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
         "processes": processes,
     }
     write_json(folder / "run.json", record)
+
+
+def record_method(folder: Path, step: int, method: dict[str, Any]) -> None:
+    """The device, precision and compilation from `step` on. A run may be resumed on another machine."""
+    record = read_json(folder / "run.json")
+    methods = [each for each in record.get("methods", []) if each["from_step"] < step]
+    if not (methods and method.items() <= methods[-1].items()):
+        methods.append({"from_step": step, **method})
+    write_json(folder / "run.json", record | {"methods": methods})
+
+
+def in_words(method: dict[str, Any]) -> str:
+    return f"{method['device']} in {method['precision']}{', compiled' if method['compiled'] else ''}"
 
 
 def damaged_file(folder: Path, names: Iterable[str] = _NEEDED) -> Path | None:
@@ -225,9 +239,10 @@ class Run:
     model: Any
 
 
-def open_run(folder: str | Path, task: str | None = None, *, untrained: bool = False) -> Run:
+def open_run(
+    folder: str | Path, task: str | None = None, *, untrained: bool = False, device: str = "auto"
+) -> Run:
     """A finished run with its best model, or with the model as it was before the first step."""
-    import torch
     from transformers import AutoModel
 
     from ..models import build_model
@@ -248,4 +263,4 @@ def open_run(folder: str | Path, task: str | None = None, *, untrained: bool = F
         model = fresh_copy(model.config, config)
     elif untrained:
         model = build_model(config, len(tokens), getattr(model.config, "slots", ()))
-    return Run(config, record, tokens, model.to("cuda" if torch.cuda.is_available() else "cpu").eval())
+    return Run(config, record, tokens, model.to(choose_device(device)).eval())

@@ -1,15 +1,22 @@
 """Uploads a finished run to the Hugging Face Hub, with its model card."""
 
 import json
+import re
 import tempfile
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ..errors import TrainerError
+from ..files import read_if_whole
 from ..hub import REPOSITORY, plain_errors
 from .exporting import export_run
 from .folder import RUN_FILES, read_finished
 
+_REMOTE_CODE = (
+    "`trust_remote_code` runs the `formsense_*.py` files of this repository, which define the model.\n"
+)
 _LOADERS = {
     "causal": ("AutoModelForCausalLM", "text-generation"),
     "masked": ("AutoModelForMaskedLM", "fill-mask"),
@@ -25,6 +32,7 @@ def publish_run(run: str | Path, repository: str, *, private: bool = False) -> s
     with tempfile.TemporaryDirectory() as scratch:
         files = {path.name: path.read_bytes() for path in sorted(export_run(run, scratch).iterdir())}
     check_can_publish(repository)
+    files["run.json"] = _without_paths(record)
     files["README.md"] = _card(repository, record, done).encode()
     api = HfApi()
     with plain_errors(repository):
@@ -32,12 +40,34 @@ def publish_run(run: str | Path, repository: str, *, private: bool = False) -> s
         info = api.model_info(repository)
         if private and not info.private:
             raise TrainerError(f"{repository} exists and is public. Make it private on the Hub first.")
-        stale = {file.rfilename for file in info.siblings or []} & set(RUN_FILES) - set(files)
+        remote = {file.rfilename for file in info.siblings or []}
+        _check_replaceable(repository, remote, partial(api.hf_hub_download, repository, revision=info.sha))
+        stale = remote & set(RUN_FILES) - set(files)
         operations: list[Any] = [CommitOperationAdd(name, content) for name, content in files.items()]
         operations += [CommitOperationDelete(name) for name in sorted(stale)]
         return api.create_commit(
-            repository, operations, commit_message=f"Publish run {record['id']}"
+            repository, operations, commit_message=f"Publish run {record['id']}", parent_commit=info.sha
         ).commit_url
+
+
+def _without_paths(record: dict[str, Any]) -> bytes:
+    """A path tells of the user's machine, and the notes on reading a corpus quote paths and words."""
+    corpus = record["corpus"] | {"notes": []}
+    if not corpus["revision"]:
+        corpus["source"] = PureWindowsPath(corpus["source"]).name  # which splits at either kind of slash
+    return (json.dumps(record | {"corpus": corpus}, indent=2) + "\n").encode()
+
+
+def _check_replaceable(repository: str, remote: set[str], download: Callable[[str], Any]) -> None:
+    """It must hold an earlier run, or be as the Hub's site makes a new one: its card has only metadata."""
+    if "run.json" in remote and read_if_whole(Path(download("run.json")), "id", "settings", "corpus"):
+        return
+    card = Path(download("README.md")).read_bytes() if "README.md" in remote else b""
+    blank = set() if re.sub(rb"\A---.*?\n---", b"", card, flags=re.DOTALL).strip() else {"README.md"}
+    if others := remote - blank - {".gitattributes", "LICENSE"}:
+        raise TrainerError(
+            f"{repository} holds {min(others)}, and no run of formsense. Publish to another repository."
+        )
 
 
 def check_can_publish(repository: str) -> None:
@@ -73,9 +103,11 @@ def _card(repository: str, record: dict[str, Any], done: dict[str, Any]) -> str:
         f"A research model of {done['parameters']:,} parameters. "
         f"These are the weights of step {done['best_step']:,} of {done['steps']:,}, where validation loss "
         "was lowest. Loading them needs only torch and transformers.\n",
+        '```console\npip install "torch>=2.11" "transformers>=5.17"\n```\n',
         f"```python\nfrom transformers import {auto}, AutoTokenizer\n",
         f"model = {auto}.from_pretrained({repository!r}{trust})",
         f"tokenizer = AutoTokenizer.from_pretrained({repository!r}{trust})\n```\n",
+        *([_REMOTE_CODE] if own else []),
         *("## Scores of this one seed\n", "| Split | Metric | Value |", "|---|---|---|", *scores),
         f"\n## Training\n\n```json\n{json.dumps(about, indent=2)}\n```\n",
     ]

@@ -8,6 +8,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,18 +62,20 @@ def _open_storage(out: Path, url: str | None) -> Any:
         ) from None
 
 
-def corpus_identity(corpus: str | Path, subset: str | None) -> tuple[str, str]:
+def corpus_identity(
+    corpus: str | Path, subset: str | None, revision: str | None
+) -> tuple[str, str, str | None]:
     from ..data.corpus import load_corpus
 
-    data = load_corpus(corpus, subset)
-    return data.task, data.content_hash
+    data = load_corpus(corpus, subset, revision=revision)
+    return data.task, data.content_hash, data.origin["revision"]
 
 
-def train_when_free(corpus: str | Path, out: Path, config: TrainConfig, subset: str | None) -> dict[str, Any]:
+def train_when_free(corpus: str | Path, out: Path, config: TrainConfig, **options: Any) -> dict[str, Any]:
     from ..training.loop import train_model
 
     with locked(out, ".worker.lock"):
-        return train_model(corpus, out, config, subset=subset)
+        return train_model(corpus, out, config, **options)
 
 
 def _is_trial_failure(error: Exception) -> bool:
@@ -108,8 +111,12 @@ class Search:
         storage: str | None = None,
     ) -> None:
         self.pool, self.corpus, self.subset, self.out, self.trials = pool, corpus, subset, out, trials
-        _earlier_search(out)
-        task, corpus_hash = pool.call(corpus_identity, corpus, subset)
+        # A Hub corpus stays at the commit that the search began with.
+        revisions = (_earlier_search(out) or {}).get("revisions", {})
+        task, corpus_hash, self.revision = pool.call(
+            corpus_identity, corpus, subset, revisions.get(str(corpus))
+        )
+        revisions |= {str(corpus): self.revision} if self.revision else {}
         self.base = {
             "model": "small-slots" if task == "slots" else "medium-transformer",
             "seed": 0,
@@ -132,7 +139,7 @@ class Search:
                         f"{out} holds a search with another {changed[0]}. Choose another folder."
                     )
             self.storage = _open_storage(out, storage)
-            write_json(out / "search.json", {"name": name, **about})
+            write_json(out / "search.json", {"name": name, **about, "revisions": revisions})
             self.study = optuna.create_study(
                 storage=self.storage,
                 study_name=name,
@@ -181,6 +188,14 @@ class Search:
                     return None
             self.pool.pause()
 
+    def train(self, folder: Path, config: TrainConfig) -> dict[str, Any]:
+        options: dict[str, Any] = {
+            "subset": self.subset,
+            "revision": self.revision,
+            "device": self.pool.device,
+        }
+        return self.pool.call(partial(train_when_free, **options), self.corpus, folder, config)
+
     def _attempt(self, trial: FrozenTrial, folder: Path) -> float | str:
         """The trial's validation score, or why it has none."""
         try:
@@ -189,9 +204,7 @@ class Search:
         except TrainerError as error:
             return str(error)
         try:
-            return self.pool.call(train_when_free, self.corpus, folder, config, self.subset)["validation"][
-                self.metric
-            ]
+            return self.train(folder, config)["validation"][self.metric]
         except Exception as error:
             if not _is_trial_failure(error):
                 raise
@@ -254,6 +267,7 @@ def run_search(
     workers: int | None = None,
     storage: str | None = None,
     report: Callable[[str], None] = lambda _: None,
+    device: str = "auto",
 ) -> dict[str, Any]:
     """Search until `out` holds `trials` trials, then retrain the winner and score it on the test split.
 
@@ -261,13 +275,14 @@ def run_search(
     """
     if trials < 1:
         raise TrainerError("trials must be at least 1.")
-    with open_pool(workers) as pool:
+    with open_pool(workers, device=device) as pool:
+        report(f"Training on {pool}.")
         search = Search(pool, corpus, subset, Path(out), training or {}, space, trials, storage)
         list(pool.each(search.work, [report] * pool.size))
         result = search.conclude()
         # A new seed, so that the test score does not inherit the luck for which the trial was chosen.
         config = TrainConfig(**result["settings"] | {"seed": search.base["seed"] + 1})
         run = Path(out) / f"winner-{result['best_trial']}"
-        result |= {"run": str(run), "retrained": pool.call(train_when_free, corpus, run, config, subset)}
+        result |= {"run": str(run), "retrained": search.train(run, config)}
     write_json(Path(out) / "result.json", result)
     return result

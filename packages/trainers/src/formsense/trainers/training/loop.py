@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, PartialState
+from accelerate.state import is_initialized
 from accelerate.tracking import get_available_trackers
+from accelerate.utils import parse_flag_from_env
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from ..config import TrainConfig
 from ..data.batching import epoch_batches
 from ..data.corpus import Corpus, load_corpus
+from ..devices import choose_device
 from ..errors import Diverged, TrainerError
 from ..files import locked
 from ..models import build_model, input_vectors
@@ -43,8 +46,12 @@ def train_model(
     tracker: str | None = None,
     checkpoint_seconds: float = 30.0,
     progress: bool = False,
+    device: str = "auto",
 ) -> dict[str, Any]:
-    """Train into the run folder `out`, or resume there, and return what its done.json holds."""
+    """Train into the run folder `out`, or resume there, and return what its done.json holds.
+
+    `device` is "cpu", "cuda", or "auto" for a GPU if one works.
+    """
     config, out = config or TrainConfig(), Path(out)
     data = load_corpus(corpus, subset, validation=validation, text_column=text_column, revision=revision)
     if data.task != config.task:
@@ -52,7 +59,7 @@ def train_model(
         raise TrainerError(f"{config.model} cannot learn a {data.task} corpus. Try --model {fitting}.")
     # Before the folder is claimed, since a stock model may turn out not to fit.
     model = build_model(config, len(data.tokens_for(config.objective)), data.slots, data.longest)
-    accelerator = start_accelerator(tracker, out)
+    accelerator = start_accelerator(tracker, out, device)
     with ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng(devices=[]))
         if accelerator.is_main_process:
@@ -84,7 +91,9 @@ def check_tracker(tracker: str | None) -> None:
         )
 
 
-def start_accelerator(tracker: str | None = None, out: Path | None = None) -> Accelerator:
+def start_accelerator(
+    tracker: str | None = None, out: Path | None = None, device: str = "auto"
+) -> Accelerator:
     check_tracker(tracker)
     # Precision and accumulation belong to a run's settings, so they may not come from the launcher.
     launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no"), os.environ.get(_ACCUMULATION, "1")
@@ -94,7 +103,14 @@ def start_accelerator(tracker: str | None = None, out: Path | None = None) -> Ac
             "--mixed_precision no --gradient_accumulation_steps 1; the settings for these are gpu_bf16 and "
             "batch_size."
         )
-    accelerator = Accelerator(cpu=not torch.cuda.is_available(), log_with=tracker, project_dir=out)
+    launched_on_cpu = device == "auto" and parse_flag_from_env("ACCELERATE_USE_CPU")
+    device = "cpu" if launched_on_cpu else choose_device(device)
+    if is_initialized() and (earlier := PartialState().device.type) != device:
+        raise TrainerError(
+            f"This process has used {earlier} for training, and Accelerate keeps to one device. To train on "
+            f"{device}, start Python again."
+        )
+    accelerator = Accelerator(cpu=device == "cpu", log_with=tracker, project_dir=out)
     if accelerator.num_processes != int(os.environ.get("WORLD_SIZE", accelerator.num_processes)):
         raise TrainerError(
             f"{os.environ['WORLD_SIZE']} processes were launched, but each is training alone. For several "
@@ -120,7 +136,8 @@ def _train(
     validation_rows = task.choose_rows(corpus.splits["validation"], config.eval_rows)
     if main:
         verb = f"Resuming at step {state.step}" if state.step else "Training"
-        log.info("%s on %s, in %d process(es)", verb, accelerator.device.type, accelerator.num_processes)
+        runs.record_method(out, state.step, update.method)
+        log.info("%s on %s, in %d process(es)", verb, runs.in_words(update.method), accelerator.num_processes)
 
     def record(split: str, metrics: list[Any]) -> None:
         state.metrics += [(state.step, split, *metric) for metric in metrics]

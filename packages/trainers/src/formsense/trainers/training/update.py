@@ -9,6 +9,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from ..config import TrainConfig
+from ..devices import can_compile
 from ..tasks import TASKS
 
 
@@ -32,17 +33,34 @@ def learning_rate(config: TrainConfig, step: int, last_step: int | None) -> floa
     return config.learning_rate * factor
 
 
+def _precision(config: TrainConfig, device: torch.device) -> str:
+    """Of the matrix products. Weights and sums are always in float32."""
+    if device.type == "cpu":
+        return "float32"
+    if config.recurrent:  # cuDNN rounds by itself, from the Ampere generation on
+        rounds = torch.backends.cudnn.rnn.fp32_precision == "tf32"  # type: ignore[attr-defined]
+        return "tf32" if rounds and torch.cuda.get_device_capability(device) >= (8, 0) else "float32"
+    return "bfloat16" if config.gpu_bf16 and torch.cuda.is_bf16_supported(False) else "float32"
+
+
+def _gains_by_compiling(config: TrainConfig, device: torch.device) -> bool:
+    """cuDNN's LSTM is a fused kernel already, and a stock model would be compiled anew for every width."""
+    return device.type == "cuda" and config.gpu_compile and not (config.recurrent or config.stock)
+
+
 class Updater:
     def __init__(self, model: Any, data: Any, config: TrainConfig, accelerator: Accelerator) -> None:
         self.model, self.data, self.config, self.accelerator = model, data, config, accelerator
         self.task = TASKS[config.objective]
-        on_gpu = accelerator.device.type == "cuda"
-        # cuDNN's LSTM is a fused kernel already, and `torch.compile` does not trace it.
-        transformer_on_gpu = on_gpu and not config.recurrent
-        bf16 = transformer_on_gpu and config.gpu_bf16 and torch.cuda.is_bf16_supported(False)
-        objective = _Objective(model.to(accelerator.device), self.task.summed_loss, bf16)
-        # A stock model gets batches of every width, and each would be compiled anew.
-        self.compiled = transformer_on_gpu and config.gpu_compile and not config.stock
+        device = accelerator.device
+        precision = _precision(config, device)
+        objective = _Objective(model.to(device), self.task.summed_loss, precision == "bfloat16")
+        self.compiled = _gains_by_compiling(config, device) and can_compile(device)
+        self.method = {
+            "device": f"cuda ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu",
+            "precision": precision,
+            "compiled": self.compiled,
+        }
         if self.compiled:
             torch.compiler.reset()  # a worker's earlier runs would use up the limit on compiled shapes
             torch._dynamo.config.recompile_limit = 32
