@@ -4,11 +4,14 @@
     hub.repo("user/repo")                       .private, and .commits, each with .sha, .message and .files
     hub.put("user/repo", {"a.txt": b"..."})     a commit made behind the clients' backs
     hub.refuse(403), hub.drop()                 fail every request; with on="/commit/", only those paths
+    hub.go_down()                               answer with an HTML page and status 503; takes on= too
+    hub.refuse_xet(403)                         ask for large files to go through Xet, which refuses them
+    hub.private_by_default                      set it as an organisation can, for new repositories
     hub.recover(), hub.log_out()                stop failing; take the token away (it starts logged in)
     hub.requests                                (method, path) of every request so far
     subprocess.run(..., env=hub.env)            the same Hub for another process
 
-It has no LFS or Xet storage: every file travels inside its commit.
+It has no LFS or Xet storage: every file that it accepts travels inside its commit.
 """
 
 import base64
@@ -78,7 +81,7 @@ class Hub:
 
     def __init__(self, monkeypatch):
         self.repos = {}  # by (type, id)
-        self.requests = []
+        self.requests, self.private_by_default, self._xet = [], False, None
         self._monkeypatch, self._fault, self._lock = monkeypatch, None, threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
@@ -103,7 +106,15 @@ class Hub:
         return repo.commit("put", repo.at().files | files)
 
     def refuse(self, status=403, *, on=""):
-        self._fault = on, status
+        # The refusal quotes the token, so that a test can tell if a server's text gets printed.
+        self._fault = on, _error(status, f"Refused for {self.token}")
+
+    def go_down(self, *, on=""):
+        self._fault = on, (503, {"Content-Type": "text/html"}, b"<!DOCTYPE html><h1>503</h1>")
+
+    def refuse_xet(self, status):
+        self._xet = status
+        self._monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", False)
 
     def drop(self, *, on=""):
         self._fault = on, None
@@ -120,19 +131,22 @@ class Hub:
         with self._lock:
             self.requests.append((method, target if url.netloc else url.path))
             if self._fault and self._fault[0] in url.path:
-                # The refusal quotes the token, so that a test can tell if a server's text gets printed.
-                return self._fault[1] and _error(self._fault[1], f"Refused for {authorization}")
+                return self._fault[1]
             if url.netloc:
                 return _error(404, "The stand-in forwards nothing")
             return self._route(url, authorization == f"Bearer {self.token}", body)
 
     def _route(self, url, known, body):
+        if url.path.startswith("/xet/"):
+            return _error(self._xet, f"Refused for {self.token}")
         if url.path == "/api/validate-yaml":
             return self._validate(json.loads(body)["content"])
         if url.path in ("/api/repos/create", "/api/whoami-v2") and not known:
             return _error(401, "Invalid username or password.")
         if url.path == "/api/whoami-v2":
             return _json({"type": "user", "name": "user", "orgs": [], "auth": {"type": "access_token"}})
+        if url.path.endswith("/info/lfs/objects/batch"):  # how earlier clients learn that Xet is on offer
+            return _json({"transfer": "xet", "objects": json.loads(body)["objects"]})
         if url.path == "/api/repos/create":
             return self._create(json.loads(body))
         if not (match := _API.fullmatch(url.path) or _FILE.fullmatch(url.path)):
@@ -166,8 +180,20 @@ class Hub:
             paths = json.loads(body)["paths"] if body.startswith(b"{") else parse_qs(body.decode())["paths"]
             return _json([entry for entry in _entries(commit.files) if entry["path"] in paths])
         if action == "preupload":
-            files = [{"path": file["path"]} for file in json.loads(body)["files"]]
-            return _json({"files": [f | {"uploadMode": "regular", "shouldIgnore": False} for f in files]})
+            large = (".parquet", ".safetensors") if self._xet else ()
+            files = [
+                {
+                    "path": name,
+                    "uploadMode": "lfs" if name.endswith(large) else "regular",
+                    "shouldIgnore": False,
+                }
+                for name in (file["path"] for file in json.loads(body)["files"])
+            ]
+            return _json({"files": files})
+        if action == "xet-write-token":
+            grant = {"casUrl": f"{self.endpoint}/xet", "accessToken": "xet", "exp": int(time.time()) + 3600}
+            names = "X-Xet-Cas-Url", "X-Xet-Access-Token", "X-Xet-Token-Expiration"
+            return _json(grant, headers=dict(zip(names, grant.values(), strict=True)))
         if action == "commit":
             return self._commit(repo, self._url(kind, repo_id), body)
         return _error(404, "The stand-in has no such route")
@@ -189,7 +215,8 @@ class Hub:
         key = request.get("type") or "model", f"{request.get('organization') or 'user'}/{request['name']}"
         if key in self.repos:
             return _json({"error": "You already created this repo", "url": self._url(*key)}, 409)
-        self.repos[key] = Repo(bool(request.get("private")) or request.get("visibility") == "private")
+        asked = {"private": True, "public": False}.get(request.get("visibility"), request.get("private"))
+        self.repos[key] = Repo(self.private_by_default if asked is None else asked)
         return _json({"url": self._url(*key)})
 
     def _commit(self, repo, url, body):

@@ -46,6 +46,14 @@ def test_private(hub, built, command):
     assert hub.files("user/open") == {}
 
 
+def test_an_organisations_private_default_holds_and_the_card_credits_the_paper(hub, built):
+    hub.private_by_default = True
+    publish(built, REPO)
+    assert hub.repo(REPO).private
+    card = " ".join(hub.files(REPO)["README.md"].decode().split())
+    assert "Strohmaier" in card and "The Importance of Data Distributions" in card and "not compared" in card
+
+
 def test_a_dry_run_needs_no_token_and_sends_nothing(hub, built, command):
     hub.log_out()
     assert len(json.loads(command("publish", built, REPO, "--dry-run", "--json").out)["files"]) == 9
@@ -62,6 +70,9 @@ def test_a_dry_run_needs_no_token_and_sends_nothing(hub, built, command):
         (lambda hub: hub.refuse(403, on="/validate-yaml"), "HTTP 403"),
         (lambda hub: hub.refuse(400, on="/validate-yaml"), "HTTP 400"),
         (lambda hub: hub.refuse(500, on="/preupload/"), "HTTP 500"),
+        (lambda hub: hub.go_down(), "Try again later"),
+        (lambda hub: hub.go_down(on="validate-yaml"), "Try again later"),
+        (lambda hub: hub.refuse_xet(401), "HTTP 401"),
         (lambda hub: hub.drop(), "connection"),
         (lambda hub: hub.drop(on="/preupload/"), "connection"),
         (lambda hub: hub.drop(on="/commit/"), "connection"),

@@ -33,6 +33,13 @@ def test_two_corpora_and_then_one(hub, tmp_path, small):
     assert len(hub.repo("user/logic").commits) == 4
 
 
+def test_an_organisations_private_default_holds(hub, built):
+    hub.private_by_default = True
+    publish(built, "lab/logic")
+    assert hub.repo("lab/logic").private
+    assert "10.18653/v1/2021.acl-short.21" in hub.files("lab/logic")["README.md"].decode()
+
+
 def test_a_dry_run_needs_no_token_and_sends_nothing(hub, built, run):
     hub.log_out()
     code, out, _ = run("publish", built, "user/logic", "--dry-run")
@@ -47,6 +54,9 @@ def test_a_dry_run_needs_no_token_and_sends_nothing(hub, built, run):
         (lambda hub: hub.refuse(401, on="/commit/"), "write access"),
         (lambda hub: hub.refuse(500, on="/commit/"), "status 500"),
         (lambda hub: hub.refuse(400, on="/validate-yaml"), "Could not publish"),
+        (lambda hub: hub.go_down(), "Try again later"),
+        (lambda hub: hub.go_down(on="validate-yaml"), "Try again later"),
+        (lambda hub: hub.refuse_xet(403), "write access"),
         (lambda hub: hub.drop(), "connection"),
         (lambda hub: hub.drop(on="/commit/"), "connection"),
         (lambda hub: hub.put("user/logic", {"a": b""}), "is public"),

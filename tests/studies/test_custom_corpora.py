@@ -10,6 +10,7 @@ import pytest
 from datasets import load_dataset
 from hypothesis import HealthCheck, given, settings, strategies as st
 
+from formsense.studies import run_study
 from formsense.studies.counts import count_vectors
 from formsense.studies.custom.design import CorpusSettings
 from formsense.studies.custom.folder import build
@@ -139,6 +140,24 @@ def test_a_hub_corpus_is_read_at_one_commit(hub, tmp_path):
     assert job.corpus_settings["revision"] == hub.repo("me/words").commits[-1].sha
     assert job.found["rows"] == {"train": 80, "validation": 10, "test": 10}
     assert any("has no test split" in note for note in found.notes)
+
+
+def test_a_study_keeps_to_the_commits_that_it_began_with(hub, tmp_path):
+    def push(rows):
+        hub.put("me/words", {"train.txt": "".join(f"a b {i}\n" for i in range(rows)).encode()})
+        hub.put("me/pairs", {"test.csv": b"good,bad\n" + b"a b,b a\n" * (rows // 100)})
+
+    push(100)
+    (tmp_path / "study.toml").write_text(
+        'study = "custom"\nseeds = 1\n[corpus]\npath = "me/words"\n[training]\nlayers = 1\nmax_steps = 1\n'
+        '[measure]\npairs = "me/pairs"'
+    )
+    tables = []
+    for _ in range(2):
+        assert run_study(tmp_path / "study.toml", tmp_path / "out", workers=1).failed == {}
+        tables.append((tmp_path / "out/measurements.csv").read_bytes())
+        push(200)
+    assert tables[0] == tables[1] and len(list(tmp_path.glob("out/runs/*"))) == 1
 
 
 def test_rows_of_a_stored_test_split_that_are_in_train_are_left_out_with_a_note(tmp_path):

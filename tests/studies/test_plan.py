@@ -1,8 +1,11 @@
 import json
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from typer.testing import CliRunner
 
+from formsense.studies import estimate
 from formsense.studies.cli import app
 from formsense.studies.planning import make_plans, parse_override
 from formsense.studies.runner import shard_of
@@ -109,10 +112,10 @@ def test_dry_run_lists_the_runs_and_writes_nothing(study_file, tmp_path):
     printed = CliRunner().invoke(
         app, ["run", str(study_file), "--out", str(tmp_path / "s"), "--dry-run", "--json", *flags]
     )
-    estimate = json.loads(printed.stdout)
-    assert [run["variant"] for run in estimate["runs"]] == ["max_steps=10", "max_steps=10000"] * 2
-    assert estimate["seconds"] == pytest.approx(sum(run["seconds"] for run in estimate["runs"]))
-    assert not (tmp_path / "s").exists()
+    listed = json.loads(printed.stdout)
+    assert [run["variant"] for run in listed["runs"]] == ["max_steps=10", "max_steps=10000"] * 2
+    assert listed["seconds"] == pytest.approx(sum(run["seconds"] for run in listed["runs"]))
+    assert listed["device"] == "cpu" and not (tmp_path / "s").exists()
 
 
 def test_a_space_whose_middle_is_impossible_is_allowed():
@@ -198,3 +201,26 @@ def test_a_named_corpus_beats_a_pattern_wherever_it_stands(order):
     (plan,) = make_plans(["logic"], None, {"seeds": 1, "training_for": tables})
     assert [job.training["max_steps"] for job in plan.jobs] == [7, 7, 7, 5]
     assert "on grounding, max_steps comes from training_for.'grounding'" in plan.notes[0]
+
+
+def test_the_estimate_counts_compiling_once_a_run(monkeypatch):
+    """On a clock that a step moves by 0.1 s, and the first step by a minute more if it compiles."""
+    clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
+
+    def updater(*_):
+        def step(*_):
+            clock.now += 0.1 + 60 * (compiled and update.call_count == 1)
+            return Mock()
+
+        update = Mock(side_effect=step, compiled=compiled)
+        update.task.choose_rows.return_value = range(8)
+        update.task.measure = lambda *_: setattr(clock, "now", clock.now + 0.1)
+        return update
+
+    monkeypatch.setattr(estimate, "time", clock)
+    monkeypatch.setattr("formsense.trainers.training.update.Updater", updater)
+    pool = SimpleNamespace(each=map, call=lambda function, *arguments: function(*arguments))
+    todo, seconds = jobs("attitude")[:1], {}
+    for compiled in (False, True):
+        (seconds[compiled],) = estimate.estimate_seconds(pool, todo)
+    assert seconds[True] - seconds[False] == pytest.approx(60)

@@ -61,12 +61,12 @@ def test_three_trials_and_three_more_are_six_different_settings(database, corpus
 def test_failed_trials_are_recorded_and_a_small_space_is_used_up(slot_corpus, tmp_path, monkeypatch):
     train = search.train_when_free
 
-    def short_of_memory(corpus, out, config, subset):
+    def short_of_memory(corpus, out, config, **options):
         if config.learning_rate == 0.2:
             raise RuntimeError("CUDA out of memory")
         if config.learning_rate == 0.3:
             raise WorkerDied
-        return train(corpus, out, config, subset)
+        return train(corpus, out, config, **options)
 
     monkeypatch.setattr(search, "train_when_free", short_of_memory)
     space = {"learning_rate": [1e-9, 0.01, 0.2, 0.3, 1e30]}
@@ -110,4 +110,18 @@ def test_two_folders_on_one_database_are_two_searches(corpus, tmp_path):
     for name in "ab":
         told = []
         run_search(corpus, tmp_path / name, trials=1, report=told.append, **options)
-        assert len(told) == 1
+        assert told[0] == "Training on cpu, in 2 workers." and len(told) == 2
+
+
+def test_a_push_to_the_hub_does_not_change_a_search(hub, tmp_path):
+    first = hub.put("me/words", {"train.csv": b"text\na b\nb a\n", "validation.csv": b"text\na\n"})
+
+    def push(line):
+        if line.startswith("trial"):
+            hub.put("me/words", {"validation.csv": b"text\na\nb\n"})
+
+    for trials in (1, 2):
+        result = run_search("me/words", tmp_path, training=FIXED, space=SPACE, trials=trials, report=push)
+        assert result["retrained"]["validation"]["rows"] == 1
+    records = [json.loads(path.read_text()) for path in tmp_path.rglob("run.json")]
+    assert {record["corpus"]["revision"] for record in records} == {first.sha}
