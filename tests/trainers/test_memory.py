@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from formsense.probing import load_embeddings
 from formsense.trainers import TrainConfig, sample, train, train_model
-from formsense.trainers.models import layers
+from formsense.trainers.models.portable import formsense_layers as layers
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

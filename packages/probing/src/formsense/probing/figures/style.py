@@ -79,7 +79,8 @@ def finish(
     ax.set_xlabel(xlabel, parse_math=False)
     ax.set_ylabel(ylabel, parse_math=False)
     if title:
-        ax.set_title(title, loc="left", parse_math=False, wrap=ax.get_label() == _OURS)
+        # To wrap a text matplotlib measures it, and then takes it for mathematics whatever it is told.
+        ax.set_title(title, loc="left", parse_math=False, wrap=ax.get_label() == _OURS and "$" not in title)
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
     if legend and entries and ax.get_label() == _OURS:
