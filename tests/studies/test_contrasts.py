@@ -33,7 +33,9 @@ def plan_of(*contrasts, **more):
 
 def judged(plan, values):
     """`values(job)` gives that run's perplexity: one number, or a curve with a step of 10."""
-    runs = [[*key_of(vars(job)), job.run, "done", "", 1, 1, 1, 1, job.result, 1, ""] for job in plan.jobs]
+    runs = [
+        [*key_of(vars(job)), job.run, "done", "", 1, 1, 1, 1, job.result, 1, *[""] * 4] for job in plan.jobs
+    ]
     rows = [
         [*key_of(vars(job)), 10 * step if np.ndim(own) else None, "all", "perplexity", value, ""]
         for job, own in ((job, values(job)) for job in plan.jobs)
