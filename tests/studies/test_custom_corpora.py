@@ -145,7 +145,7 @@ def test_a_hub_corpus_is_read_at_one_commit(hub, tmp_path):
 def test_a_study_keeps_to_the_commits_that_it_began_with(hub, tmp_path):
     def push(rows):
         hub.put("me/words", {"train.txt": "".join(f"a b {i}\n" for i in range(rows)).encode()})
-        hub.put("me/pairs", {"test.csv": b"good,bad\n" + b"a b,b a\n" * (rows // 100)})
+        hub.put("me/pairs", {"test.csv": b"sentence_good,sentence_bad\n" + b"a b,b a\n" * (rows // 100)})
 
     push(100)
     (tmp_path / "study.toml").write_text(

@@ -83,7 +83,9 @@ def test_a_planted_gap_is_found_and_synonyms_are_not_told_apart(planted):
     folder, answer = planted
     tests = pd.read_csv(folder / "out/comparisons.csv").set_index("key")
     assert tests["status"]["planted"] == "significant" and tests["low"]["planted"] > 0.1
-    assert tests["p_adjusted"]["planted"] == pytest.approx(3 * 2 / 2**8)  # every seed agrees; three tests
+    # Every seed agrees. Holm's factor is 3 for the least of three p-values, and 2 if equivalence has a lower.
+    factor = 2 if tests["p"]["synonyms:equivalence"] < 2 / 2**8 else 3
+    assert tests["p_adjusted"]["planted"] == pytest.approx(factor * 2 / 2**8)
     assert tests["status"]["synonyms"] == "not-significant"
     assert tests["status"]["synonyms:equivalence"] in ("significant", "fragile")
     assert answer.index("planted") < answer.index("synonyms") < answer.index("test rows")
