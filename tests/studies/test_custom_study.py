@@ -84,7 +84,7 @@ def test_a_planted_gap_is_found_and_synonyms_are_not_told_apart(planted):
     tests = pd.read_csv(folder / "out/comparisons.csv").set_index("key")
     assert tests["status"]["planted"] == "significant" and tests["low"]["planted"] > 0.1
     # Every seed agrees. Holm's factor is 3 for the least of three p-values, and 2 if equivalence has a lower.
-    factor = 2 if tests["p"]["synonyms:equivalence"] < 2 / 2**8 else 3
+    factor = 2 if tests["p_value"]["synonyms:equivalence"] < 2 / 2**8 else 3
     assert tests["p_adjusted"]["planted"] == pytest.approx(factor * 2 / 2**8)
     assert tests["status"]["synonyms"] == "not-significant"
     assert tests["status"]["synonyms:equivalence"] in ("significant", "fragile")
