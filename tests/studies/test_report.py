@@ -307,7 +307,7 @@ def test_old_figures_go_and_runs_that_learned_nothing_are_named(study_file, unbr
     result["run"]["best_step"] = 0
     result["measurements"] = [row for row in result["measurements"] if "/" not in row[1]]
     write_json(result_path(out, plan.jobs[0]), result)
-    assert write_report(out)[plan.settings.name].endswith("Some runs learned nothing.")
+    assert "Caution: Some runs learned nothing." in write_report(out)[plan.settings.name]
     assert not any(out.glob("figures/*by-layer*"))
     assert (out / "figures/mine.pdf").exists()
 

@@ -111,7 +111,7 @@ def test_the_page_records_what_trained_the_runs_and_shows_real_rows(study, study
     assert (
         f"formsense-study run {shlex.quote(str(study_file))}" in page and "<code>symbols = 10</code>" in page
     )
-    assert f"torch {record['versions']['torch']}" in page and f">{record['device']}<" in page
+    assert f"torch {record['versions']['torch']}" in page and ">cpu in float32<" in page
     assert re.search(r">20\d\d-\d\d-\d\d.*\(UTC\)<", page)
     assert len(train & set(re.findall("<code>(.*?)</code>", page))) == 3
 

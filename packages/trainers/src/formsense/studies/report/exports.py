@@ -89,15 +89,19 @@ def _column(share: float) -> str:
     return rf"p{{\dimexpr{share:.3f}\textwidth-2\tabcolsep}}"
 
 
+def _letters(word: str) -> float:
+    """Its width, in ordinary letters."""
+    return len(word) + 0.6 * len(re.findall("[A-Z%&@#mw]", word))
+
+
 def _shares(block: Block) -> list[float]:
     """Of the text's width. Each column gets room for its longest word, and what is left goes by need."""
     rows = [row for row in block.rows if len(row) > 1]
     least, wanted = [], []
     for at, heading in enumerate(block.columns):
         cells = [_one_line(row[at]) for row in rows]
-        least.append(
-            4 + min(24, max(len(word) for cell in (heading, *cells) for word in (*cell.split(), "")))
-        )
+        words = [word for cell in (heading, *cells) for word in cell.split()]
+        least.append(4 + min(24, max(map(_letters, words), default=0)))
         wanted.append(max(least[-1], 4 + min(70, max(map(len, cells), default=0))))
     room = 108  # letters across a page of 16 cm, in footnote size
     stretch = min(1, max(0, room - sum(least)) / max(1, sum(wanted) - sum(least)))

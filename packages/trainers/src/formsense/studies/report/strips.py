@@ -29,7 +29,9 @@ def strips(
         0.14 + 0.08 * len(names) + 0.05 * bool(baselines),
         0.115 * max(1 + each.count("\n") for each in labels),
     )
-    figure = Figure((COLUMN, 0.55 + max(0.75, pitch * len(rows))), layout="constrained")
+    axis = wrapped(axis, 1.7 if len(max(labels, key=len)) > 14 else 2.0, "axes.labelsize")
+    below = 0.5 + 0.14 * axis.count("\n")
+    figure = Figure((COLUMN, below + max(0.75, pitch * len(rows))), layout="constrained")
     ax, entries, drawn = figure.add_subplot(), dict[str, Any](), []
     lane = 0.8 / (len(names) + 0.6 * bool(baselines))  # the baselines have one of their own
     for place, (_, own) in enumerate(rows):
@@ -57,9 +59,7 @@ def strips(
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=4)
     ax.ticklabel_format(axis="x", useOffset=False)
-    ax.set_xlabel(
-        wrapped(axis, 1.7 if len(max(labels, key=len)) > 14 else 2.0, "axes.labelsize"), parse_math=False
-    )
+    ax.set_xlabel(axis, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     return legend_below(figure, entries if len(entries) > 1 else {})
 
