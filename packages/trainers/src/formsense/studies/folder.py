@@ -23,7 +23,7 @@ from .plan import Job, Plan, StudySettings
 from .stored_tables import key_of, read_runs, results_in_tables
 
 _OWN_FILES = ("study.json", "report.html", "runs.csv", "measurements.csv", "comparisons.csv")
-_OWN_FOLDERS = ("results", "runs", "corpora", "searches", "figures")
+_OWN_FOLDERS = ("results", "runs", "corpora", "searches", "figures", "tables", "methods")
 
 
 class Outcome(NamedTuple):
