@@ -61,7 +61,7 @@ def test_the_gpus_that_work_are_used(monkeypatch):
 
 def test_with_an_old_driver_an_attitude_run_goes_through(slot_corpus, tmp_path, monkeypatch):
     old_driver(monkeypatch.setattr)
-    train_model(slot_corpus, tmp_path, TrainConfig(model="small-slots", max_steps=2))
+    train_model(slot_corpus, tmp_path, TrainConfig(model="small-slots", dropout=0.1, max_steps=2))
     assert len(dropout_passes(tmp_path, slot_corpus, passes=2)) == 2
 
 

@@ -89,7 +89,7 @@ def test_a_dataset_made_by_a_script_is_refused_plainly(hub):
 def test_what_was_downloaded_is_read_without_the_hub(outage, hub, corpus):
     hub.put("me/ours", {f"brackets/{path.name}": path.read_bytes() for path in corpus.glob("brackets/*")})
     hub.put("me/words", {"train.csv": b"text\na b\nb a\n", "validation.csv": b"text\na\n"})
-    hub.put("me/pairs", {"test.csv": b"good,bad\na b,b a\n"})
+    hub.put("me/pairs", {"test.csv": b"sentence_good,sentence_bad\na b,b a\n"})
 
     def read():
         corpora = map(load_corpus, ("me/ours", "me/words"))

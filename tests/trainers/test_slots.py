@@ -46,7 +46,7 @@ def test_requests_that_make_no_sense_are_errors(slot_run, slot_corpus, corpus, t
     train_model(slot_corpus, tmp_path, TrainConfig(model="small-slots", max_steps=1))
     with pytest.raises(TrainerError, match="without dropout"):
         dropout_passes(tmp_path, slot_corpus)
-    with pytest.raises(TrainerError, match="needs a language-model run"):
+    with pytest.raises(TrainerError, match="needs a causal language model"):
         sample(slot_run)
     with pytest.raises(TrainerError, match="cannot learn a language-model corpus"):
         train_model(corpus, tmp_path / "other", TrainConfig(model="small-slots"))

@@ -89,7 +89,7 @@ def test_the_cache_is_emptied_once_the_failed_work_has_let_its_tensors_go(monkey
     monkeypatch.setattr(inside.devices.log, "propagate", True)
     with pytest.raises(MemoryError):
         inside.work(fill, ())
-    assert events[-2:] == ["let go", "emptied"]
+    assert events == ["let go", "emptied"]
 
 
 def test_an_error_that_cannot_be_pickled_is_not_taken_for_a_death():

@@ -61,7 +61,6 @@ def work(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any,
     finally:
         devices.log.removeHandler(notes)
         _free_the_gpu()
-    _free_the_gpu()
     raise MemoryError(message)
 
 
