@@ -113,6 +113,7 @@ class TrainConfig(Settings):
     eval_rows: OptionalCount = None
     open_target: Share = 0.5
     forbidden_target: Share = 0.0
+    cpu_bf16: bool = False
     gpu_bf16: bool = True
     gpu_compile: bool = True
     attention_gain: Annotated[float, Field(gt=0, le=100)] = 1.0

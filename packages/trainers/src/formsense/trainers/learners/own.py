@@ -4,11 +4,14 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from transformers import DynamicCache
 
 from ..data.batching import Batch, Layout
 from ..models.portable import formsense_layers as layers
 from ..models.portable.formsense_recurrent import LstmLM
+from ..products import ROW_MULTIPLE
+from .attention import BlockAttention
 from .drawing import Drawer, draw_rows
 
 _SAMPLED_TOGETHER = 1000
@@ -55,20 +58,33 @@ def recurrent_outputs(model: Any, batch: Batch) -> Tensor:
 
 
 def transformer_outputs(model: Any, batch: Batch) -> Tensor:
-    rate, width = model.rate, batch.shapes[0][1]
-    visible = None
+    rate, width, heads = model.rate, batch.shapes[0][1], model.config.num_attention_heads
+    tokens, positions = batch.tokens, batch.positions
+    scores = heads * sum(rows * length**2 for rows, length in batch.shapes)
+    quick = tokens.is_cpu and not batch.packed and scores <= layers._MOST_SCORES
+    if quick:
+        tokens, positions = (F.pad(each, (0, -len(each) % ROW_MULTIPLE)) for each in (tokens, positions))
+    x = layers.add_positions(model.embedding(tokens), positions, width, rate)
+    for layer in model.layers:
+        projected = layers.project(layer.self_attn, x)
+        if quick:
+            attended = BlockAttention.apply(projected, batch.shapes, heads, rate)
+        else:
+            attended = _attend(layer.self_attn, projected, batch, rate)
+        x = layer.finish(x, attended, rate)
+    return x[: len(batch.tokens)]
+
+
+def _attend(attention: nn.MultiheadAttention, projected: Tensor, batch: Batch, rate: float) -> Tensor:
+    """For a GPU, and for sentences so long that their attention weights cannot all be kept."""
+    visible, width, attended = None, batch.shapes[0][1], []
     if batch.packed:
         # A token sees as many places back as it is far from the start of its own sentence.
-        columns = torch.arange(width, device=batch.tokens.device)
+        columns = torch.arange(width, device=projected.device)
         distance = columns[:, None] - columns
         visible = (distance >= 0) & (distance <= batch.positions.view(-1, 1, width, 1))
-    sizes = [rows * length for rows, length in batch.shapes]
-    x = layers.add_positions(model.embedding(batch.tokens), batch.positions, width, rate)
-    for layer in model.layers:
-        attended = []
-        for block, shape in zip(layers.project(layer.self_attn, x).split(sizes), batch.shapes, strict=True):
-            q, k, v = layers.split_heads(layer.self_attn, block.view(*shape, -1))
-            out = layers.attend(q, k, v, rate, causal=not batch.packed, visible=visible)
-            attended.append(out.flatten(0, 1))
-        x = layer.finish(x, torch.cat(attended), rate)
-    return x
+    blocks = projected.split([rows * length for rows, length in batch.shapes])
+    for block, shape in zip(blocks, batch.shapes, strict=True):
+        q, k, v = layers.split_heads(attention, block.view(*shape, -1))
+        attended.append(layers.attend(q, k, v, rate, causal=not batch.packed, visible=visible).flatten(0, 1))
+    return torch.cat(attended)

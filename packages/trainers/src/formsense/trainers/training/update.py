@@ -1,6 +1,7 @@
 """One optimiser step, on a CPU or a GPU, in one process or several."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,21 @@ from torch import Tensor, nn
 
 from ..config import TrainConfig
 from ..devices import can_compile
+from ..products import QuickProducts
 from ..tasks import TASKS
 
 
 class _Objective(nn.Module):
     """The loss as a module's `forward`, which is what DistributedDataParallel and `torch.compile` wrap."""
 
-    def __init__(self, model: nn.Module, loss: Callable[..., Tensor], bf16: bool) -> None:
+    def __init__(self, model: Any, loss: Callable[..., Tensor], bf16: bool) -> None:
         super().__init__()
         self.model, self.loss, self.bf16 = model, loss, bf16
 
     def forward(self, batch: Any) -> Tensor:
-        with torch.autocast("cuda", torch.bfloat16, enabled=self.bf16, cache_enabled=False):
+        device = self.model.device.type
+        products = QuickProducts() if device == "cpu" and not self.bf16 else nullcontext()
+        with torch.autocast(device, torch.bfloat16, enabled=self.bf16, cache_enabled=False), products:
             return self.loss(self.model, batch)
 
 
@@ -36,7 +40,7 @@ def learning_rate(config: TrainConfig, step: int, last_step: int | None) -> floa
 def _precision(config: TrainConfig, device: torch.device) -> str:
     """Of the matrix products. Weights and sums are always in float32."""
     if device.type == "cpu":
-        return "float32"
+        return "bfloat16" if config.cpu_bf16 else "float32"
     if config.recurrent:  # cuDNN rounds by itself, from the Ampere generation on
         rounds = torch.backends.cudnn.rnn.fp32_precision == "tf32"  # type: ignore[attr-defined]
         return "tf32" if rounds and torch.cuda.get_device_capability(device) >= (8, 0) else "float32"

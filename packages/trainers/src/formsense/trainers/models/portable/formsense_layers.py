@@ -22,6 +22,10 @@ def dropout(x: Tensor, rate: float) -> Tensor:
         return x
     if x.device.type != "cpu" or torch.compiler.is_compiling():
         return F.dropout(x, rate)
+    return x * dropout_mask(x, rate)
+
+
+def dropout_mask(x: Tensor, rate: float) -> Tensor:
     # On a CPU torch draws one slow random number per element. This takes four 16-bit draws from each
     # number of a faster generator, which is seeded from torch's so that `torch.manual_seed` still rules.
     generator = np.random.SFC64(int(torch.randint(1 << 62, ())))
@@ -29,7 +33,7 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     dropped = round(rate * _LEVELS)
     mask = (draws >= dropped).astype(np.float32)
     mask *= _LEVELS / (_LEVELS - dropped)
-    return x * torch.from_numpy(mask).view(x.shape).to(x.dtype)
+    return torch.from_numpy(mask).view(x.shape).to(x.dtype)
 
 
 def embedding_table(size: int, width: int) -> nn.Embedding:
