@@ -12,7 +12,7 @@ from formsense.trainers import TrainConfig
 from formsense.trainers.data.batching import IGNORED, epoch_batches, make_batch
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.data.rows import Sentences
-from formsense.trainers.learners.output_loss import summed_cross_entropy
+from formsense.trainers.kernels.output_loss import summed_cross_entropy
 from formsense.trainers.learners.own import transformer_outputs
 from formsense.trainers.models import build_model
 from formsense.trainers.models.portable import formsense_layers as layers

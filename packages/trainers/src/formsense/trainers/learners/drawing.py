@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .output_loss import CHUNK_LOGITS
+from ..kernels.output_loss import CHUNK_LOGITS
 
 # From the rows so far and the cache, which starts as None, to each row's next token and the cache.
 Step = Callable[[Tensor, Any], tuple[Tensor, Any]]

@@ -8,10 +8,10 @@ from torch.nn import functional as F
 from transformers import DynamicCache
 
 from ..data.batching import Batch, Layout
+from ..kernels.block_attention import BlockAttention, Blocks
+from ..kernels.products import ROW_MULTIPLE
 from ..models.portable import formsense_layers as layers
 from ..models.portable.formsense_recurrent import LstmLM
-from ..products import ROW_MULTIPLE
-from .attention import BlockAttention
 from .drawing import Drawer, draw_rows
 
 _SAMPLED_TOGETHER = 1000
@@ -63,12 +63,13 @@ def transformer_outputs(model: Any, batch: Batch) -> Tensor:
     scores = heads * sum(rows * length**2 for rows, length in batch.shapes)
     quick = tokens.is_cpu and not batch.packed and scores <= layers._MOST_SCORES
     if quick:
+        blocks = Blocks(batch.shapes, heads)
         tokens, positions = (F.pad(each, (0, -len(each) % ROW_MULTIPLE)) for each in (tokens, positions))
     x = layers.add_positions(model.embedding(tokens), positions, width, rate)
     for layer in model.layers:
         projected = layers.project(layer.self_attn, x)
         if quick:
-            attended = BlockAttention.apply(projected, batch.shapes, heads, rate)
+            attended = BlockAttention.apply(projected, blocks, rate)
         else:
             attended = _attend(layer.self_attn, projected, batch, rate)
         x = layer.finish(x, attended, rate)

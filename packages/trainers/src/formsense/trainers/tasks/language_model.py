@@ -10,8 +10,8 @@ from ..config import TrainConfig
 from ..data.batching import Batch, Layout, make_batch
 from ..data.groups import ALL, sums_by_group
 from ..data.rows import Sentences
+from ..kernels.output_loss import summed_cross_entropy, token_scores
 from ..learners import as_learner
-from ..learners.output_loss import summed_cross_entropy, token_scores
 from .shards import Metric, sum_over_chunks
 
 

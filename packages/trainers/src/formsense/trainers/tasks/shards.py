@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..kernels import quick_layers
+
 # A row of metrics.csv without its step and split: group, metric, value.
 Metric = tuple[str, str, float]
 
@@ -19,7 +21,7 @@ def sum_over_chunks(
     """
     rank, processes = (accelerator.process_index, accelerator.num_processes) if accelerator else (0, 1)
     total = np.zeros(width)
-    with torch.no_grad():
+    with torch.no_grad(), quick_layers():
         for start in range(rank * size, count, processes * size):
             total += score(slice(start, start + size))
     if processes > 1:

@@ -1,7 +1,6 @@
 """One optimiser step, on a CPU or a GPU, in one process or several."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from ..config import TrainConfig
 from ..devices import can_compile
-from ..products import QuickProducts
+from ..kernels import quick_layers
 from ..tasks import TASKS
 
 
@@ -24,8 +23,7 @@ class _Objective(nn.Module):
 
     def forward(self, batch: Any) -> Tensor:
         device = self.model.device.type
-        products = QuickProducts() if device == "cpu" and not self.bf16 else nullcontext()
-        with torch.autocast(device, torch.bfloat16, enabled=self.bf16, cache_enabled=False), products:
+        with torch.autocast(device, torch.bfloat16, enabled=self.bf16, cache_enabled=False):
             return self.loss(self.model, batch)
 
 
@@ -69,6 +67,8 @@ class Updater:
             torch.compiler.reset()  # a worker's earlier runs would use up the limit on compiled shapes
             torch._dynamo.config.recompile_limit = 32
             objective.compile(mode="reduce-overhead", dynamic=False)
+        # Once glibc has freed a block of this size, it stops giving smaller ones back to the system at every step.
+        torch.empty(31 << 20, dtype=torch.uint8)
         self.objective = accelerator.prepare_model(objective)
         self.parameters = list(model.parameters())
         # With no weight decay this is plain Adam.
@@ -89,7 +89,8 @@ class Updater:
         # A process with no rows of a short last batch still has to join in the exchange of gradients.
         mine = rows[rank::processes]
         batch = self.task.prepare(self.model, self.data, mine if len(mine) else rows[:1], config)
-        loss = self.objective(batch) * min(1, len(mine))
+        with quick_layers():
+            loss = self.objective(batch) * min(1, len(mine))
         # Dividing a batch of short sentences by its own few tokens would give them too much weight.
         units = (
             self.task.units(self.data, rows) if config.batching == "random" else self.mean_units * len(rows)

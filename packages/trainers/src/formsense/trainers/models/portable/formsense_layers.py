@@ -5,7 +5,8 @@ PyTorch's `forward` methods keep no cache and are slow on short sentences. The t
 
 import math
 from collections.abc import Callable
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +16,24 @@ from torch.utils.checkpoint import checkpoint
 
 _LEVELS = 1 << 16
 _MOST_SCORES = 1 << 25  # attention weights that a layer may hold at once on a CPU: 128 MB
+_MANY_ROWS, _FEW_TOKENS = 64, 16
+
+
+class Kernels(NamedTuple):
+    linear: Callable[..., Tensor]
+    short_attention: Callable[..., Tensor]
+
+
+# Quicker routines for a CPU, which formsense puts here while it trains or scores a model.
+QUICK: ContextVar[Kernels | None] = ContextVar("QUICK", default=None)
+
+
+def _quick(x: Tensor) -> Kernels | None:
+    return QUICK.get() if x.is_cpu and not torch.compiler.is_compiling() else None
+
+
+def _dense(layer: nn.Linear, x: Tensor) -> Tensor:
+    return quick.linear(x, layer.weight, layer.bias) if (quick := _quick(x)) else layer(x)
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
@@ -57,15 +76,20 @@ def add_positions(vectors: Tensor, positions: Tensor, limit: int, rate: float) -
 
 def project(attention: nn.MultiheadAttention, x: Tensor, first: int = 0, last: int = 3) -> Tensor:
     """Queries, keys and values side by side; `first` and `last` pick a range of the three."""
+    linear = quick.linear if (quick := _quick(x)) else F.linear
     if (first, last) == (0, 3):
-        return F.linear(x, attention.in_proj_weight, attention.in_proj_bias)
+        return linear(x, attention.in_proj_weight, attention.in_proj_bias)
     part = slice(first * attention.embed_dim, last * attention.embed_dim)
-    return F.linear(x, attention.in_proj_weight[part], attention.in_proj_bias[part])
+    return linear(x, attention.in_proj_weight[part], attention.in_proj_bias[part])
 
 
 def split_heads(attention: nn.MultiheadAttention, x: Tensor) -> tuple[Tensor, ...]:
     """From rows x length x (n * width) to n tensors of rows x heads x length x head width."""
-    parts = x.view(*x.shape[:2], -1, attention.num_heads, attention.head_dim)
+    (rows, length), heads = x.shape[:2], (attention.num_heads, attention.head_dim)
+    if _quick(x) and rows >= _MANY_ROWS and length <= _FEW_TOKENS:  # then rows run last in memory
+        parts = x.flatten(1).T.contiguous().view(length, -1, *heads, rows)
+        return tuple(part.permute(3, 1, 0, 2) for part in parts.unbind(1))
+    parts = x.view(rows, length, -1, *heads)
     return parts.permute(2, 0, 3, 1, 4).contiguous().unbind()
 
 
@@ -80,6 +104,12 @@ def attend(
     attentions: list[Tensor] | None = None,
 ) -> Tensor:
     """Attention with its heads joined again: rows x length x width. Its weights are added to `attentions`."""
+    if attentions is None and (quick := _quick(q)) and q.stride(0) == k.stride(0) == 1:
+        hidden = None if visible is None else ~visible.permute(3, 2, 1, 0)
+        if causal:
+            hidden = torch.ones(k.shape[2], q.shape[2], dtype=torch.bool).tril(-1)[:, :, None, None]
+        out = quick.short_attention(*(each.permute(2, 1, 3, 0) for each in (q, k, v)), hidden, rate)
+        return out.flatten(0, 2).T.contiguous().view(len(q), q.shape[2], -1)
     per_query = k.shape[:3].numel()
     if attentions is not None or (q.device.type == "cpu" and per_query * q.shape[2] <= _MOST_SCORES):
         return _attend_plainly(q, k, v, rate, 0 if causal else None, visible, attentions)
@@ -141,8 +171,9 @@ def attend_rows_last(q: Tensor, k: Tensor, v: Tensor, rate: float, visible: Tens
 
 def _feed_forward(layer: Any, x: Tensor, rate: float) -> Tensor:
     # A hook may have kept the first product, which must then not be changed in place.
-    hidden = layer.linear1(x)
-    return layer.linear2(dropout(hidden.relu() if layer.linear1._forward_hooks else hidden.relu_(), rate))
+    hidden = _dense(layer.linear1, x)
+    hidden = hidden.relu() if layer.linear1._forward_hooks else hidden.relu_()
+    return _dense(layer.linear2, dropout(hidden, rate))
 
 
 class EncoderLayer(nn.TransformerEncoderLayer):
@@ -164,7 +195,7 @@ class EncoderLayer(nn.TransformerEncoderLayer):
 
     def finish(self, x: Tensor, attended: Tensor, rate: float) -> Tensor:
         """All that follows the attention itself, which works on tokens in any layout."""
-        x = self.norm1(x + dropout(self.self_attn.out_proj(attended), rate))
+        x = self.norm1(x + dropout(_dense(self.self_attn.out_proj, attended), rate))
         return self.norm2(x + dropout(_feed_forward(self, x, rate), rate))
 
 
@@ -175,7 +206,7 @@ Attention = Callable[[int, nn.MultiheadAttention, Tensor], Tensor]
 class DecoderLayer(nn.TransformerDecoderLayer):
     def forward(self, x: Tensor, index: int, own: Attention, cross: Attention) -> Tensor:  # type: ignore[override]
         rate = self.dropout.p if self.training else 0.0
-        x = self.norm1(x + dropout(self.self_attn.out_proj(own(index, self.self_attn, x)), rate))
+        x = self.norm1(x + dropout(_dense(self.self_attn.out_proj, own(index, self.self_attn, x)), rate))
         attended = cross(index, self.multihead_attn, x)
-        x = self.norm2(x + dropout(self.multihead_attn.out_proj(attended), rate))
+        x = self.norm2(x + dropout(_dense(self.multihead_attn.out_proj, attended), rate))
         return self.norm3(x + dropout(_feed_forward(self, x, rate), rate))
