@@ -1,6 +1,7 @@
 """`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
 
-Name parts to run only those: training, decoding, scaling, corpora, report. Leave the machine otherwise idle.
+Name parts to run only those: training, loss, runs, demo, decoding, scaling, corpora, report.
+Leave the machine otherwise idle.
 """
 
 import os
@@ -12,12 +13,14 @@ from typing import Any
 os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported, here and in the measuring processes
 
 import corpora
+import earlier
 import loky
 import report
 import training
 
 from formsense import attitude_corpora, logic_corpora
 from formsense.studies.estimate import ASSUMED_EPOCHS
+from formsense.trainers.devices import cpu_has_bf16
 
 TARGETS = {
     ("medium-transformer", "baseline"): 40,
@@ -25,6 +28,7 @@ TARGETS = {
     ("medium-lstm", "baseline"): 25,
     ("gpt2", "Trainer"): 1.5,
 }
+BF16_TARGETS = {"medium-transformer": 100, "medium-lstm": 45}  # against the baseline
 PAPER_MODELS = ("small-lstm", "medium-lstm", "small-transformer", "medium-transformer")
 RUNS_TO_A_GPU = 8
 
@@ -52,6 +56,7 @@ def bench_training(scratch: Path) -> None:
     peak = fresh(training.matmul_peak)
     print(f"\nFloat32 matrix-multiply peak on {training.DEVICE}: {peak / 1e9:,.0f} GFLOP/s")
     header("Model", "Method", "Tokens/s", "formsense is faster by", "Target", "Peak memory", "Share of peak")
+    bf16 = []
     for model in ("medium-transformer", "medium-lstm", "gpt2"):
         methods = ["formsense", "Trainer"] if model == "gpt2" else ["formsense", "Trainer", "baseline"]
         results = {
@@ -70,10 +75,47 @@ def bench_training(scratch: Path) -> None:
                 memory,
                 share,
             )
+        if model in BF16_TARGETS and training.DEVICE == "cpu" and cpu_has_bf16():
+            bf16.append((model, fresh(training.training_rate, scratch / "logic", model, "cpu_bf16"), results))
     if training.DEVICE == "cuda":
-        project_paper(scratch)
-    else:
-        print("\nNo GPU here, so the projection for the paper's 80 runs is left out.")
+        return project_paper(scratch)
+    header("With cpu_bf16", "Tokens/s", "Against float32", "Against the baseline", "Target", "Peak memory")
+    for model, own, others in bf16:
+        ratios = [own["rate"] / others[method]["rate"] for method in ("formsense", "baseline")]
+        figures = f"{own['rate']:,.0f}", f"{ratios[0]:.2f}×", f"{ratios[1]:.1f}×"
+        line(model, *figures, verdict(ratios[1], BF16_TARGETS[model]), f"{own['gigabytes']:.2f} GB")
+    if not bf16:
+        print("\nNot measured: this CPU has no bfloat16 instructions.")
+    print("\nNo GPU here, so the projection for the paper's 80 runs is left out.")
+
+
+def bench_loss(scratch: Path) -> None:
+    header("Width", "Output layer and loss", "Tokens/s", "Ours is faster by")
+    for width in (32, 64):
+        for name, rate in (rates := fresh(training.loss_rates, width)).items():
+            line(width, name, f"{rate:,.0f}", f"{rates['ours'] / rate:.1f}×")
+
+
+def against_earlier(name: str, then: float, now: float, target: float) -> None:
+    line(name, f"{then:.1f}", f"{now:.1f}", f"{then / now:.2f}×", verdict(then / now, target))
+
+
+def bench_runs(scratch: Path) -> None:
+    code, few, slots = earlier.check_out(scratch / "earlier"), scratch / "100 symbols", scratch / "slots"
+    logic_corpora.build(few, "syntactic", logic_corpora.LogicConfig(symbols=100))
+    attitude_corpora.build(slots, "equal_balanced", attitude_corpora.AttitudeConfig(size=40_000))
+    header("A whole run", f"Seconds at {earlier.COMMIT}", "Seconds now", "Faster by", "Target")
+    for name, corpus, settings, target in (
+        ("medium-transformer, 100 symbols", few, {"max_epochs": 1}, 1.3),
+        ("small-slots", slots, {"model": "small-slots", "dropout": 0.1, "max_steps": 700}, 1.4),
+    ):
+        against_earlier(name, *earlier.run_seconds(code, corpus, settings), target)
+
+
+def bench_demo(scratch: Path) -> None:
+    header("From command to report", f"Seconds at {earlier.COMMIT}", "Seconds now", "Faster by", "Target")
+    codes = earlier.check_out(scratch / "earlier demo"), earlier.ROOT
+    against_earlier("The demo's 20 runs", *map(earlier.demo_seconds, codes), 1.4)
 
 
 def project_paper(scratch: Path) -> None:
@@ -161,6 +203,9 @@ def bench_report(scratch: Path) -> None:
 
 PARTS = {
     "training": bench_training,
+    "loss": bench_loss,
+    "runs": bench_runs,
+    "demo": bench_demo,
     "decoding": bench_decoding,
     "scaling": bench_scaling,
     "corpora": bench_corpora,

@@ -9,12 +9,14 @@ import baselines
 import corpora
 import numpy as np
 import torch
+from torch.nn import functional as F
 
 from formsense.trainers import TrainConfig, train_model
 from formsense.trainers.data.batching import epoch_batches
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.devices import choose_device
 from formsense.trainers.files import locked
+from formsense.trainers.kernels.output_loss import summed_cross_entropy
 from formsense.trainers.learners import as_learner
 from formsense.trainers.models import build_model
 from formsense.trainers.runs.folder import open_run
@@ -62,7 +64,8 @@ def training_rate(corpus: Path, name: str, method: str, together: int = 1) -> di
 
     With `together`, that many processes warm up and then start the timed part at once.
     """
-    config, loaded = TrainConfig(model=name, recipe="paper"), load_corpus(corpus, "syntactic")
+    config = TrainConfig(model=name, recipe="paper", cpu_bf16=method == "cpu_bf16")
+    loaded = load_corpus(corpus, "syntactic")
     data, vocabulary = loaded.splits["train"], len(loaded.tokens)
     model, start_up = build_model(config, vocabulary), 0.0
     if method == "Trainer":
@@ -96,6 +99,30 @@ def training_rate(corpus: Path, name: str, method: str, together: int = 1) -> di
         "start_up": start_up,
         "gigabytes": corpora.peak_bytes() / 1e9,
         "operations": rate * useful_operations(model, data.lengths),
+    }
+
+
+def loss_rates(width: int, tokens: int = 2700, words: int = 5023) -> dict[str, float]:
+    """Tokens a second through the output layer and its loss and back, for one batch of the paper's size."""
+    output, x = torch.nn.Linear(width, words), torch.randn(tokens, width, requires_grad=True)
+    targets = torch.randint(words, (tokens,))
+
+    def torchs(**options: Any) -> Callable[[], torch.Tensor]:
+        chunked = torch.nn.LinearCrossEntropyOptions(**options)
+        return lambda: F.linear_cross_entropy(
+            x, output.weight, targets, linear_bias=output.bias, reduction="sum", options=chunked
+        )
+
+    def rate(loss: Callable[[], torch.Tensor]) -> float:
+        return best_rate(lambda: len(torch.autograd.grad(loss(), [x, *output.parameters()])[0]), 10)
+
+    return {
+        "ours": rate(lambda: summed_cross_entropy(x, output, targets)),
+        "linear_cross_entropy": rate(torchs()),
+        "the same, at the best of four chunk sizes": max(
+            rate(torchs(batch_chunk_size=size, chunking_method=None)) for size in (32, 64, 128, 512)
+        ),
+        "cross_entropy": rate(lambda: F.cross_entropy(output(x), targets, reduction="sum")),
     }
 
 

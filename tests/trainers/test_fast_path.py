@@ -12,6 +12,7 @@ from formsense.trainers import TrainConfig
 from formsense.trainers.data.batching import IGNORED, epoch_batches, make_batch
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.data.rows import Sentences
+from formsense.trainers.kernels import quick_layers
 from formsense.trainers.kernels.output_loss import summed_cross_entropy
 from formsense.trainers.learners.own import transformer_outputs
 from formsense.trainers.models import build_model
@@ -83,9 +84,9 @@ def test_loss_and_gradients_equal_the_plain_computation(name, layout, device):
     sentences = sentences_of(LENGTHS, 5023)
     batch = make_batch(sentences, np.arange(len(sentences)), layout).to(model.device)
     assert len(batch.shapes) > 1 or layout != "blocks"
-    assert_same_loss_and_gradients(
-        model, language_model.summed_loss(model, batch), plain_loss(model, sentences)
-    )
+    with quick_layers():
+        fast = language_model.summed_loss(model, batch)
+    assert_same_loss_and_gradients(model, fast, plain_loss(model, sentences))
 
 
 def test_packed_step_traces_as_one_graph():
@@ -97,14 +98,15 @@ def test_packed_step_traces_as_one_graph():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_slots_loss_and_gradients_equal_the_plain_computation(slot_corpus, device):
+@pytest.mark.parametrize("rows", [10, 128])  # many rows take other kernels
+def test_slots_loss_and_gradients_equal_the_plain_computation(slot_corpus, rows, device):
     corpus = load_corpus(slot_corpus)
     config = TrainConfig(
         model="small-slots", layers=2, decoder_layers=2, open_target=0.4, forbidden_target=0.1
     )
     model, data = build_model(config, len(corpus.tokens), corpus.slots).to(device), corpus.splits["train"]
     plain = 0
-    for row in range(10):
+    for row in range(rows):
         source = torch.tensor(data.source.padded(np.array([row]))[0], device=device)
         kind, first, second = (corpus.tokens[i] for i in source[:3])
         hit, miss, answer = (1.0, 0.0, [1.0, 0, 0]) if kind == "same" else (0.1, 0.4, [0, 1.0, 1])
@@ -120,7 +122,8 @@ def test_slots_loss_and_gradients_equal_the_plain_computation(slot_corpus, devic
             plain = (
                 plain + F.binary_cross_entropy(head(state).sigmoid(), torch.tensor(target, device=device)) / 3
             )
-    fast = slots.summed_loss(model, slots.prepare(model, data, np.arange(10), config))
+    with quick_layers():
+        fast = slots.summed_loss(model, slots.prepare(model, data, np.arange(rows), config))
     assert_same_loss_and_gradients(model, fast, plain)
 
 

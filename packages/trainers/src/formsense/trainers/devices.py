@@ -80,6 +80,13 @@ def _run_a_kernel(index: int) -> None:
     (torch.ones(2, device=f"cuda:{index}") * 2).sum().item()
 
 
+def cpu_has_bf16() -> bool:
+    """Without these instructions torch imitates bfloat16, which is slower than float32."""
+    import torch
+
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
 @cache
 def can_compile(device: "torch.device") -> bool:
     """Tried on a small function, since a failure in the middle of a step would leave half its gradients."""

@@ -26,7 +26,7 @@ def _mix(weights: Tensor, values: Tensor) -> Tensor:
 
 
 class ShortAttention(torch.autograd.Function):
-    """Vectors are length x heads x head width x rows. `hidden` is keys x queries x 1 x rows, or spreads to it."""
+    """Vectors are length x heads x head width x rows. `hidden` is a mask of keys x queries x 1 x rows."""
 
     @staticmethod
     @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)

@@ -52,7 +52,8 @@ def recurrent_outputs(model: Any, batch: Batch) -> Tensor:
     for layer in model.layers:
         plain: Any = nn.LSTM if isinstance(layer, nn.LSTM) else nn.GRU
         blocks = zip(x.split(sizes), batch.shapes, strict=True)
-        out = [plain.forward(layer, block.view(*shape, -1))[0].flatten(0, 1) for block, shape in blocks]
+        with torch.autocast("cpu", enabled=False):  # a cell's state is a running sum, which needs float32
+            out = [plain.forward(layer, block.view(*shape, -1))[0].flatten(0, 1) for block, shape in blocks]
         x = layers.dropout(torch.cat(out), model.rate)
     return x
 

@@ -9,7 +9,8 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from ..config import TrainConfig
-from ..devices import can_compile
+from ..devices import can_compile, cpu_has_bf16
+from ..errors import TrainerError
 from ..kernels import quick_layers
 from ..tasks import TASKS
 
@@ -38,6 +39,11 @@ def learning_rate(config: TrainConfig, step: int, last_step: int | None) -> floa
 def _precision(config: TrainConfig, device: torch.device) -> str:
     """Of the matrix products. Weights and sums are always in float32."""
     if device.type == "cpu":
+        if config.cpu_bf16 and not cpu_has_bf16():
+            raise TrainerError(
+                "cpu_bf16 needs a processor with the instructions AVX512-BF16 or AMX, and this one has "
+                "neither, so it would only be slower. Leave cpu_bf16 out."
+            )
         return "bfloat16" if config.cpu_bf16 else "float32"
     if config.recurrent:  # cuDNN rounds by itself, from the Ampere generation on
         rounds = torch.backends.cudnn.rnn.fp32_precision == "tf32"  # type: ignore[attr-defined]
@@ -67,7 +73,7 @@ class Updater:
             torch.compiler.reset()  # a worker's earlier runs would use up the limit on compiled shapes
             torch._dynamo.config.recompile_limit = 32
             objective.compile(mode="reduce-overhead", dynamic=False)
-        # Once glibc has freed a block of this size, it stops giving smaller ones back to the system at every step.
+        # Once glibc has freed a block of this size, it keeps smaller ones from step to step.
         torch.empty(31 << 20, dtype=torch.uint8)
         self.objective = accelerator.prepare_model(objective)
         self.parameters = list(model.parameters())

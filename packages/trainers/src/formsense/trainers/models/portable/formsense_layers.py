@@ -21,6 +21,7 @@ _MANY_ROWS, _FEW_TOKENS = 64, 16
 
 class Kernels(NamedTuple):
     linear: Callable[..., Tensor]
+    transpose: Callable[[Tensor], Tensor]
     short_attention: Callable[..., Tensor]
 
 
@@ -86,8 +87,9 @@ def project(attention: nn.MultiheadAttention, x: Tensor, first: int = 0, last: i
 def split_heads(attention: nn.MultiheadAttention, x: Tensor) -> tuple[Tensor, ...]:
     """From rows x length x (n * width) to n tensors of rows x heads x length x head width."""
     (rows, length), heads = x.shape[:2], (attention.num_heads, attention.head_dim)
-    if _quick(x) and rows >= _MANY_ROWS and length <= _FEW_TOKENS:  # then rows run last in memory
-        parts = x.flatten(1).T.contiguous().view(length, -1, *heads, rows)
+    if (quick := _quick(x)) and rows >= _MANY_ROWS and length <= _FEW_TOKENS:
+        # The rows run last in memory, by which `attend` knows to use `short_attention`.
+        parts = quick.transpose(x.flatten(1)).view(length, -1, *heads, rows)
         return tuple(part.permute(3, 1, 0, 2) for part in parts.unbind(1))
     parts = x.view(rows, length, -1, *heads)
     return parts.permute(2, 0, 3, 1, 4).contiguous().unbind()
@@ -109,7 +111,7 @@ def attend(
         if causal:
             hidden = torch.ones(k.shape[2], q.shape[2], dtype=torch.bool).tril(-1)[:, :, None, None]
         out = quick.short_attention(*(each.permute(2, 1, 3, 0) for each in (q, k, v)), hidden, rate)
-        return out.flatten(0, 2).T.contiguous().view(len(q), q.shape[2], -1)
+        return quick.transpose(out.flatten(0, 2)).view(len(q), q.shape[2], -1)
     per_query = k.shape[:3].numel()
     if attentions is not None or (q.device.type == "cpu" and per_query * q.shape[2] <= _MOST_SCORES):
         return _attend_plainly(q, k, v, rate, 0 if causal else None, visible, attentions)
