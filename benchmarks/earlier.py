@@ -52,5 +52,6 @@ def demo_seconds(code: Path) -> float:
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
         module = "formsense.studies" if code == ROOT else "formsense.trainers.studies"
-        _python(code, "-m", module, *["run", "logic", "attitude", "--preset", "quick", "--workers", "2", "--out"], out)
+        arguments = "run", "logic", "attitude", "--preset", "quick", "--workers", 2, "--out", out
+        _python(code, "-m", module, *arguments)
         return time.perf_counter() - start

@@ -92,7 +92,7 @@ def test_the_loss_in_bfloat16_is_close_even_when_it_is_tiny(sure):
     plain = with_gradients(F.cross_entropy(logits, targets, reduction="sum"), *inputs)
     with torch.autocast("cpu", torch.bfloat16):
         loss = summed_cross_entropy(x, output, targets)
-    assert (plain[0] < 0.2) == sure
+    assert (plain[0] / len(x) < 0.01) == sure
     for ours, theirs in zip(with_gradients(loss, *inputs), plain, strict=True):
         assert ours.dtype == torch.float32 and 0 < (ours - theirs).norm() < 0.06 * theirs.norm()
 

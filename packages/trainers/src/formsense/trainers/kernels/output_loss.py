@@ -19,7 +19,7 @@ _LEAST_ROWS = 128
 
 
 class _ChunkedLoss(torch.autograd.Function):
-    """The three large products are made in the type `kind`, and everything else in that of `x`."""
+    """The three large products and the odds have the type `kind`, and all else that of `x`."""
 
     @staticmethod
     @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)
@@ -36,9 +36,8 @@ class _ChunkedLoss(torch.autograd.Function):
         in_bits = (left / math.log(2)).to(kind)  # exp2 is quicker than exp
         # What the odds are out by, since the target's logit was rounded. It is 0 for the padding.
         mend = (left[:, -1] / math.log(2) - in_bits[:, -1]).exp2() * left[:, -2]
-        rows = max(_LEAST_ROWS, CHUNK_LOGITS // len(weight) // ROW_MULTIPLE * ROW_MULTIPLE) * (
-            1 + (kind != x.dtype)
-        )
+        rows = max(_LEAST_ROWS, CHUNK_LOGITS // len(weight) // ROW_MULTIPLE * ROW_MULTIPLE)
+        rows *= x.itemsize // kind.itemsize  # the same number of bytes
         # Multiplying by `right` again gives each token's unscaled gradient and, last, its sum. Tokens run
         # along the columns, which is the quicker way round for these narrow products.
         sums, right_grad = left.new_empty(width + 2, len(left)), left.new_zeros(width + 2, len(weight))
