@@ -1,12 +1,13 @@
 """`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
 
-Name parts to run only those: training, loss, runs, demo, decoding, scaling, corpora, report.
+Name parts to run only those: training, precision, loss, runs, demo, decoding, scaling, corpora, report.
 Leave the machine otherwise idle.
 """
 
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported, here and in the
 import corpora
 import earlier
 import loky
+import precision
 import report
 import training
 
@@ -87,6 +89,19 @@ def bench_training(scratch: Path) -> None:
     if not bf16:
         print("\nNot measured: this CPU has no bfloat16 instructions.")
     print("\nNo GPU here, so the projection for the paper's 80 runs is left out.")
+
+
+def bench_precision(scratch: Path) -> None:
+    if not cpu_has_bf16():
+        return print("\nNot measured: this CPU has no bfloat16 instructions.")
+    header("Model", "Seed", "Loss in float32", "With cpu_bf16", "Change", "Within 0.5%", "Peak memory")
+    cases = [(model, seed) for model in BF16_TARGETS for seed in precision.SEEDS]
+    with ThreadPoolExecutor(2) as threads:  # nothing is timed here
+        results = threads.map(lambda case: fresh(precision.losses, scratch / "logic", *case), cases)
+        for case, (plain, ours, gigabytes) in zip(cases, results, strict=True):
+            change = ours / plain - 1
+            met = "met" if abs(change) <= 0.005 else "MISSED"
+            line(*case, f"{plain:.4f}", f"{ours:.4f}", f"{change:+.3%}", met, f"{gigabytes:.2f} GB")
 
 
 def bench_loss(scratch: Path) -> None:
@@ -203,6 +218,7 @@ def bench_report(scratch: Path) -> None:
 
 PARTS = {
     "training": bench_training,
+    "precision": bench_precision,
     "loss": bench_loss,
     "runs": bench_runs,
     "demo": bench_demo,
