@@ -93,7 +93,7 @@ def bench_training(scratch: Path) -> None:
 
 def bench_precision(scratch: Path) -> None:
     if not cpu_has_bf16():
-        return print("\nNot measured: this CPU has no bfloat16 instructions.")
+        print("\nThis CPU has no bfloat16 instructions, so their rounding is imitated.")
     header("Model", "Seed", "Loss in float32", "With cpu_bf16", "Change", "Within 0.5%", "Peak memory")
     cases = [(model, seed) for model in BF16_TARGETS for seed in precision.SEEDS]
     with ThreadPoolExecutor(2) as threads:  # nothing is timed here

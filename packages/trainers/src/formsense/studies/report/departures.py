@@ -36,7 +36,7 @@ _WORDS = {
     "clip_norm": "Limit on the length of the gradient|no limit",
     "max_steps": "Most training steps|no limit",
     "max_epochs": "Most epochs|no limit",
-    "patience": "Evaluations without improvement before training stops|never stops early",
+    "patience": "Epochs without improvement before training stops|never stops early",
     "cpu_bf16": "Multiplies with less precision (bfloat16) on a CPU",
     "eval_every": "Steps between evaluations|once an epoch",
     "eval_rows": "Validation rows in each evaluation|all",
