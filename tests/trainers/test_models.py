@@ -10,8 +10,13 @@ from scipy.stats import chisquare
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from formsense.trainers import TrainConfig, TrainerError, hidden_states, sample
+from formsense.trainers.data.batching import make_batch
+from formsense.trainers.data.rows import Sentences
 from formsense.trainers.learners.drawing import Drawer
+from formsense.trainers.learners.own import recurrent_outputs
 from formsense.trainers.models import build_model
+from formsense.trainers.models.portable import formsense_recurrent
+from formsense.trainers.runs.folder import run_id
 
 
 @pytest.mark.parametrize(
@@ -151,3 +156,24 @@ def test_attention_gain_scales_the_first_stacks_queries_and_keys_alone(name):
     assert [part.unique().item() for part in (sharp[key] / plain[key]).chunk(3)] == [4, 4, 1]
     with pytest.raises(ValueError, match="attention_gain does not apply"):
         TrainConfig(model="medium-lstm", attention_gain=4)
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_the_authors_lstm_has_large_embeddings_and_dropout_only_between_layers(layers, monkeypatch):
+    theirs = {"lstm_embeddings": "normal", "lstm_dropout": "between-layers"}
+    model = build_model(TrainConfig(model="medium-lstm", layers=layers, dropout=0.2, **theirs), 1000).train()
+    assert model.embedding.weight.std().item() == pytest.approx(1, abs=0.02)
+    rates = []
+    monkeypatch.setattr(formsense_recurrent, "dropout", lambda x, rate: rates.append(rate) or x)
+    model(torch.tensor([[1, 5, 6]]))
+    batch = make_batch(Sentences(np.array([5, 6]), np.array([0]), np.array([2])), np.arange(1), "tiers")
+    recurrent_outputs(model, batch)
+    assert rates == 2 * [0, *[0.2] * (layers - 1), 0]
+
+
+def test_the_lstm_settings_rename_no_other_run():
+    theirs = {"lstm_embeddings": "normal", "lstm_dropout": "between-layers"}
+    assert TrainConfig(model="medium-transformer", **theirs) == TrainConfig(model="medium-transformer")
+    assert run_id(TrainConfig(model="small-lstm", **theirs), "") != run_id(
+        TrainConfig(model="small-lstm"), ""
+    )

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from formsense.trainers import TrainConfig, TrainerError, dropout_passes, evaluate, sample, train_model
 from formsense.trainers.data.corpus import load_corpus
@@ -13,7 +14,9 @@ def test_the_model_learns_and_is_scored_every_20_steps(slot_run, slot_corpus):
     assert scores["correct"] == {"all": 1.0, "kind=other": 1.0, "kind=same": 1.0}
     assert scores["picked"]["answer=no"] + scores["picked"]["answer=never"] == pytest.approx(1)
     rows = read_table(slot_run / "metrics.csv")
-    curve = [r for r in rows if (r["split"], r["group"]) == ("validation", "kind=same")]
+    curve = [
+        r for r in rows if (r["split"], r["group"], r["metric"]) == ("validation", "kind=same", "correct")
+    ]
     assert [int(r["step"]) for r in curve] == list(range(0, 201, 20))
     assert float(curve[0]["value"]) < 0.5
 
@@ -24,6 +27,17 @@ def test_an_output_is_wrong_only_if_all_forbidden_words_come_together(slot_corpu
     other, same = (slots.is_correct(data, np.full(27, row), outputs, [0, 3, 6, 9]) for row in (0, 1))
     assert other.sum() == 2 * 8
     assert outputs[same].tolist() == [data.target[1].tolist()]
+
+
+def test_the_first_slot_is_scored_whatever_the_others_hold(slot_corpus, monkeypatch):
+    corpus, config = load_corpus(slot_corpus), TrainConfig(model="small-slots")
+    data, model = corpus.splits["validation"], build_model(config, 12, corpus.slots).eval()
+    monkeypatch.setattr(model, "greedy", lambda memory: torch.tensor([[0, 3, 6]] * 100))  # always "yes a x"
+    found = {
+        (group, name): value for group, name, value in slots.measure(model, data, np.arange(100), config)
+    }
+    assert [found[group, "first_correct"] for group in ("kind=same", "kind=other", "all")] == [1, 0, 0.8]
+    assert found["kind=same", "correct"] < 0.3
 
 
 def test_a_stratified_sample_is_weighted_back(slot_corpus, monkeypatch):

@@ -34,6 +34,7 @@ MODELS: dict[str, tuple[Any, ...]] = {
     "large-slots": ("slots", 200, 260, 5, 20, 20, 0.3, 1e-4, 240),
 }
 RECIPES = ("paper", "tuned")
+_RECURRENT_ONLY = ("lstm_embeddings", "lstm_dropout")
 
 # TOML has no null, so `false` switches a setting off.
 FalseIsOff = BeforeValidator(lambda value: None if value is False else value)
@@ -117,6 +118,8 @@ class TrainConfig(Settings):
     gpu_bf16: bool = True
     gpu_compile: bool = True
     attention_gain: Annotated[float, Field(gt=0, le=100)] = 1.0
+    lstm_embeddings: Literal["uniform", "normal"] = "uniform"
+    lstm_dropout: Literal["everywhere", "between-layers"] = "everywhere"
     snapshots: bool = False
     transformers_config: dict[str, Any] | None = None  # what the file holds, where `model` is a config.json
 
@@ -141,6 +144,8 @@ class TrainConfig(Settings):
             defaults.pop("max_epochs", None)
         if given.get("architecture", defaults["architecture"]) != defaults["architecture"]:
             raise ValueError("architecture follows from model, and cannot be set apart from it")
+        if defaults["architecture"] not in ("lstm", "gru"):  # so that they rename no other model's run
+            given = {key: value for key, value in given.items() if key not in _RECURRENT_ONLY}
         return defaults | given | names
 
     @model_validator(mode="after")
@@ -182,7 +187,8 @@ class TrainConfig(Settings):
     @property
     def unused(self) -> tuple[str, ...]:
         """The settings that change nothing in this run."""
-        return () if self.task == "slots" else ("open_target", "forbidden_target")
+        targets = () if self.task == "slots" else ("open_target", "forbidden_target")
+        return *targets, *(() if self.recurrent else _RECURRENT_ONLY)
 
     def last_step(self, rows: int) -> int | None:
         """Where training on so many rows ends at the latest; None if only `patience` ends it."""

@@ -29,7 +29,7 @@ def by_group(
 
     def draw(ax: Any, rows: pd.DataFrame) -> None:
         lines = {group.partition("=")[2]: runs for group in groups if (runs := curves(rows, group, metric))}
-        plot_curves(lines, ylabel=f"Share {metric}", show_runs=True, ax=ax)
+        plot_curves(lines, ylabel=f"Share {metric.rpartition('_')[2]}", show_runs=True, ax=ax)
         if len(level := by_seed(rows, "all", baseline)):
             ax.axhline(level.mean(), color=GREY, lw=0.8, ls=":")
         ax.set_ylim(-0.02, 1.02)

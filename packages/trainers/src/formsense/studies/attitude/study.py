@@ -5,7 +5,7 @@ from pathlib import Path
 from ..study import Study
 from .answer import answer, question
 from .design import CORPORA, MeasureSettings, check, unused
-from .instruments import advantage, curves, dropout, lookup, scores, shares
+from .instruments import advantage, choice, curves, dropout, lookup, scores, shares
 from .methods import TERMS, methods
 from .paper import PAPER
 
@@ -14,7 +14,7 @@ STUDY = Study(
     CORPORA,
     "small-slots",
     MeasureSettings,
-    [each.INSTRUMENT for each in (curves, shares, advantage, scores, lookup, dropout)],
+    [each.INSTRUMENT for each in (curves, choice, shares, advantage, scores, lookup, dropout)],
     question,
     answer,
     Path(__file__).with_name("presets"),

@@ -56,6 +56,8 @@ _SETTINGS = {
     "max_variables": Published(4, _CODE),
     "clip_value": Published(0.1, _CODE),
     "batching": Published("random", _CODE),
+    "lstm_embeddings": Published("normal", _CODE),
+    "lstm_dropout": Published("between-layers", _CODE),
     "max_tokens": Published(30, _CODE),
 }
 _WORDS = {
@@ -98,8 +100,7 @@ def _differences(plan: Plan) -> tuple[Block, int]:
         _published,
         _WORDS,
         "With any settings, a start token is added so that the first word is predicted too, perplexity is "
-        "over all tokens and not an average of batches, and no sentence is truncated. Our LSTM starts with "
-        "smaller embeddings than the authors’, and has dropout before and after its layers too.",
+        "over all tokens and not an average of batches, and no sentence is truncated.",
     )
 
 

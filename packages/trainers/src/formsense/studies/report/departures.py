@@ -29,6 +29,8 @@ _WORDS = {
     "batch_size": "Rows in a batch",
     "batching": "How batches are formed",
     "dropout": "Dropout",
+    "lstm_dropout": "Where an LSTM has dropout",
+    "lstm_embeddings": "Distribution of an LSTM’s starting embeddings",
     "weight_decay": "Weight decay",
     "warmup_steps": "Steps over which the learning rate rises",
     "decay_fraction": "Share of training over which the learning rate falls",

@@ -48,13 +48,13 @@ class Own:
 
 def recurrent_outputs(model: Any, batch: Batch) -> Tensor:
     sizes = [rows * length for rows, length in batch.shapes]
-    x = layers.dropout(model.embedding(batch.tokens), model.rate)
-    for layer in model.layers:
+    x = model.drop(model.embedding(batch.tokens), 0)
+    for done, layer in enumerate(model.layers, 1):
         plain: Any = nn.LSTM if isinstance(layer, nn.LSTM) else nn.GRU
         blocks = zip(x.split(sizes), batch.shapes, strict=True)
         with torch.autocast("cpu", enabled=False):  # a cell's state is a running sum, which needs float32
             out = [plain.forward(layer, block.view(*shape, -1))[0].flatten(0, 1) for block, shape in blocks]
-        x = layers.dropout(torch.cat(out), model.rate)
+        x = model.drop(torch.cat(out), done)
     return x
 
 

@@ -33,6 +33,7 @@ def build_model(
     shape: dict[str, Any] = {"num_hidden_layers": config.layers, "dropout": config.dropout}
     if config.recurrent:
         shape |= {"embedding_size": config.embedding, "hidden_size": config.hidden}
+        shape["outer_dropout"] = config.lstm_dropout == "everywhere"
     else:
         shape |= {
             "hidden_size": config.embedding,
@@ -45,6 +46,8 @@ def build_model(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(config.seed)
         model = kind(kind.config_class(vocab_size=vocab_size, **shape))
+        if config.lstm_embeddings == "normal":
+            torch.nn.init.normal_(model.embedding.weight)
     # Attention that starts out even gives a comparison of two words almost no gradient.
     for layer in model.modules():
         if isinstance(layer, torch.nn.TransformerEncoderLayer):

@@ -63,11 +63,15 @@ def choose_rows(data: SlotRows, most: int | None) -> np.ndarray:
     return np.sort(order[np.argsort(rank, kind="stable")[: most and max(most, len(sizes))]])
 
 
+def _fits(accepted: np.ndarray, output: np.ndarray, offsets: list[int]) -> np.ndarray:
+    """For each row and slot, whether the word is one that the slot accepts."""
+    return np.take_along_axis(accepted, output, 1) | (_per_slot(accepted, offsets) == 0)
+
+
 def is_correct(data: SlotRows, rows: np.ndarray, output: np.ndarray, offsets: list[int]) -> np.ndarray:
-    accepted, forbidden = data.accepted[rows], data.forbidden[rows]
-    fits = np.take_along_axis(accepted, output, 1) | (_per_slot(accepted, offsets) == 0)
-    banned = forbidden.sum(1)
-    return fits.all(1) & ((banned == 0) | (np.take_along_axis(forbidden, output, 1).sum(1) < banned))
+    forbidden = data.forbidden[rows]
+    banned, made = forbidden.sum(1), np.take_along_axis(forbidden, output, 1).sum(1)
+    return _fits(data.accepted[rows], output, offsets).all(1) & ((banned == 0) | (made < banned))
 
 
 def measure(
@@ -91,19 +95,24 @@ def measure(
         loss = weight @ _row_losses(model, memory, batch).cpu().numpy() if with_loss else 0.0
         has_choice = _per_slot(data.accepted[rows[part]], model.offsets) > 1
         picked = np.bincount(output.ravel(), (has_choice * weight[:, None]).ravel(), words)
-        wrong = ~is_correct(data, rows[part], output, model.offsets) @ members[part]
-        return np.concatenate(([loss, len(weight)], picked, wrong))
+        first = _fits(data.accepted[rows[part]], output, model.offsets)[:, 0]
+        right = np.stack((is_correct(data, rows[part], output, model.offsets), first))
+        return np.concatenate(([loss, len(weight)], picked, (~right @ members[part]).ravel()))
 
-    total = sum_over_chunks(len(rows), _CHUNK, score, 2 + words + members.shape[1], accelerator)
+    total = sum_over_chunks(len(rows), _CHUNK, score, 2 + words + 2 * members.shape[1], accelerator)
     # Counting errors makes a perfect score exactly 1, so that two perfect groups tie.
-    picked, correct = total[2 : 2 + words], np.clip(1 - total[2 + words :] / members.sum(0), 0, 1)
+    picked, wrong = total[2 : 2 + words], total[2 + words :].reshape(2, -1)
     metrics: list[Metric] = [("all", "loss", total[0] / weights.sum())] if with_loss else []
     metrics.append(("all", "rows", total[1]))
-    metrics += [
-        (group, "correct", x) for group, x in zip(("all", *data.labels), correct.round(10), strict=True)
-    ]
+    for name, shares in zip(
+        ("correct", "first_correct"), (1 - wrong / members.sum(0)).clip(0, 1), strict=True
+    ):
+        if name == "correct" or len(model.config.slots) > 1:
+            metrics += [
+                (group, name, x) for group, x in zip(("all", *data.labels), shares.round(10), strict=True)
+            ]
     for slot, counts in zip(model.config.slots, np.split(picked, model.offsets[1:-1]), strict=True):
         if counts.any():  # some rows accept several words here: which does the model prefer?
-            shares = zip(slot["words"], counts / counts.sum(), strict=True)
-            metrics += [(f"{slot['name']}={word}", "picked", share) for word, share in shares]
+            picks = zip(slot["words"], counts / counts.sum(), strict=True)
+            metrics += [(f"{slot['name']}={word}", "picked", share) for word, share in picks]
     return [(group, name, float(value)) for group, name, value in metrics]

@@ -1,4 +1,4 @@
-"""The LSTM and GRU language models, with dropout on the embeddings and after every layer."""
+"""The LSTM and GRU language models."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from .formsense_layers import dropout, embedding_table
 class LstmConfig(BaseConfig):
     model_type = "formsense-lstm"
     embedding_size: int = 32
+    outer_dropout: bool = True  # on the embeddings and after the last layer, as well as between layers
 
 
 class GruConfig(LstmConfig):
@@ -85,13 +86,17 @@ class LstmLM(CausalLM):
         self.output = nn.Linear(config.hidden_size, config.vocab_size)
         self.post_init()
 
+    def drop(self, x: Tensor, layers_done: int) -> Tensor:
+        here = self.config.outer_dropout or 0 < layers_done < len(self.layers)
+        return dropout(x, self.rate if here else 0.0)
+
     def states(
         self, vectors: Tensor, real: Tensor | None, cache: Any, attentions: list[Tensor] | None = None
     ) -> list[Tensor]:
         real = None if real is None else real[:, -vectors.shape[1] :]
-        states = [dropout(vectors, self.rate)]
+        states = [self.drop(vectors, 0)]
         for index, layer in enumerate(self.layers):
-            states.append(dropout(layer(states[-1], real, cache, index), self.rate))
+            states.append(self.drop(layer(states[-1], real, cache, index), index + 1))
         return states
 
 
