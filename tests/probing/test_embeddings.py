@@ -112,7 +112,7 @@ def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.bin.gz"])
 def test_what_gensim_writes(tmp_path, name):
-    from gensim.models import KeyedVectors
+    KeyedVectors = pytest.importorskip("gensim.models").KeyedVectors
 
     written = KeyedVectors(300)
     written.add_vectors([f"wört{n}" for n in range(1000)], np.random.default_rng(0).normal(size=(1000, 300)))

@@ -157,6 +157,7 @@ cluster.shutdown()
 
 
 def test_ray_with_a_worker_killed(study_file, unbroken, tmp_path, start, wait_for, hub):
+    pytest.importorskip("ray")
     # Ray binds to loopback alone, and a request to any other host would end at the stand-in.
     environment = hub.env | {
         "HOME": str(tmp_path),

@@ -9,7 +9,6 @@ from unittest.mock import Mock
 
 import psutil
 import pytest
-import ray
 import torch
 
 from formsense.trainers.workers import LocalPool, WorkerDied, inside, open_pool
@@ -120,7 +119,12 @@ def test_a_worker_ends_with_its_parent_even_if_getppid_never_changes():
 
 
 @pytest.fixture
-def cluster(monkeypatch):
+def ray():
+    return pytest.importorskip("ray")  # it is late to support a new Python
+
+
+@pytest.fixture
+def cluster(ray, monkeypatch):
     """Ray's client, as before a cluster with two GPUs. `get` gives each task's outcome."""
     fake = SimpleNamespace(remote=Mock(), get=Mock(return_value=(["0"], [])), init=Mock(), shutdown=Mock())
     more = {"wait": lambda tasks, timeout: (tasks, []), "cluster_resources": lambda: {"CPU": 32, "GPU": 2}}
@@ -129,7 +133,7 @@ def cluster(monkeypatch):
     return fake
 
 
-def test_ray_gives_each_task_a_new_worker_and_retries_memory_once_on_a_whole_gpu(cluster):
+def test_ray_gives_each_task_a_new_worker_and_retries_memory_once_on_a_whole_gpu(ray, cluster):
     with open_pool(None, 0.25, "cluster") as pool:
         assert str(pool) == "cuda, in 8 workers"
         cluster.remote.reset_mock()
@@ -143,7 +147,7 @@ def test_ray_gives_each_task_a_new_worker_and_retries_memory_once_on_a_whole_gpu
     ]
 
 
-def test_a_lost_node_is_retried_and_never_blamed_on_memory(cluster):
+def test_a_lost_node_is_retried_and_never_blamed_on_memory(ray, cluster):
     lost = ray.exceptions.NodeDiedError("gone")
     with open_pool(None, 0.25, "cluster", "cpu") as pool:
         cluster.get.side_effect = [lost, lost, (7, []), lost, lost, lost]
