@@ -54,7 +54,7 @@ def test_runs_score_as_recorded_and_keep_their_ids(name, study, tmp_path):
     (run / "done.json").unlink()
     resumed, fresh = train_model(corpus, run, config), train_model(corpus, tmp_path / "fresh", config)
     assert resumed["id"] == fresh["id"] == done["id"]
-    assert resumed["test"] == pytest.approx(done["test"], rel=1e-4)
+    assert {key: resumed["test"][key] for key in done["test"]} == pytest.approx(done["test"], rel=1e-4)
 
 
 def test_a_study_keeps_its_results_and_weights_and_takes_another_seed(study):

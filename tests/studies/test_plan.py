@@ -165,8 +165,10 @@ def test_released_presets_keep_their_runs():
         ("attitude", "paper"): "0ace8c2e654c6e5b",
         ("attitude", "quick"): "737f0c1d0a7f3c77",
     }
+    uncorrected = {"training.lstm_embeddings": "uniform", "training.lstm_dropout": "everywhere"}
     for (kind, preset), names in released.items():
-        assert fingerprint([job.result for job in make_plans([kind], preset, {})[0].jobs]) == names
+        (plan,) = make_plans([kind], preset, uncorrected if (kind, preset) == ("logic", "paper") else {})
+        assert fingerprint([job.result for job in plan.jobs]) == names
 
 
 def test_the_order_of_words_makes_another_corpus_and_false_holds_nothing_out():

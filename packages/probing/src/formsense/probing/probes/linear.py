@@ -156,6 +156,8 @@ def _score(
     from sklearn import config_context  # a slow import, which most commands do not need
     from sklearn.linear_model import LogisticRegression
 
+    # scikit-learn 1.10 put alpha in the place of C, its inverse.
+    strength = {"alpha": penalty} if hasattr(LogisticRegression(), "alpha") else {"C": 1 / penalty}
     train, test = split
     known, new = layer[train], layer[test]
     if len(known):
@@ -169,7 +171,7 @@ def _score(
         belief = np.zeros((len(new), classes))
         if len(seen) > 1:
             with config_context(assume_finite=True, skip_parameter_validation=True):
-                model = LogisticRegression(C=1 / penalty, tol=1e-3, max_iter=1000).fit(known, labels[train])
+                model = LogisticRegression(**strength, tol=1e-3, max_iter=1000).fit(known, labels[train])
                 belief[:, seen] = model.predict_proba(new)
         else:
             belief[:, seen] = 1.0
