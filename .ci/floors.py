@@ -17,6 +17,7 @@ from packaging.version import Version
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = sorted((ROOT / "packages").iterdir())
+LINTERS = {"import-linter", "mypy", "ruff"}  # no test needs them, and their own floors are higher than ours
 
 
 def floors() -> dict[str, Version]:
@@ -36,7 +37,7 @@ if __name__ == "__main__":
     tools = tomllib.loads((ROOT / "hatch.toml").read_text("utf-8"))["envs"]["default"]["dependencies"]
     wanted = [
         *(f"{name}=={floor}" for name, floor in pins.items()),
-        *(tool for tool in tools if Requirement(tool).name not in pins),
+        *(tool for tool in tools if Requirement(tool).name not in {*pins, *LINTERS}),
         *(f"--editable={package}" for package in PACKAGES),
     ]
     with tempfile.TemporaryDirectory() as folder:
