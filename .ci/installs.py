@@ -62,7 +62,7 @@ def run(*command: object, **options: object) -> None:
 
 def check(name: str, scratch: Path) -> None:
     home = scratch / name
-    venv.create(home, with_pip=True)
+    venv.create(home, with_pip=True, symlinks=True)  # a copy cannot be run while another thread forks
     install = home / "bin/python", "-m", "pip", "install", "--no-compile"
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | {
         "PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}",
