@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from collections import Counter
 from textwrap import dedent
 
@@ -158,6 +160,20 @@ def test_a_study_keeps_to_the_commits_that_it_began_with(hub, tmp_path):
         tables.append((tmp_path / "out/measurements.csv").read_bytes())
         push(200)
     assert tables[0] == tables[1] and len(list(tmp_path.glob("out/runs/*"))) == 1
+
+
+def test_a_dry_run_fetches_all_that_an_offline_node_needs(hub, tmp_path):
+    hub.put("me/words", {"train.txt": "".join(f"a b {i}\n" for i in range(100)).encode()})
+    hub.put("me/pairs", {"test.csv": b"sentence_good,sentence_bad\na b,b a\n"})
+    (tmp_path / "study.toml").write_text(
+        'study = "custom"\nseeds = 1\n[corpus]\npath = "me/words"\n[training]\nlayers = 1\nmax_steps = 1\n'
+        '[measure]\npairs = "me/pairs"'
+    )
+    command = [sys.executable, "-m", "formsense.studies", "run", "study.toml", "--out=out", "--workers=1"]
+    subprocess.run([*command, "--dry-run"], cwd=tmp_path, env=hub.env, check=True)
+    hub.requests.clear()
+    subprocess.run(command, cwd=tmp_path, env=hub.env | {"HF_HUB_OFFLINE": "1"}, check=True)
+    assert ",pairs," in (tmp_path / "out/measurements.csv").read_text() and hub.requests == []
 
 
 def test_rows_of_a_stored_test_split_that_are_in_train_are_left_out_with_a_note(tmp_path):

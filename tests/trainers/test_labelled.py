@@ -82,6 +82,13 @@ def test_a_table_of_labelled_rows_is_read_however_it_was_saved(content, tmp_path
     assert [train.groups.sets[kind] for kind in train.groups.of_row] == [("x=1", "y"), ("y",)]
 
 
+@pytest.mark.parametrize(("second", "noted"), [("TRUE", True), ("true", False), ("FALSE", False)])
+def test_targets_that_differ_only_in_letter_case_get_a_note(second, noted, tmp_path):
+    (tmp_path / "rows.csv").write_text(f"source,target\na,true\nA,{second}\n")
+    notes = load_corpus(tmp_path / "rows.csv", hold_out=False).origin["notes"]
+    assert any("'true' and 'TRUE' differ only in letter case" in note for note in notes) == noted
+
+
 @pytest.mark.parametrize(
     ("rows", "model", "message"),
     [

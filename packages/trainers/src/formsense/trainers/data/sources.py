@@ -82,6 +82,7 @@ def read_texts(
         raise TrainerError(
             f"{source}: some rows have a text, and others a source and a target. Use one kind."
         )
+    _note_letter_case((row for rows in texts.values() for row in rows if row.labelled), notes)
     return texts, [f"{len(lines):,} sentences from {read[split]}" for split, lines in texts.items()], notes
 
 
@@ -121,6 +122,19 @@ def _cleaned(rows: list[Row], split: str, notes: list[str]) -> list[Row]:
     if empty := len(rows) - len(sentences):
         notes.append(f"{split}: skipped {empty:,} empty {'line' if empty == 1 else 'lines'}")
     return sentences
+
+
+def _note_letter_case(labelled: Iterable[Row], notes: list[str]) -> None:
+    """A spreadsheet turns true into TRUE, but case may also be all that tells two tokens apart."""
+    first: dict[str, str] = {}
+    for row in labelled:
+        target = row.text.rpartition(f" {SEPARATOR} ")[2]
+        if (other := first.setdefault(target.casefold(), target)) != target:
+            notes.append(
+                f"the targets {other!r:.60} and {target!r:.60} differ only in letter case, "
+                "and count as different answers"
+            )
+            return
 
 
 def _split_files(folder: Path) -> dict[str, Path]:
