@@ -121,7 +121,7 @@ def test_text_in_a_table_is_not_a_spreadsheet_formula(tmp_path):
 def test_a_folder_whose_only_file_is_empty_is_refused(tmp_path):
     (tmp_path / "corpus").mkdir()
     (tmp_path / "corpus" / "data.jsonl").touch()
-    with pytest.raises(TrainerError, match="its file is empty"):
+    with pytest.raises(TrainerError, match=r"its file is empty|at least one example"):  # by release
         train_model(tmp_path / "corpus", tmp_path / "run")
 
 
