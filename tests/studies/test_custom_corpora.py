@@ -28,6 +28,10 @@ def rows(rng, longest=6):
         yield {"text": " ".join(words), "groups": [f"length={len(words)}"]}
 """
 SIZES = {"train_size": 200, "validation_size": 20, "test_size": 30}
+HUB_STUDY = (
+    'study = "custom"\nseeds = 1\n[corpus]\npath = "me/words"\n[training]\nlayers = 1\nmax_steps = 1\n'
+    '[measure]\npairs = "me/pairs"'
+)
 
 
 def generator(folder, code=WORDS, **more):
@@ -144,31 +148,25 @@ def test_a_hub_corpus_is_read_at_one_commit(hub, tmp_path):
     assert any("has no test split" in note for note in found.notes)
 
 
-def test_a_study_keeps_to_the_commits_that_it_began_with(hub, tmp_path):
-    def push(rows):
-        hub.put("me/words", {"train.txt": "".join(f"a b {i}\n" for i in range(rows)).encode()})
-        hub.put("me/pairs", {"test.csv": b"sentence_good,sentence_bad\n" + b"a b,b a\n" * (rows // 100)})
+def push(hub, rows):
+    hub.put("me/words", {"train.txt": "".join(f"a b {i}\n" for i in range(rows)).encode()})
+    hub.put("me/pairs", {"test.csv": b"sentence_good,sentence_bad\n" + b"a b,b a\n" * (rows // 100)})
 
-    push(100)
-    (tmp_path / "study.toml").write_text(
-        'study = "custom"\nseeds = 1\n[corpus]\npath = "me/words"\n[training]\nlayers = 1\nmax_steps = 1\n'
-        '[measure]\npairs = "me/pairs"'
-    )
+
+def test_a_study_keeps_to_the_commits_that_it_began_with(hub, tmp_path):
+    push(hub, 100)
+    (tmp_path / "study.toml").write_text(HUB_STUDY)
     tables = []
     for _ in range(2):
         assert run_study(tmp_path / "study.toml", tmp_path / "out", workers=1).failed == {}
         tables.append((tmp_path / "out/measurements.csv").read_bytes())
-        push(200)
+        push(hub, 200)
     assert tables[0] == tables[1] and len(list(tmp_path.glob("out/runs/*"))) == 1
 
 
 def test_a_dry_run_fetches_all_that_an_offline_node_needs(hub, tmp_path):
-    hub.put("me/words", {"train.txt": "".join(f"a b {i}\n" for i in range(100)).encode()})
-    hub.put("me/pairs", {"test.csv": b"sentence_good,sentence_bad\na b,b a\n"})
-    (tmp_path / "study.toml").write_text(
-        'study = "custom"\nseeds = 1\n[corpus]\npath = "me/words"\n[training]\nlayers = 1\nmax_steps = 1\n'
-        '[measure]\npairs = "me/pairs"'
-    )
+    push(hub, 100)
+    (tmp_path / "study.toml").write_text(HUB_STUDY)
     command = [sys.executable, "-m", "formsense.studies", "run", "study.toml", "--out=out", "--workers=1"]
     subprocess.run([*command, "--dry-run"], cwd=tmp_path, env=hub.env, check=True)
     hub.requests.clear()
