@@ -177,10 +177,7 @@ def _paper(results: Results, main: Tested) -> str:
         here = f"This run agrees in {agreeing} of {len(own)} conditions, and leaves the rest open"
     else:
         here = "This run neither confirms nor contradicts that"
-    return (
-        f"{found}. {here}. The paper also found that the make-up of a dataset matters, which is not "
-        "tested here."
-    )
+    return f"{found}. {here}. The table “The paper’s findings” rules on the rest of what it reports."
 
 
 def _cautions(results: Results, contrast: Contrast, tested: Tested) -> Iterator[str]:

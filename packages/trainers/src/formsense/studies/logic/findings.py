@@ -1,7 +1,6 @@
 """Whether a study's results bear out each finding of the paper."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,17 +10,11 @@ from formsense.logic_corpora import LogicConfig
 from ..comparisons import SIGNIFICANT
 from ..instrument import Block
 from ..plan import CELL, typical_config
+from ..report.rulings import UNTESTED, Ruling, by_means, rulings_block
 from ..report.text import gap_form, listed, number, p_is
 from ..results import Results, select
 from .design import CONTROL, architectures
 from .paper import PAPER_CORPORA
-
-Ruling = tuple[str, str]  # the verdict, and the evidence
-_UNTESTED = "Not tested"
-
-
-def _by_means(agrees: Any) -> str:
-    return "Agrees, in the means" if agrees else "Disagrees, in the means"
 
 
 def _accuracy(results: Results, probe: str) -> pd.DataFrame:
@@ -31,7 +24,7 @@ def _accuracy(results: Results, probe: str) -> pd.DataFrame:
 def _not_is_separated(results: Results) -> Ruling:
     both = pd.concat([_accuracy(results, "and-not"), _accuracy(results, "or-not")])
     if both.empty:
-        return _UNTESTED, "It needs a corpus in which all three operators occur."
+        return UNTESTED, "It needs a corpus in which all three operators occur."
     apart = both.groupby(["corpus", "model", "variant", "seed"])["value"].min() >= 0.9
     evidence = f"In {apart.sum()} of {len(apart)} runs NOT scores at least 0.9 against both AND and OR."
     # Pooled, a setting that has barely trained would overrule one that has.
@@ -46,7 +39,7 @@ def _not_is_separated(results: Results) -> Ruling:
 def _ranking(results: Results) -> Ruling:
     means = _accuracy(results, "three-way").groupby("corpus")["value"].mean().sort_values(ascending=False)
     if len(means) < len(PAPER_CORPORA):
-        return _UNTESTED, "It needs all four corpora."
+        return UNTESTED, "It needs all four corpora."
     evidence = (
         "Accuracy among AND, OR and NOT: "
         + ", ".join(f"{corpus} {mean:.2f}" for corpus, mean in means.items())
@@ -56,27 +49,27 @@ def _ranking(results: Results) -> Ruling:
     agrees = "grounding" in best and "syntactic" in worst
     if agrees and len(best) + len(worst) > 2:
         return "Undecided", f"{evidence} First or last place is tied."
-    return _by_means(agrees), evidence
+    return by_means(agrees), evidence
 
 
 def _only_one_is_perfect(results: Results) -> Ruling:
     means = _accuracy(results, "and-or").groupby(["model", "corpus", "variant"])["value"].mean()
     if means.empty:
-        return _UNTESTED, "It needs a corpus in which AND and OR occur."
+        return UNTESTED, "It needs a corpus in which AND and OR occur."
     perfect = dict.fromkeys(f"{model} on {corpus}" for model, corpus, _ in means.index[means >= 0.99])
     evidence = f"Mean accuracy reaches 0.99 for {listed(perfect or ['no model'], most=6)}."
     if set(perfect) - {"small-transformer on grounding"}:
-        return _by_means(False), evidence
+        return by_means(False), evidence
     if ("small-transformer", "grounding") not in means.index.droplevel(2):
-        return _UNTESTED, f"{evidence} The small Transformer was not trained on grounding."
-    return _by_means(perfect), evidence
+        return UNTESTED, f"{evidence} The small Transformer was not trained on grounding."
+    return by_means(perfect), evidence
 
 
 def _tested(results: Results, corpus: str, other: str, gains: tuple[str, ...]) -> Ruling:
     """Rule by paired tests. `gains` has the architectures in which the paper finds a gain."""
     rows = results.tests(f"and-or:{other}").query("corpus == @corpus")
     if rows.empty:
-        return _UNTESTED, f"It needs both {corpus} and {other}."
+        return UNTESTED, f"It needs both {corpus} and {other}."
     evidence = "; ".join(
         f"{row.model} {row.variant}".strip()
         + f" {number(row.effect, f'+{gap_form(rows)}')} ({p_is(row.p_adjusted)})"
@@ -120,17 +113,17 @@ def _describe(key: str, means: pd.Series) -> str:
 def _synonyms_hurt(results: Results) -> Ruling:
     means = _sweep(results, "synonyms")
     if len(means) < 2:
-        return _UNTESTED, "It needs the paper-synonyms preset."
-    return _by_means(means.iloc[-1] < means.iloc[0]), _describe("synonyms", means)
+        return UNTESTED, "It needs the paper-synonyms preset."
+    return by_means(means.iloc[-1] < means.iloc[0]), _describe("synonyms", means)
 
 
 def _size_matters_little(results: Results) -> Ruling:
     sweeps = {key: means for key in ("train_size", "symbols") if len(means := _sweep(results, key)) > 1}
     if not sweeps:
-        return _UNTESTED, "It needs the paper-size preset."
+        return UNTESTED, "It needs the paper-size preset."
     evidence = " ".join(_describe(key, means) for key, means in sweeps.items())
     within = all(means.max() - means.min() <= 0.1 for means in sweeps.values())
-    return _by_means(within), f"{evidence} A range within 0.1 counts as little."
+    return by_means(within), f"{evidence} A range within 0.1 counts as little."
 
 
 def block(results: Results) -> Block:
@@ -153,10 +146,4 @@ def block(results: Results) -> Block:
         "More synonyms lower the score": _synonyms_hurt(results),
         "The numbers of sentences and symbols matter little": _size_matters_little(results),
     }
-    return Block(
-        "The paper’s findings",
-        "A ruling “in the means” has no test behind it, and none speaks for settings other than those used "
-        f"here.{others}",
-        columns=("Finding", "Here", "Evidence"),
-        rows=[[finding, *ruling] for finding, ruling in findings.items()],
-    )
+    return rulings_block(findings, others)

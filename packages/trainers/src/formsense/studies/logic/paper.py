@@ -23,6 +23,37 @@ LANGUAGE_MODELLING = {
     for corpus, scores in zip(PAPER_CORPORA, row, strict=True)
 }
 
+# Table 3: how often one synonym occurs in training, by the number of synonyms and then by corpus.
+PER_SYNONYM = {
+    (synonyms, corpus): count
+    for synonyms, row in (
+        (5, (49_700, 49_200, 16_300, 49_000)),
+        (25, (9_940, 9_840, 3_250, 9_810)),
+        (100, (2_490, 2_460, 810, 2_450)),
+    )
+    for corpus, count in zip(PAPER_CORPORA, row, strict=True)
+}
+# Table 4: the sentences of each template, by the numbers of targets and of alternatives.
+TEMPLATES = {
+    (1, 1): {"a": 4_523, "~ ( a )": 4_460},
+    (1, 2): {
+        "( a & b )": 27_047,
+        "( a & ~ ( b ) )": 21_474,
+        "~ ( ( a | b ) )": 21_338,
+        "( ~ ( a ) & b )": 21_061,
+        "~ ( a )": 4_544,
+        "a": 4_536,
+    },
+    (2, 1): {
+        "( a | b )": 27_236,
+        "~ ( ( a & b ) )": 21_392,
+        "( a | ~ ( b ) )": 21_260,
+        "( ~ ( a ) | b )": 21_045,
+        "a": 4_559,
+        "~ ( a )": 4_508,
+    },
+}
+
 # Table 6, and then the batch size in the authors' code.
 _SHAPE = ("learning_rate", "embedding", "hidden", "heads", "layers", "dropout")
 _MODELS = {

@@ -5,7 +5,18 @@ from pathlib import Path
 from ..study import Study
 from .answer import answer, question
 from .design import CORPORA, MeasureSettings, check, unused
-from .instruments import audit, corpus, counts, exemplars, layers, pairs, perplexity, samples, snapshots
+from .instruments import (
+    audit,
+    corpus,
+    counts,
+    exemplars,
+    layers,
+    pairs,
+    perplexity,
+    samples,
+    snapshots,
+    templates,
+)
 from .methods import TERMS, methods
 from .paper import PAPER
 
@@ -16,7 +27,18 @@ STUDY = Study(
     MeasureSettings,
     [
         each.INSTRUMENT
-        for each in (corpus, audit, perplexity, samples, exemplars, counts, pairs, snapshots, layers)
+        for each in (
+            corpus,
+            templates,
+            audit,
+            perplexity,
+            samples,
+            exemplars,
+            counts,
+            pairs,
+            snapshots,
+            layers,
+        )
     ],
     question,
     answer,

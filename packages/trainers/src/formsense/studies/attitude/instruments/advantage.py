@@ -16,7 +16,7 @@ from ...instrument import Block, Instrument, Measurement, Metric, Run, validatio
 from ...plan import Job
 from ...report.text import number, p_text, spread
 from ...results import Results, by_seed
-from .. import paper
+from .. import findings, paper
 from ..contrasts import tests_of
 from ..languages import by_task, configs, contrasts, is_exact_null, roles
 
@@ -70,6 +70,7 @@ def _null_block(results: Results) -> Iterator[Block]:
 def blocks(results: Results) -> Iterator[Block]:
     if not (own := by_task(results).get("production")):
         return
+    yield from findings.blocks(results)
     yield from _null_block(own)
     languages, advantages = configs(results.plan), []
     for cell, rows in own.cells.items():

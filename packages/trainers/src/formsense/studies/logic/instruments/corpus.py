@@ -9,6 +9,7 @@ from ...plan import Job
 from ...report.blocks import each_corpus
 from ...report.text import mean_of
 from ...results import Results
+from ..paper import PER_SYNONYM
 
 
 def measure(run: Run) -> Iterator[Measurement]:
@@ -18,25 +19,42 @@ def measure(run: Run) -> Iterator[Measurement]:
         yield Measurement(None, "corpus", name, getattr(described, name), over)
     if described.worlds_redrawn is not None:
         yield Measurement(None, "corpus", "worlds_redrawn", described.worlds_redrawn, "draws of worlds")
+    config = run.corpus_settings
+    synonyms = sum(each.synonyms for each in config.language.connectives)
+    yield Measurement(
+        None, "corpus", "per_synonym", described.operators * described.sentences / synonyms, "synonyms"
+    )
+    if described.paper and (count := PER_SYNONYM.get((config.synonyms, run.corpus.name))):
+        yield Measurement(None, "paper's corpus", "per_synonym", count, "synonyms")
     for name, value in (described.paper or {}).items():
         yield Measurement(None, "paper's corpus", name, value, "training sentences")
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    statistics = "tokens", "symbols", "operators", "distinct_symbols"
+    statistics = dict.fromkeys(("tokens", "symbols", "operators", "distinct_symbols"), ".2f") | {
+        "per_synonym": ",.0f"
+    }
     sizes = [
-        [name, *(mean_of(rows, g, m) for m in statistics for g in ("corpus", "paper's corpus"))]
+        [
+            name,
+            *(
+                mean_of(rows, g, m, form)
+                for m, form in statistics.items()
+                for g in ("corpus", "paper's corpus")
+            ),
+        ]
         for name, _, rows in each_corpus(results)
     ]
     yield Block(
         "Corpora beside the paper",
-        "Means per training sentence. The setting γ decides how readily a sentence branches. The paper’s "
+        "Means per training sentence, and then how often one synonym occurs in all of them, of which the "
+        "paper has 100,000. The setting γ decides how readily a sentence branches. The paper’s "
         "stated 0.85 gives shorter sentences than its table shows; about 0.88 comes close.",
         columns=(
             "Corpus",
             *(
                 c
-                for m in ("Tokens", "Symbols", "Operators", "Different symbols")
+                for m in ("Tokens", "Symbols", "Operators", "Different symbols", "Uses of a synonym")
                 for c in (m, f"Paper’s {m.lower()}")
             ),
         ),
@@ -49,10 +67,13 @@ def metrics(job: Job) -> Iterator[Metric]:
     for name in ("tokens", "symbols", "operators", "distinct_symbols"):
         meaning = f"The mean number of {name.replace('_', ' ')} in a training sentence."
         yield Metric(name, meaning, ["corpus", "paper's corpus"])
+    yield Metric(
+        "per_synonym", "How often a synonym occurs in training, on average.", ["corpus", "paper's corpus"]
+    )
     yield Metric("test_overlap", "The share of test formulas that are in train too.", ["corpus"])
     yield Metric(
         "worlds_redrawn", "The share of draws of worlds that the connectives could not separate.", ["corpus"]
     )
 
 
-INSTRUMENT = Instrument("corpus", 1, measure, blocks=blocks, metrics=metrics)
+INSTRUMENT = Instrument("corpus", 2, measure, blocks=blocks, metrics=metrics)

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from formsense.logic_corpora import LogicConfig
 from formsense.probing import exemplar_probe
 from formsense.trainers.runs.folder import open_run
 
@@ -13,7 +12,7 @@ from ...instrument import Block, Instrument, Measurement, Metric, Run
 from ...plan import Job
 from ...report.panels import COLOURS, GREY, cell_panels, plots
 from ...results import Results, seeds_phrase
-from ..probes import members, occurring, planned_rivals, rivals, title
+from ..probes import all_probes, measured_rivals, members, occurring, planned_probes, title
 from .pairs import PAIR_KINDS, pairs_and_judge, planned_kinds
 
 
@@ -28,7 +27,7 @@ def measure(run: Run) -> Iterator[Measurement]:
     for step in replay(run.folder, opened.model):
         yield from scores(opened.model, step, "snapshot_accuracy")
         vectors = input_vectors(opened.model)
-        for probe, names in rivals(arities).items():
+        for probe, names in all_probes(arities).items():
             labels, rows = members(classes, names, opened.tokens)
             found = exemplar_probe(vectors[rows], labels, permutations=0, rng=run.seed)
             over = f"{len(found.fold_accuracies)} probe folds"
@@ -36,7 +35,8 @@ def measure(run: Run) -> Iterator[Measurement]:
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    if len(own := results.measurements.query("metric == 'snapshot_accuracy'")):
+    own = results.measurements.query("metric == 'snapshot_accuracy'")
+    if len(own := own[own["group"].isin([*measured_rivals(results.measurements), *PAIR_KINDS])]):
         text = (
             f"The probe and the pairs at each evaluation: the mean over {seeds_phrase(own)}, and their range."
         )
@@ -62,9 +62,9 @@ def _tracked(ax: Any, rows: pd.DataFrame, groups: list[str]) -> None:
 
 def metrics(job: Job) -> Iterator[Metric]:
     if job.training.get("snapshots"):
-        groups = [*planned_rivals(LogicConfig(**job.corpus_settings)), *planned_kinds(job)]
+        groups = [*planned_probes(job), *planned_kinds(job)]
         meaning = "The accuracy of the exemplar probe, or on a kind of minimal pair, during training."
         yield Metric("snapshot_accuracy", meaning, groups, curve=True)
 
 
-INSTRUMENT = Instrument("snapshots", 1, measure, blocks=blocks, metrics=metrics)
+INSTRUMENT = Instrument("snapshots", 2, measure, blocks=blocks, metrics=metrics)
