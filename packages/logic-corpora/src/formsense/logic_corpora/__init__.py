@@ -5,6 +5,10 @@ from .constraints import CONSTRAINTS, Constraint, find_constraint, register_cons
 from .corpus.building import build
 from .corpus.statistics import Statistics, stats
 from .corpus.verification import Problem, Verification, verify
+from .discourse.config import DiscourseConfig
+from .discourse.corpus import Discourse
+from .discourse.grounded import entailment_pairs
+from .discourse.questions import meaning_tests
 from .errors import LogicError
 from .instruments.auditing import audit
 from .instruments.ngrams import ngram_baseline
@@ -21,6 +25,8 @@ from .publishing import Publication, publish
 __all__ = [
     "CONSTRAINTS",
     "Constraint",
+    "Discourse",
+    "DiscourseConfig",
     "Formula",
     "LogicConfig",
     "LogicError",
@@ -31,10 +37,12 @@ __all__ = [
     "Verification",
     "audit",
     "build",
+    "entailment_pairs",
     "entails",
     "find_constraint",
     "is_well_formed",
     "log_probability",
+    "meaning_tests",
     "minimal_pairs",
     "ngram_baseline",
     "parse",

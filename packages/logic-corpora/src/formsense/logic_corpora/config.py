@@ -73,16 +73,7 @@ class LogicConfig(BaseModel):
     @field_validator("connectives", mode="before")
     @classmethod
     def _connectives(cls, given: Any) -> dict[str, ConnectiveConfig] | None:
-        if given is None:
-            return None
-        if not isinstance(given, Mapping) or not 1 <= len(given) <= _MAX_CONNECTIVES:
-            raise ValueError(
-                f"connectives must be a table of 1 to {_MAX_CONNECTIVES} tables, such as [connectives.XOR]"
-            )
-        found = {str(name).upper(): _connective(str(name), entry) for name, entry in given.items()}
-        if len(found) < len(given):
-            raise ValueError("connectives has a name twice. Letter case does not tell names apart")
-        return dict(sorted(found.items()))
+        return read_connectives(given)
 
     @field_validator("hold_out_pairing", mode="before")
     @classmethod
@@ -121,6 +112,19 @@ class LogicConfig(BaseModel):
 
 def _is_dotted(value: Any) -> bool:
     return isinstance(value, str) and bool(_DOTTED.fullmatch(value))
+
+
+def read_connectives(given: Any) -> dict[str, ConnectiveConfig] | None:
+    if given is None:
+        return None
+    if not isinstance(given, Mapping) or not 1 <= len(given) <= _MAX_CONNECTIVES:
+        raise ValueError(
+            f"connectives must be a table of 1 to {_MAX_CONNECTIVES} tables, such as [connectives.XOR]"
+        )
+    found = {str(name).upper(): _connective(str(name), entry) for name, entry in given.items()}
+    if len(found) < len(given):
+        raise ValueError("connectives has a name twice. Letter case does not tell names apart")
+    return dict(sorted(found.items()))
 
 
 def _connective(name: str, entry: Any) -> ConnectiveConfig:

@@ -1,17 +1,22 @@
 """Finds what a study file says to no effect, so that the user hears of it before any work."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
+
+from formsense.trainers.config import MODELS
 
 from .plan import Plan, typical_config
 from .study import Study
 
 
-def matching(name: object, patterns: Iterable[str]) -> list[str]:
-    """The patterns that fit a corpus. The one that spells out most of its name comes last, and so wins."""
+def matching(name: object, patterns: Collection[str], model: object) -> list[str]:
+    """The patterns that fit a corpus. The one that spells out most of its name comes last, and so wins.
+
+    A table for the model, which has to be named in full, comes before them all.
+    """
     fitting = [pattern for pattern in patterns if fnmatchcase(str(name).lower(), pattern.lower())]
-    return sorted(
+    return [name for name in patterns if name.lower() == str(model).lower() and name not in fitting] + sorted(
         fitting, key=lambda p: (p.lower() == str(name).lower(), len(re.sub(r"[*?]|\[.*?\]", "", p)))
     )
 
@@ -35,14 +40,15 @@ def idle_settings(plan: Plan, study: Study) -> Iterator[str]:
             elif idle == corpora:
                 yield f"{name} has no effect on {', '.join(idle)}."
 
-    fitting = {corpus: matching(corpus, settings.training_for) for corpus in corpora}
+    fitting = {cell[:2]: matching(cell[0], settings.training_for, cell[1]) for cell in plan.cells}
     for pattern, own in settings.training_for.items():
         if not any(pattern in patterns for patterns in fitting.values()):
-            yield f"training_for.{pattern!r} has no effect, since this study has only {', '.join(corpora)}."
+            have = dict.fromkeys(cell[pattern.lower() in MODELS] for cell in fitting)
+            yield f"training_for.{pattern!r} has no effect, since this study has only {', '.join(have)}."
         for key in own:
             winners = {
                 corpus: [p for p in patterns if key in settings.training_for[p]][-1]
-                for corpus, patterns in fitting.items()
+                for (corpus, _), patterns in fitting.items()
                 if pattern in patterns
             }
             for winner in dict.fromkeys(p for p in winners.values() if p != pattern):

@@ -49,7 +49,7 @@ class StudySettings(Settings):
     shared_corpus: bool = False
     corpus: dict[str, Any] = Field(default_factory=dict)
     training: dict[str, Any] = Field(default_factory=dict)
-    training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by a pattern of corpus names
+    training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by corpus pattern or model
     measure: dict[str, Any] = Field(default_factory=dict)
     search: SearchSettings | None = None
     # [contrast] in single brackets is a list of one.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from formsense.trainers import hub
-from formsense.trainers.config import TrainConfig, check_alone, validated
+from formsense.trainers.config import MODELS, TrainConfig, check_alone, validated
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint, parse_toml, read_text, read_toml
 from formsense.trainers.model_types import with_file_read
@@ -139,7 +139,7 @@ def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[s
     jobs, in_name = [], [f"corpus.{key}" for key in study.corpus.named_by]
     for tables, swept, corpora in cells:
         training = tables["training"]
-        for pattern in matching(corpora[0][0], settings.training_for):
+        for pattern in matching(corpora[0][0], settings.training_for, training["model"]):
             training |= settings.training_for[pattern]
         training = with_file_read(training, beside("training.model"))
         measure = validated(study.settings, tables["measure"], f"{where}, [measure]").model_dump(mode="json")
@@ -160,8 +160,9 @@ def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[s
 
 def _check_training_for(settings: StudySettings, axes: dict[Any, Any], names: list[Any], where: str) -> None:
     for pattern, own in settings.training_for.items():
-        if not any(matching(name, [pattern]) for name in names):
-            known = ", ".join(dict.fromkeys(map(str, names)))
+        models = axes["training", "model"]
+        if not any(matching(name, [pattern], model) for name in names for model in [*models, *MODELS]):
+            known = ", ".join(dict.fromkeys(map(str, [*names, *models])))
             raise TrainerError(f"{where}: training_for.{pattern!r} matches none of {known}.")
         for key, value in own.items():
             if (

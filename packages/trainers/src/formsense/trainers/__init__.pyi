@@ -3,6 +3,7 @@ from .analysis.evaluation import (
     evaluate as evaluate,
 )
 from .analysis.generation import sample as sample
+from .analysis.interventions import interchange as interchange
 from .analysis.pairs import score_pairs as score_pairs
 from .analysis.scoring import surprisals as surprisals
 from .analysis.states import hidden_states as hidden_states

@@ -2,8 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import MAX_DEPTH, MAX_VARIABLES, LogicError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Bits = TypeVar("Bits", int, "np.ndarray")  # a truth table, or an array of them
 
 ARITY = {"true": 0, "false": 0, "~": 1, "&": 2, "|": 2, "xor": 2, "->": 2, "<->": 2}
 # Any other connective is its truth table in square brackets, which no variable can be called.
@@ -85,13 +91,13 @@ class Formula:
         return f"parse({str(self)!r})"
 
 
-def given_left(table: str, left: int, everywhere: int) -> tuple[int, int]:
+def given_left(table: str, left: Bits, everywhere: int) -> tuple[Bits, Bits]:
     """A binary connective with its left operand fixed, as the two masks of `base ^ flips & right`."""
     ff, ft, tf, tt = (everywhere if row == "1" else 0 for row in table)
     return left & (ff ^ tf) ^ ff, left & (ff ^ ft ^ tf ^ tt) ^ (ff ^ ft)
 
 
-def apply(table: str, operands: Sequence[int], everywhere: int) -> int:
+def apply(table: str, operands: Sequence[Bits], everywhere: int) -> Bits:
     """The connective with this truth table, applied in many worlds at once."""
     base, flips = given_left(table if len(table) == 4 else table * 2, operands[0], everywhere)
     return base ^ flips & operands[-1]

@@ -3,19 +3,16 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
-from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-from huggingface_hub import DatasetCardData
 
 from formsense.trainers.data.groups import MAX_GROUPS
 from formsense.trainers.data.vocabulary import SEPARATOR
 from formsense.trainers.errors import TrainerError
-from formsense.trainers.files import write_atomic, write_json
 
+from ..dataset_folder import finish, write_rows
 from .design import SPLITS, CorpusSettings
 from .rows import Row
 from .splitting import dealt
@@ -78,47 +75,26 @@ class Tally:
 
 
 def build(folder: Path, name: str, settings: CorpusSettings) -> None:
-    tally, writers = Tally(settings), dict[str, pq.ParquetWriter]()
-    try:
+    tally = Tally(settings)
+
+    def tables() -> Iterator[tuple[str, pa.Table]]:
         for split, rows in tally.chunks():
             sources, targets, groups = zip(*rows, strict=True)
             columns = {"source": sources, "target": targets} if tally.labelled else {"text": sources}
-            table = pa.table(columns | {"groups": pa.array(groups, pa.list_(pa.string()))})
-            if split not in writers:
-                writers[split] = pq.ParquetWriter(folder / f".{split}.partial", table.schema)
-            writers[split].write_table(table)
-    finally:
-        for writer in writers.values():
-            writer.close()
-    files = {split: f"{split}-{tally.content}-00000.parquet" for split in SPLITS}
-    for split, file in files.items():
-        (folder / f".{split}.partial").replace(folder / file)
-    write_atomic(folder.parent / "README.md", _card(name, files, tally))
+            yield split, pa.table(columns | {"groups": pa.array(groups, pa.list_(pa.string()))})
+
+    write_rows(folder, tables())
     # A folder may be published, so it names its source without this machine's path.
     origin = {key: Path(value).name for key in ("generator", "path") if (value := getattr(settings, key))}
-    manifest = {
-        "name": name,
+    about = {
         "task": "labelled" if tally.labelled else "language-model",
-        "package": "formsense-trainers",
-        "package_version": version("formsense-trainers"),
         "settings": settings.model_dump(mode="json") | origin,
         "seed": settings.seed,
         "content_hash": tally.content,
-        "files": {split: [file] for split, file in files.items()},
-        "rows": tally.rows,
+        "rows": {split: tally.rows[split] for split in SPLITS},
         "vocabulary": tally.vocabulary,
         "token_classes": {},
         "statistics": tally.statistics,
     }
-    write_json(folder / "corpus.json", manifest)
-
-
-def _card(name: str, files: dict[str, str], tally: Tally) -> str:
-    data = [{"split": split, "path": f"{name}/{file}"} for split, file in files.items()]
-    header = DatasetCardData(tags=["formsense"], configs=[{"config_name": name, "data_files": data}])
     columns = "a `source`, the `target` to give for it," if tally.labelled else "a `text`"
-    sizes = ", ".join(f"{tally.rows[split]:,} in {split}" for split in SPLITS)
-    return (
-        f"---\n{header.to_yaml()}\n---\n\n# `{name}`\n\nA corpus from a formsense study. Each row has "
-        f"{columns} and the `groups` that it belongs to. Tokens are separated by spaces.\n\nRows: {sizes}.\n"
-    )
+    finish(folder, f"{columns} and the `groups` that it belongs to", about)

@@ -9,6 +9,7 @@ from .instruments import (
     audit,
     corpus,
     counts,
+    entailments,
     exemplars,
     layers,
     pairs,

@@ -101,12 +101,16 @@ def _check_words(tokenizer: Any, texts: list[str], strict: bool) -> None:
         )
 
 
+def check_length(opened: Opened, longest: int) -> None:
+    if longest > (limit := context_length(opened.model) or MAX_TOKENS + 2):
+        raise TrainerError(
+            f"The longest sentence takes {longest} tokens, and {opened.name} reads up to {limit}."
+        )
+
+
 def equal_length_batches(opened: Opened, lengths: np.ndarray, progress: bool = False) -> Iterator[np.ndarray]:
     """Rows of one length need no padding, which not every model has a token for."""
-    if lengths.max() > (limit := context_length(opened.model) or MAX_TOKENS + 2):
-        raise TrainerError(
-            f"The longest sentence takes {lengths.max()} tokens, and {opened.name} reads up to {limit}."
-        )
+    check_length(opened, lengths.max())
     room = min(_BATCH_TOKENS, _BATCH_LOGITS // opened.model.get_input_embeddings().num_embeddings)
     batches = []
     for length in np.unique(lengths[lengths > 0]):

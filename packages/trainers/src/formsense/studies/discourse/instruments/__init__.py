@@ -1,0 +1,1 @@
+"""What is measured in each run of the discourse study."""

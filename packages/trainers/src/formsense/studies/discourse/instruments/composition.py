@@ -1,0 +1,64 @@
+"""Rung 3: is a formula of a form that was never seen more probable in a world where it is true?"""
+
+from collections.abc import Iterator
+
+from ...comparisons import Comparison
+from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...plan import Job
+from ...report.text import each_cell
+from ...results import Results
+from ..design import TESTED
+from ..ladder import Test
+from ..reading import questions, scores_of, share_ahead
+
+_MEANING = "How often a formula of an unseen form is more probable where it is true than where it is false"
+TIED = Test(
+    "tied",
+    "Rung 3, tied worlds",
+    f"{_MEANING}, in two worlds with the same polarity count.",
+    ("control", "untrained", "polarity", "memory"),
+    ("weighted", "ideal"),
+)
+REVERSED = Test(
+    "reversed",
+    "Rung 3, reversals",
+    f"{_MEANING}, where one symbol helps it in one world and harms it in another.",
+    ("control", "untrained", "weighted"),
+    ("polarity", "memory", "ideal"),
+)
+_TEXT = (
+    "A formula’s form is its shape, whatever its symbols and whichever two-place connectives it has. Some "
+    "forms were kept out of training. Each item is a formula of such a form in two worlds, and is right if "
+    "the formula is more probable in the world where it is true. In the tied worlds the polarity count is no "
+    "help, but the weighted count is. The reversals come in twos: making p true makes “( ( p AND q ) OR ( "
+    "NOT p AND r ) )” true if only q holds, and false if only r does. Any count of symbols gets just one of "
+    "the two right. A model passes this rung only if it passes both tests."
+)
+
+
+def measure(run: Run) -> Iterator[Measurement]:
+    for test in (TIED, REVERSED):
+        if items := questions(run, test.metric):
+            for ending, scores in scores_of(run, items, ("polarity", "weighted", "memory")).items():
+                yield Measurement(
+                    None, "all", test.metric + ending, share_ahead(*scores.T), f"{len(items)} items"
+                )
+
+
+def compare(results: Results) -> Iterator[Comparison]:
+    for test in (TIED, REVERSED):
+        yield from test.compare(results, TESTED)
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    if tests := [test for test in (TIED, REVERSED) if each_cell(results, "all", test.metric)]:
+        yield Block("Rung 3, composition", _TEXT, [test.plot(results) for test in tests])
+    for test in tests:
+        yield from test.table(results)
+
+
+def metrics(job: Job) -> list[Metric]:
+    return [*TIED.metrics(), *REVERSED.metrics()]
+
+
+INSTRUMENT = Instrument("composition", 1, measure, compare, blocks, metrics=metrics)
