@@ -133,6 +133,13 @@ def test_training_for_sets_some_corpora_apart_unless_the_command_line_sets_all()
     assert steps(**{"corpus.names": "equal_balanced"}) == [3000]
 
 
+def test_training_for_sets_a_model_apart_by_its_full_name_and_a_corpus_wins():
+    tables = {"Medium-LSTM": {"max_steps": 9}, "s*": {"max_steps": 7}}
+    models = {"training.model": ["medium-lstm", "small-lstm"], "corpus.names": ["syntactic", "grounding"]}
+    (plan,) = make_plans(["logic"], None, {"seeds": 1, "training_for": tables, **models})
+    assert [job.training["max_steps"] for job in plan.jobs] == [7, 7, 9, 1400]
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import pandas as pd
 
+from ..comparisons import AS_WELL
 from ..instrument import Answer, Plot
 from ..plan import CELL, Cell
 from ..report.panels import tidy
@@ -40,7 +41,10 @@ def _reached(results: Results, cell: Cell) -> str:
     outcomes = {rung: {test.outcome(results, cell) for test in tests} for rung, tests in RUNGS.items()}
     passed = [rung for rung, own in outcomes.items() if own == {PASSED}]
     ahead = [rung for rung, own in outcomes.items() if FAILED not in own and rung not in passed]
+    first = classes.TEST.gaps(results, cell)
+    counted = FAILED in outcomes["1"] and first and first["untrained"].mean() > AS_WELL
     parts = [
+        counted and "reaches rung 1, though no better than counting does",
         passed and f"passes {_rungs(passed)}",
         ahead and f"is ahead on {_rungs(ahead)}, which is not confirmed",
     ]
@@ -93,7 +97,7 @@ def answer(results: Results) -> Answer:
         "Result": alone and f"From form alone, the model scores {_scores(results, alone)}.",
         "Control": f"Trained on the control corpus, it scores {_scores(results, control)}."
         if control
-        else "The control corpus has not been run, and rungs 1 to 3 cannot be passed without it.",
+        else "The control corpus has not been run, and rungs 2 and 3 cannot be passed without it.",
         "Positive control": taught and f"{_told(results, taught)} It scores {_scores(results, taught)}.",
         "Without a model": _without_a_model(results, alone or taught),
         "Caution": sentences(

@@ -37,6 +37,7 @@ STUDY = Study(
             exemplars,
             counts,
             pairs,
+            entailments,
             snapshots,
             layers,
         )

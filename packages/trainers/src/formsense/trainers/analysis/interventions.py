@@ -6,8 +6,10 @@ After Geiger et al. (2021), "Causal Abstractions of Neural Networks", and Arora,
 
 import copy
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -19,7 +21,7 @@ from ..errors import TrainerError
 from ..learners import as_learner
 from ..models.portable.formsense_base import CausalLM
 from ..models.stock import auto_class
-from .interchange_pairs import Batch, Rows, as_batch, read_pairs, with_arbitrary_answers
+from .interchange_pairs import SPLITS, Batch, Pair, Rows, as_batch, read_pairs, with_arbitrary_answers
 from .opening import Opened, Source, opened_model
 from .patching import reading, writing
 
@@ -100,14 +102,9 @@ def interchange(
         if not as_learner(opened.model).sites():
             raise TrainerError(f"The layers of {opened.name} cannot be found, so there is nowhere to patch.")
         batches = {split: as_batch(opened, own, shifts) for split, own in splits.items()}
-        right = {
-            split: torch.cat(
-                [batches[split][each].margins(opened.model) > 0 for each in _chunks(batches[split])]
-            )
-            for split in ("validation", "test")
-        }
+        validation, test = (_unpatched(opened.model, splits[split], batches[split]) for split in SPLITS[1:])
         bases = len({pair.base for pair in splits["validation"]})  # a base's other pairs are no new evidence
-        if right["validation"].float().mean() > 0.5 + _LEAST_Z / math.sqrt(4 * bases):
+        if validation > 0.5 + _LEAST_Z / math.sqrt(4 * bases):
             arbitrary = with_arbitrary_answers(batches, opened, np.random.default_rng(seed))
             for condition, searched, own, methods in (
                 ("model", opened.model, batches, METHODS),
@@ -118,11 +115,19 @@ def interchange(
                 rows += [(condition, *row) for row in _search(searched, own, methods, shifts, steps, seed)]
     sites = pd.DataFrame(rows, columns=["condition", "method", "layer", "shift", "validation", "test"])
     best = sites.loc[sites.groupby("condition", sort=False)["validation"].idxmax()]
-    return Interchange(right["test"].float().mean().item(), sites, best.set_index("condition"))
+    return Interchange(test, sites, best.set_index("condition"))
 
 
 def _chunks(pairs: Batch) -> tuple[Tensor, ...]:
     return torch.arange(len(pairs)).split(_BATCH)
+
+
+def _unpatched(model: Any, pairs: list[Pair], batch: Batch) -> float:
+    """Each answer and value counts alike, so that always giving the commoner answer earns nothing."""
+    right, kinds = torch.cat([batch[rows].margins(model) > 0 for rows in _chunks(batch)]), defaultdict(list)
+    for pair, own in zip(pairs, right.tolist(), strict=True):
+        kinds[pair.answer, pair.base_value].append(own)
+    return fmean(map(fmean, kinds.values()))
 
 
 def _untrained(source: Source, opened: Opened, seed: int) -> Any:

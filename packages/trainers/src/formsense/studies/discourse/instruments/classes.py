@@ -22,7 +22,7 @@ TEST = Test(
     "classes",
     "Rung 1, classes",
     "The exemplar probe’s accuracy on the synonyms of the two-place connectives.",
-    ("control", "untrained", "frequency", "counts"),
+    ("untrained", "frequency", "counts"),
     chance=None,
 )
 

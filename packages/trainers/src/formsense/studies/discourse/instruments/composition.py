@@ -30,9 +30,9 @@ _TEXT = (
     "A formula’s form is its shape, whatever its symbols and whichever two-place connectives it has. Some "
     "forms were kept out of training. Each item is a formula of such a form in two worlds, and is right if "
     "the formula is more probable in the world where it is true. In the tied worlds the polarity count is no "
-    "help, but the weighted count is. The reversals come in twos: making p true makes “( ( p AND q ) OR ( "
-    "NOT p AND r ) )” true if only q holds, and false if only r does. Any count of symbols gets just one of "
-    "the two right. A model passes this rung only if it passes both tests."
+    "help, but the weighted count is. The reversals come in twos. Take “x and y, or else not x and z”. Where "
+    "y is true and z false, it needs x to be true. Where z is true and y false, it needs x to be false. Any "
+    "count of symbols gets just one of the two right. A model passes this rung only if it passes both tests."
 )
 
 

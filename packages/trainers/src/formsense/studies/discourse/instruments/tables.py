@@ -83,9 +83,9 @@ def blocks(results: Results) -> Iterator[Block]:
     rows = results.measurements
     panels, note = cell_panels(results, rows[rows["metric"].isin(["weight", "weight_untrained", "true"])])
     text = sentences(
-        "A text first gives the value of every symbol, by saying it or its negation. How probable is “( p "
-        "AND q )” next? A bar is that probability as a share of the highest of the four, and the letters "
-        "under it are the values of p and q. On the evaluation corpus it is the probability of the answer T. "
+        "A text first gives the value of every symbol, by saying it or its negation. How probable is “( x "
+        "AND y )” next? A bar is that probability as a share of the highest of the four, and the letters "
+        "under it are the values of x and y. On the evaluation corpus it is the probability of the answer T. "
         "A bar above the dotted line is read as “true”. The score is how often every table is read rightly, "
         "so a model that treats two connectives alike gets 0. These short sentences all occur in training, "
         "and so memory can pass.",
