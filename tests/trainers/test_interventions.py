@@ -116,22 +116,14 @@ def test_moving_every_recurrent_state_is_going_on_from_the_source():
 
 
 def test_a_stock_models_answer_follows_its_last_state(tmp_path):
-    own = pairs(3000)
-    (tmp_path / "text.txt").write_text(
-        "".join(f"{pair['base']} {'FT'[pair['base_value']]}\n" for pair in own)
-    )
-    config = TrainConfig(model="gpt2", layers=1, max_steps=200, batch_size=32)
-    train_model(tmp_path / "text.txt", tmp_path / "run", config)
-    own = [
-        pair
-        | {
-            "answer": "FT"[pair["base_value"]],
-            "rival": "TF"[pair["base_value"]],
-            "base_word": -1,
-            "source_word": -1,
-        }
-        for pair in own
-    ]
+    own = pairs(400)
+    rows = "".join(f"{pair['base']},{'FT'[pair['base_value']]}\n" for pair in own)
+    (tmp_path / "rows.csv").write_text(f"source,target\n{rows}")
+    config = TrainConfig(model="gpt2", layers=1, max_steps=120, batch_size=32)
+    train_model(tmp_path / "rows.csv", tmp_path / "run", config)
+    for pair in own:
+        pair.update({key: f"{pair[key]} <sep>" for key in ("base", "source")}, base_word=-1, source_word=-1)
+        pair.update(answer="FT"[pair["base_value"]], rival="TF"[pair["base_value"]])
     best = interchange(tmp_path / "run", own[:200], steps=2).best
     assert best.loc["model", "test"] > 0.95 and list(best.index) == [
         "model",
