@@ -16,7 +16,13 @@ _LABELS = {"verbs": "verb shares", "main_values": "main-value shares"}
 
 
 def allocate(distribution: str, config: AttitudeConfig | None = None) -> dict[str, int]:
-    """The number of rows that each condition gets, without building them."""
+    """The number of rows that each condition gets, without building them.
+
+    - `distribution`: its name, such as "equal_balanced".
+    - `config`: an `AttitudeConfig`.
+
+    Returns the number of rows, by the condition's name.
+    """
     config = config or AttitudeConfig()
     name, proportions = find_distribution(distribution, config)
     language, shares, size = Language(config), proportions.shares(), config.size

@@ -35,7 +35,13 @@ _PAPERS = {verb.name for verb in VERBS}
 
 @dataclass(frozen=True)
 class Condition:
-    """One kind of input, with the verbs and the kind of clause that answer it."""
+    """One kind of input, with the verbs and the kind of clause that answer it.
+
+    - `relation`: how the belief stands to the world.
+    - `main_value`, `sub_value`: the values that the whole ascription and its clause must have.
+    - `allowed_verbs`: the verbs that are right.
+    - `matching`: whether the clause must state the belief.
+    """
 
     relation: str
     main_value: str

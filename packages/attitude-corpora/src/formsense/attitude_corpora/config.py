@@ -60,6 +60,9 @@ class Proportions(BaseModel):
 
     Each is a mapping, a sequence, a ratio such as "2:1:1", or one of the paper's names such as "t-heavy".
     It knows the paper's three verbs. For others, give `AttitudeConfig` a plain dict in its place.
+
+    - `verbs`: the weights of the factive, the contrafactive and the non-factive.
+    - `main_values`: the weights of true, false and failing ascriptions.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -108,7 +111,16 @@ _TABLES = TypeAdapter(dict[str, Proportions])
 
 
 class AttitudeConfig(BaseModel):
-    """Everything but the distribution's name that decides a dataset's rows."""
+    """Everything but the distribution's name that decides a dataset's rows.
+
+    - `size`: the rows of a dataset, over all its splits.
+    - `min_per_condition`: the fewest rows of any kind. By default it is 1 in 800.
+    - `value_tokens`: "shared", or "distinct" to spell the ascription's and the clause's values apart.
+    - `seed`: decides every random draw.
+    - `task`: "production" or "comprehension".
+    - `spelling`: how comprehension writes a contradiction, "polarity" or "substitution".
+    - `verbs`, `lexicon`, `proportions`: your own verbs, words and distributions.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -203,7 +215,12 @@ def _describe(error: Mapping[str, Any]) -> str:
 
 
 def read_config(path: str | Path) -> AttitudeConfig:
-    """Read a TOML settings file. Keys may be in any letter case, and spelled with - as the flags are."""
+    """Read a TOML settings file. Keys may be in any letter case, and spelled with - as the flags are.
+
+    - `path`: the file.
+
+    Returns an `AttitudeConfig`.
+    """
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(_LARGEST_FILE + 1)

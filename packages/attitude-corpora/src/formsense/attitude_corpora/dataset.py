@@ -32,6 +32,12 @@ def build(
     """Build each distribution into `out`, beside any that are there, and return their statistics by name.
 
     With no names, build those that `config.proportions` defines or, if it defines none, the paper's nine.
+
+    - `distributions`: their names, such as "equal_balanced".
+    - `config`: an `AttitudeConfig`.
+    - `progress`: whether to show a progress bar.
+
+    Returns what `stats` does, for the datasets that were built.
     """
     config, root = config or AttitudeConfig(), Path(out).expanduser()
     if distributions is None:
@@ -60,7 +66,12 @@ def build(
 
 
 def stats(path: str | Path) -> dict[str, dict[str, Any]]:
-    """The recorded statistics of each dataset in a folder, by name. `verify` checks them against the rows."""
+    """The recorded statistics of each dataset in a folder, by name. `verify` checks them against the rows.
+
+    - `path`: the folder.
+
+    Returns a dictionary for each dataset, with its splits, its shares and its rows by condition.
+    """
     return {manifest["name"]: manifest["statistics"] for manifest in folder.find_datasets(path)[1]}
 
 

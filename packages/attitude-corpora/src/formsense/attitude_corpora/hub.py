@@ -24,7 +24,12 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class Publication:
-    """What was uploaded and deleted. A dry run does not ask the Hub, so it knows only the files."""
+    """What was uploaded and deleted. A dry run does not ask the Hub, so it knows only the files.
+
+    - `repository`, `url`: the repository's name and address.
+    - `files`, `deleted`: the paths that were uploaded, and those that were deleted.
+    - `revision`: the new commit.
+    """
 
     repository: str
     files: tuple[str, ...]
@@ -36,7 +41,15 @@ class Publication:
 def publish(
     path: str | Path, repository: str, *, private: bool = False, dry_run: bool = False
 ) -> Publication:
-    """Make the Hub dataset USER/REPO hold this folder's datasets and no others, in one commit."""
+    """Make the Hub dataset USER/REPO hold this folder's datasets and no others, in one commit.
+
+    - `path`: the folder.
+    - `repository`: the name on the Hub, as USER/REPO.
+    - `private`: whether a new repository is hidden from others.
+    - `dry_run`: only list what would be uploaded.
+
+    Returns a `Publication`.
+    """
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
     from huggingface_hub.utils import validate_repo_id
 

@@ -21,6 +21,8 @@ class Tally:
 
     In production they are what was wrong: "verb", "clause" or "both". In comprehension they are the wrong
     answer that was given: "true", "false", "failure" or "other".
+
+    - `rows`, `correct`: how many rows there are, and how many were right.
     """
 
     rows: int
@@ -34,7 +36,12 @@ class Tally:
 
 @dataclass(frozen=True)
 class Score(Tally):
-    """The tally of all rows, and its breakdowns. A row counts in full under every verb that it allows."""
+    """The tally of all rows, and its breakdowns. A row counts in full under every verb that it allows.
+
+    - `rows`, `correct`, `errors`: as in a `Tally`.
+    - `by_verb`, `by_condition`, `by_clause`: a `Tally` for each group that occurs.
+    - `outcomes`: for each row, "correct" or its kind of error.
+    """
 
     by_verb: dict[str, Tally]
     by_condition: dict[str, Tally]
@@ -48,6 +55,11 @@ def score(
     """Judge one output for each row: a verb and a clause separated by spaces or, in comprehension, a label.
 
     Production rows in a lexicon of your own need their `config`, which says what counts as a clause.
+
+    - `rows`: rows of a dataset, such as its test split.
+    - `outputs`: a string for each of them.
+
+    Returns a `Score`.
     """
     slots = [frozenset(words) for words in (config or AttitudeConfig()).lexicon.slots.values()]
     columns, kinds = task = _PRODUCTION

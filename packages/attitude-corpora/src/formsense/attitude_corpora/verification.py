@@ -27,7 +27,11 @@ _SHARE_TOLERANCE = 3  # rows
 
 @dataclass(frozen=True)
 class Problem:
-    """One fault. `split` and `row`, counted from 0 as `load_dataset` does, are set where it has a place."""
+    """One fault. `split` and `row`, counted from 0 as `load_dataset` does, are set where it has a place.
+
+    - `dataset`: the name of the dataset that has it.
+    - `message`: what is wrong, in words.
+    """
 
     dataset: str
     message: str
@@ -41,7 +45,12 @@ class Problem:
 
 @dataclass(frozen=True)
 class Verification:
-    """`rows` has the rows read from each dataset. `problems` has the first 20 of each dataset's."""
+    """What `verify` found.
+
+    `rows` has the rows read from each dataset. `problems` has the first 20 of each dataset's.
+
+    - `problem_count`: how many faults there are in all.
+    """
 
     rows: dict[str, int]
     problems: tuple[Problem, ...]
@@ -56,7 +65,12 @@ class Verification:
 
 
 def verify(path: str | Path) -> Verification:
-    """Check every dataset in a folder, or one dataset's subfolder. Faults are returned, not raised."""
+    """Check every dataset in a folder, or one dataset's subfolder. Faults are returned, not raised.
+
+    - `path`: the folder.
+
+    Returns a `Verification`.
+    """
     root, manifests = find_datasets(path)
     rows: Counter[str] = Counter({manifest["name"]: 0 for manifest in manifests})
     listed, total = [], 0

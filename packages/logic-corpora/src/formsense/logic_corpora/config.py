@@ -37,7 +37,23 @@ class ConnectiveConfig(BaseModel):
 
 
 class LogicConfig(BaseModel):
-    """Everything that decides a corpus's rows. The defaults are the paper's."""
+    """Everything that decides a corpus's rows. The defaults are the paper's.
+
+    - `train_size`, `validation_size`, `test_size`: the rows of each split.
+    - `symbols`: how many symbols there are.
+    - `synonyms`: how many tokens each connective has.
+    - `gamma`: how readily a formula branches. A node at depth d is a connective with chance gamma to the
+      power d.
+    - `max_depth`: the greatest depth of a formula. A lone symbol has depth 1.
+    - `poisson_lambda`: a sentence draws on 1 + Poisson(λ) different symbols.
+    - `redraws`: further tries at making one tree satisfiable.
+    - `targets`, `alternatives`: the worlds in which an `informativity` sentence must hold, and must fail.
+    - `max_variables`: the most symbols that those worlds have.
+    - `seed`: decides every random draw.
+    - `connectives`: your own connectives, by name, in place of AND, OR and NOT.
+    - `hold_out_depth`: sentences deeper than this are kept for the test split.
+    - `hold_out_pairing`: so are those with this pairing of connectives, such as "NOT over OR".
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

@@ -18,7 +18,12 @@ _HOLDS = {"corpus.json": "logic corpora", "pairs.json": "minimal pairs"}
 
 @dataclass(frozen=True)
 class Publication:
-    """`files` are the dataset's paths in the repository. A dry run has no `revision` and no `removed`."""
+    """What `publish` did.
+
+    `files` are the dataset's paths in the repository. A dry run has no `revision` and no `removed`.
+
+    - `repo_id`, `url`: the repository's name and address.
+    """
 
     repo_id: str
     files: tuple[str, ...]
@@ -39,6 +44,14 @@ def publish(
 
     Other files in the folder stay here, and other files in the repository stay there.
     A dry run checks the folder and contacts nobody.
+
+    - `path`: the folder.
+    - `repo_id`: the name on the Hub, as USER/REPO.
+    - `private`: whether a new repository is hidden from others.
+    - `dry_run`: only list what would be uploaded.
+    - `token`: a Hub access token. By default it is the one that you logged in with.
+
+    Returns a `Publication`.
     """
     from huggingface_hub import get_token
     from huggingface_hub.utils import validate_repo_id

@@ -16,7 +16,10 @@ from .errors import ProbingError
 
 @dataclass(frozen=True, eq=False, init=False)
 class Curve:
-    """One run's values with its own steps, for runs that were not all evaluated at the same steps."""
+    """One run's values with its own steps, for runs that were not all evaluated at the same steps.
+
+    - `steps`, `values`: the training steps, and the score at each.
+    """
 
     steps: Floats
     values: Floats

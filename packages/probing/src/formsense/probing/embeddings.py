@@ -13,8 +13,12 @@ from .errors import ProbingError
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Embeddings:
-    """`vectors[i]` belongs to `tokens[i]`. A run folder also gives the vectors before training (`initial`)
+    """A vector for each token.
+
+    `vectors[i]` belongs to `tokens[i]`. A run folder also gives the vectors before training (`initial`)
     and its corpus's token `classes`. A model's `tokenize` splits a word into tokens.
+
+    - `tokens`, `vectors`: a list of strings, and a matrix with a row for each.
     """
 
     tokens: Sequence[str] = field(repr=False)

@@ -22,6 +22,11 @@ class Comparison:
 
     `result` is from a test of `formsense.probing`. Tests of one `family`, by default of one question, are
     corrected together, and `size` is how many it will have once every run is done.
+
+    - `cell`: the corpus, model and variant that it is about.
+    - `seeds`: how many it had.
+    - `note`: a remark for a reader.
+    - `doubt`: "censored", "coarse" or "fragile", where the test is weaker than it looks.
     """
 
     cell: Cell
@@ -45,7 +50,12 @@ def family_of(size: int, resamples: int = 99_999) -> dict[str, Any]:
 def paired_comparison(
     cell: Cell, key: str, question: str, a: pd.Series, b: pd.Series, *, size: int, family: str = ""
 ) -> Iterator[Comparison]:
-    """Test `a` minus `b` over the seeds that both have. It yields one comparison, or none without seeds."""
+    """Test `a` minus `b` over the seeds that both have. It yields one comparison, or none without seeds.
+
+    - `cell`, `key`, `question`, `size`, `family`: as in a `Comparison`.
+
+    Returns an iterator over that comparison.
+    """
     if len(seeds := a.index.intersection(b.index)):
         found = paired_test(a[seeds], b[seeds], **family_of(size))
         yield Comparison(cell, key, question, "paired sign-flip", len(seeds), found, size=size, family=family)

@@ -19,18 +19,29 @@ if TYPE_CHECKING:  # `status` has no use for pandas or matplotlib
 
 
 class Run(NamedTuple):
-    """A finished run. The two settings are the study's own classes, filled from [measure] and [corpus]."""
+    """A finished run. The two settings are the study's own classes, filled from [measure] and [corpus].
+
+    - `folder`, `corpus`: the run's folder, and that of the corpus that it was trained on.
+    - `seed`: its seed.
+    - `settings`, `corpus_settings`: those two.
+    - `found`: what the study's survey saw in the user's files, if it has one.
+    """
 
     folder: Path
     corpus: Path  # the folder that it was trained on, which has the corpus's name
     seed: int
     settings: Any
     corpus_settings: Any
-    found: Any = None  # the job's, if the study has a `survey`
+    found: Any = None
 
 
 class Measurement(NamedTuple):
-    """One number from one run. `step` is None for the run's best model."""
+    """One number from one run. `step` is None for the run's best model.
+
+    - `group`, `metric`: which rows it is about, such as "all", and what was measured.
+    - `value`: the number.
+    - `averaged_over`: what it is a mean or a share of, in words.
+    """
 
     step: int | None
     group: str
@@ -40,7 +51,13 @@ class Measurement(NamedTuple):
 
 
 class Metric(NamedTuple):
-    """What an instrument will measure. "…" ends a name or group whose rest is not known before training."""
+    """What an instrument will measure. "…" ends a name or group whose rest is not known before training.
+
+    - `name`, `meaning`: the metric, and a sentence for the codebook.
+    - `groups`: those that it is measured for.
+    - `curve`: whether it is followed during training.
+    - `untrained`, `baselines`: the metrics that stand beside it in a contrast's answer.
+    """
 
     name: str
     meaning: str
@@ -57,7 +74,12 @@ def fits(known: str, name: str) -> bool:
 
 
 class Plot(NamedTuple):
-    """A figure, one column of a paper wide, and just the numbers that it shows."""
+    """A figure, one column of a paper wide, and just the numbers that it shows.
+
+    - `figure`: a matplotlib figure.
+    - `data`: a data frame of its numbers.
+    - `caption`: a sentence to go under it.
+    """
 
     figure: "Figure"
     data: "pd.DataFrame"
@@ -66,7 +88,13 @@ class Plot(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """A heading with its explanation, and then figures or a table. A row of one cell heads those under it."""
+    """A heading with its explanation, and then figures or a table. A row of one cell heads those under it.
+
+    - `title`, `text`: the heading and its explanation.
+    - `plots`: a list of `Plot`.
+    - `columns`, `rows`: the table.
+    - `folded`: whether a reader has to open it.
+    """
 
     title: str
     text: str
@@ -78,7 +106,11 @@ class Block:
 
 @dataclass(frozen=True)
 class Answer:
-    """What the report opens with. `points` has a sentence or two under each label, such as "Control"."""
+    """What the report opens with. `points` has a sentence or two under each label, such as "Control".
+
+    - `verdict`: the answer itself, in a sentence or two.
+    - `plot`: the figure beside it.
+    """
 
     verdict: str
     points: Mapping[str, str] = field(default_factory=dict)
@@ -87,14 +119,21 @@ class Answer:
 
 @dataclass(frozen=True)
 class Instrument:
-    """Raise `version` whenever `measure` would give other rows: finished runs are then measured again."""
+    """One thing that is measured in each run, tested across seeds and shown in the report.
+
+    Raise `version` whenever `measure` would give other rows: finished runs are then measured again.
+
+    - `name`: letters, digits, - and _.
+    - `compare`, `blocks`: functions from the `Results` to each `Comparison`, and to each `Block`.
+    - `skip`: gives the reason why it does not apply to some training settings, or None.
+    - `metrics`: gives each `Metric` that a planned run will have.
+    """
 
     name: str
     version: int
     measure: Callable[[Run], Iterable[Measurement]]
     compare: Callable[["Results"], Iterable["Comparison"]] = lambda results: ()
     blocks: Callable[["Results"], Iterable[Block]] = lambda results: ()
-    # Why it does not apply to a run of these training settings, if it does not.
     skip: Callable[[TrainConfig], str | None] = lambda config: None
     # With this, a contrast that selects nothing is refused before training, and the codebook has meanings.
     metrics: Callable[[Job], Iterable[Metric]] | None = None

@@ -30,6 +30,9 @@ def load_study(folder: str | Path) -> StudyTables:
     """Read a study folder as it stands, finished or not. This writes nothing, and runs none of your code.
 
     A row of `runs` or `measurements` has its run's `folder`, and one of `comparisons` its `folders`.
+
+    Returns four data frames: `runs`, `measurements`, `comparisons`, and a `codebook` of their columns and
+    metrics.
     """
     out = Path(folder).absolute()
     plans = read_plans(out)

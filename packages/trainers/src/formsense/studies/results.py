@@ -24,7 +24,16 @@ _INDEXES: dict[int, Index] = {}
 
 @dataclass(frozen=True)
 class Results:
-    """A cell is a corpus, a model and the swept settings: its runs differ only in their seed."""
+    """Everything that a study has measured.
+
+    A cell is a corpus, a model and the swept settings: its runs differ only in their seed.
+
+    - `plan`: its settings and planned runs.
+    - `runs`, `measurements`, `comparisons`: its rows of the three tables, as data frames.
+    - `lacking`: for each finished run, the instruments that have yet to measure it.
+    - `contrasts`, `found`: the results of the file's contrasts, and of the study's own tests.
+    - `cited`: the seeds' values behind the numbers of the answer.
+    """
 
     plan: Plan
     runs: pd.DataFrame
@@ -95,7 +104,13 @@ def _points(measurements: pd.DataFrame, group: str, metric: str) -> np.ndarray:
 
 
 def by_seed(measurements: pd.DataFrame, group: str, metric: str, step: int | None = None) -> pd.Series:
-    """From one cell's measurements, a measurement of the best model or of one `step`, by seed."""
+    """From one cell's measurements, a measurement of the best model or of one `step`, by seed.
+
+    - `measurements`: one value of `Results.cells`.
+    - `group`, `metric`: which measurement.
+
+    Returns a pandas series, indexed by seed.
+    """
     seeds, steps, values = _points(measurements, group, metric).T
     wanted = np.isnan(steps) if step is None else steps == step
     return pd.Series(values[wanted], pd.Index(seeds[wanted], name="seed"), name="value")

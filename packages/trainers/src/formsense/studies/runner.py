@@ -49,7 +49,22 @@ def run_study(
     progress: bool = False,
     device: str = "auto",
 ) -> StudyResult:
-    """Train and measure whatever `out` lacks. A study is a TOML file, or a name such as "logic"."""
+    """Train and measure whatever `out` lacks. A study is a TOML file, or a name such as "logic".
+
+    - `studies`: one study, or a list of several that share a report.
+    - `preset`: for a study's name, which of its presets. The default is "quick".
+    - `overrides`: settings to change, such as {"training.max_steps": 100}.
+    - `workers`: how many processes work at once.
+    - `gpu_share`: the share of a GPU that one run takes.
+    - `ray`: the address of a Ray cluster to run on.
+    - `shard`: (i, n) does only part i of n, counted from 1.
+    - `storage`: a database URL for a search's trials. By default they are kept in a file.
+    - `tracker`: an Accelerate tracker to log to, such as "tensorboard".
+    - `progress`: whether to show a progress bar.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns the path of the `report`, each study's `answers`, and the runs that `failed` or stay `unmeasured`.
+    """
     studies = [studies] if isinstance(studies, str | Path) else studies
     plans = make_plans(studies, preset, overrides or {}, revisions(Path(out)))
     jobs = shard_of([job for plan in plans for job in plan.jobs], shard)

@@ -27,22 +27,33 @@ _NEEDS = ("formsense.logic_corpora", "formsense.attitude_corpora", "formsense.pr
 
 @dataclass(frozen=True)
 class Corpora:
-    """`build(folder, name, settings)` fills a folder with one corpus. `settings` must have a `seed`."""
+    """How a study gets its corpora.
+
+    `build(folder, name, settings)` fills a folder with one corpus. `settings` must have a `seed`.
+
+    - `names`: those that run by default.
+    - `build`: that function.
+    - `defined`: gives the names that a [corpus] table defines, which run in their place.
+    - `optional`: those that run only where they are listed.
+    - `ordered`: the settings in which the order of the keys decides the rows.
+    - `stand_in`: gives a smaller corpus to time for --dry-run, and the real one's numbers of rows.
+    - `name_of`, `named_by`: names a corpus from its settings, and the settings that this reads.
+    - `task`, `describe`: give a sentence for the report, on what the model does and on what sets a corpus
+      apart.
+    """
 
     names: Sequence[str]
     settings: type[BaseModel]
     build: Callable[[Path, str, Any], object]
     _: KW_ONLY
-    # Corpora that a [corpus] table defines. They run in place of `names`, unless it lists its own.
     defined: Callable[[dict[str, Any]], Iterable[str]] = lambda table: ()
-    optional: Sequence[str] = ()  # corpora that run only where they are listed
-    ordered: Sequence[str] = ()  # settings in which the order of the keys decides the rows
+    optional: Sequence[str] = ()
+    ordered: Sequence[str] = ()
     # For --dry-run: a quicker corpus's name and settings, and the real one's training and validation rows.
     stand_in: Callable[[Job], tuple[str, dict[str, Any], int, int]] | None = None
     # In place of `names`: a corpus is named from its settings, and these are the ones that decide the name.
     name_of: Callable[[Any], str] | None = None
     named_by: Sequence[str] = ()
-    # For the report: what the model has to do with a corpus's rows, and what sets this corpus apart.
     task: Callable[[Job], str] = lambda job: ""
     describe: Callable[[Job], str] = lambda job: ""
 
@@ -54,7 +65,22 @@ class Paper(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """`model` is the default one, `settings` is what [measure] may say, and `presets` has quick.toml."""
+    """A kind of study: a question, with the corpora and the instruments that answer it.
+
+    `model` is the default one, `settings` is what [measure] may say, and `presets` has quick.toml.
+
+    - `name`: as in a study file's first line.
+    - `corpus`, `instruments`: its `Corpora`, and a list of `Instrument`.
+    - `question`, `answer`: the report's heading, and a function from the `Results` to an `Answer` or a
+      sentence.
+    - `paper`: the source that it replicates, with a table of how the settings differ.
+    - `check`: raises `ValueError` for a planned run that cannot be done.
+    - `unused`: gives the settings that have no effect on a planned run.
+    - `survey`: reads the user's files before any work.
+    - `lead`: the instruments that the report shows first.
+    - `terms`: definitions for the report.
+    - `methods`, `about_tests`: texts for the methods paragraph, and on how the tests are corrected.
+    """
 
     name: str
     corpus: Corpora
@@ -66,13 +92,13 @@ class Study:
     presets: Path
     paper: Paper | None = None
     _: KW_ONLY
-    check: Callable[[Job], None] = lambda job: None  # raises ValueError at settings that cannot run
+    check: Callable[[Job], None] = lambda job: None
     unused: Callable[[Job], set[str]] = lambda job: set()  # settings with no effect, such as "corpus.gamma"
     # For a study that reads the user's files. It gets the jobs, the folder that each setting's path starts
     # from, and a `Pin`. It gives notes, and the jobs with what it `found`, whose "corpus" and "measure" are
     # hashes that then name the folders in place of the settings.
     survey: Callable[[list[Job], Callable[[str], Path], Pin], tuple[list[Job], list[str]]] | None = None
-    lead: Sequence[str] = ()  # the instruments that the report shows first
+    lead: Sequence[str] = ()
     terms: Mapping[str, str] = field(default_factory=dict)  # the report defines each where it first appears
     # For the methods paragraph: sentences on the corpora, and on what was measured.
     methods: Callable[["Results"], tuple[str, str]] = lambda results: ("", "")

@@ -45,6 +45,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Settings(BaseModel):
+    """The base class for a study's settings. It is a frozen pydantic model that refuses unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
@@ -84,7 +86,29 @@ def _defaults(model: str, recipe: str) -> dict[str, Any]:
 
 
 class TrainConfig(Settings):
-    """Everything that decides what a run folder holds, apart from the corpus."""
+    """Everything that decides what a run folder holds, apart from the corpus.
+
+    - `model`: one of ours, such as "medium-lstm", a `transformers` type such as "gpt2", or a config.json.
+    - `recipe`: "tuned" or "paper". It and the model give the defaults of the rest, and not the signature.
+    - `seed`: decides the first weights, the order of the rows and dropout.
+    - `architecture`, `transformers_config`: these follow from the model, and cannot be set.
+    - `embedding`, `hidden`, `layers`, `decoder_layers`, `heads`: the model's shape.
+    - `learning_rate`, `batch_size`: how far the weights move in one step, and on how many rows.
+    - `dropout`: the share of units that is switched off at each step.
+    - `weight_decay`: how strongly the weights are drawn toward 0.
+    - `warmup_steps`, `decay_fraction`: the first steps, in which the rate rises, and the last share, in which
+      it falls.
+    - `clip_value`, `clip_norm`: limits on each gradient, and on the length of all together.
+    - `batching`: "random" or "similar-length".
+    - `max_steps`, `max_epochs`, `patience`: training ends at either limit, or after so many epochs without a
+      gain.
+    - `eval_every`, `eval_rows`: the steps between two validations, and how many rows each has.
+    - `open_target`, `forbidden_target`: a slots model's targets in a slot that takes any word.
+    - `cpu_bf16`, `gpu_bf16`, `gpu_compile`: quicker arithmetic.
+    - `attention_gain`: multiplies the first query and key weights of a Transformer.
+    - `lstm_embeddings`, `lstm_dropout`: how an LSTM's embeddings start, and where it has dropout.
+    - `snapshots`: whether to keep the weights at every validation.
+    """
 
     model: str = "medium-transformer"
     recipe: str = "tuned"

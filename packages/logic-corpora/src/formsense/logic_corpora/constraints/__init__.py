@@ -14,7 +14,10 @@ CONSTRAINTS = tuple(KNOWN)
 
 
 def register_constraint(constraint: Constraint) -> None:
-    """Let this process build, verify and audit corpora under a rule of your own."""
+    """Let this process build, verify and audit corpora under a rule of your own.
+
+    - `constraint`: the rule, as a `Constraint`.
+    """
     if not re.fullmatch("[a-z][a-z0-9_]{0,63}", constraint.name):
         raise LogicError(f"{constraint.name!r} will name a folder: use small letters, digits and _.")
     if KNOWN.setdefault(constraint.name, constraint) is not constraint:
@@ -22,6 +25,12 @@ def register_constraint(constraint: Constraint) -> None:
 
 
 def find_constraint(name: str) -> Constraint:
+    """Look up a rule, whether it is built in or was registered.
+
+    - `name`: that of its corpus, such as "grounding".
+
+    Returns its `Constraint`.
+    """
     if name not in KNOWN:
         raise LogicError(f"Unknown constraint {name!r}. Choose from {', '.join(KNOWN)}.")
     return KNOWN[name]

@@ -40,11 +40,22 @@ class Judge:
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """`draw` makes a row. `fault` says what is wrong with a stored one, or gives None.
+    """A rule that the sentences of a corpus obey.
+
+    `draw` makes a row. `fault` says what is wrong with a stored one, or gives None.
 
     `breaks` says whether a sentence with one token changed disobeys the rule, given its assignment, or gives
     None if it cannot tell. Pass None in its place only if no such change can. `columns` has the type and the
     meaning of each column that `draw` adds.
+
+    - `name`, `description`: what the corpus is called, and a sentence on what it holds.
+    - `when_broken`: a sentence for the card of its minimal pairs.
+    - `check`: raises `LogicError` for settings that cannot be built.
+    - `unused`: the settings that change no row.
+    - `distinct`: whether no split repeats a formula.
+    - `from_worlds`: whether it draws worlds, and not trees.
+    - `free`: whether it is the grammar itself, whose exact probabilities are known.
+    - `paper`: the paper's mean numbers of tokens, symbols, operators and distinct symbols.
     """
 
     name: str
@@ -55,12 +66,12 @@ class Constraint:
     columns: Mapping[str, tuple[pa.DataType, str]] = field(default_factory=dict)
     _: KW_ONLY
     when_broken: str = "A bad sentence breaks that corpus's rule."
-    check: Callable[[LogicConfig], None] = check_shapes  # refuses settings that cannot be built
-    unused: tuple[str, ...] = WORLD_SETTINGS  # the settings that change no row
-    distinct: bool = False  # no split repeats a formula
-    from_worlds: bool = False  # it draws worlds and not trees, and ends each row with its redraws of them
-    free: bool = False  # it is the grammar itself, whose exact probabilities are known
-    paper: tuple[float, ...] = ()  # Table 5's mean tokens, symbols, operators and distinct symbols
+    check: Callable[[LogicConfig], None] = check_shapes
+    unused: tuple[str, ...] = WORLD_SETTINGS
+    distinct: bool = False
+    from_worlds: bool = False  # `draw` then ends each row with its redraws of them
+    free: bool = False
+    paper: tuple[float, ...] = ()  # its Table 5
 
     @property
     def grounded(self) -> bool:

@@ -38,6 +38,12 @@ def build(
 
     The rows depend on `config` alone. Other corpora in the folder stay, and nothing is replaced until every
     corpus asked for is complete.
+
+    - `constraints`: the names of the corpora to build.
+    - `workers`: how many processes work at once.
+    - `progress`: whether to show a progress bar.
+
+    Returns the path of the dataset folder.
     """
     root, config = Path(out).expanduser(), checked(config)
     names = [constraints] if isinstance(constraints, str) else list(dict.fromkeys(constraints))

@@ -32,6 +32,10 @@ class Statistics:
     The last three are for corpora too. `connectives` has the `arity` and the `occurrences` in training of
     each, under the name of its token class, and `unused_connectives` names those with none.
     `worlds_redrawn` is the share of `informativity`'s draws whose worlds no sentence could tell apart.
+
+    - `sentences`: how many were counted.
+    - `operators`, `distinct_symbols`: their mean numbers in a sentence.
+    - `satisfiable`: the share of sentences that can be true.
     """
 
     sentences: int
@@ -48,7 +52,12 @@ class Statistics:
 
 
 def stats(path: str | os.PathLike[str]) -> dict[str, Statistics]:
-    """Statistics by name, for a dataset folder, one of its corpora, a text file or a folder of .txt files."""
+    """Statistics by name, for a dataset folder, one of its corpora, a text file or a folder of .txt files.
+
+    - `path`: the folder or file.
+
+    Returns the `Statistics` of each corpus or file, by its name.
+    """
     path = Path(path).expanduser()
     if path.is_file():
         return {path.name: _of_file(path)}

@@ -25,7 +25,13 @@ _MOST_PROBLEMS = 100  # for one corpus
 
 @dataclass(frozen=True)
 class Problem:
-    """`row` counts from 0 within its split, as `datasets` does. It is None if no one row is at fault."""
+    """A fault that `verify` found.
+
+    `row` counts from 0 within its split, as `datasets` does. It is None if no one row is at fault.
+
+    - `corpus`, `split`: where it is.
+    - `reason`: what is wrong, in words.
+    """
 
     corpus: str
     split: str | None
@@ -39,7 +45,13 @@ class Problem:
 
 @dataclass(frozen=True)
 class Verification:
-    """`rows` has the number checked in each corpus. A corpus's check stops at its 100th problem."""
+    """What `verify` found.
+
+    `rows` has the number checked in each corpus. A corpus's check stops at its 100th problem.
+
+    - `ok`: whether there is no fault.
+    - `problems`: a `Problem` for each fault.
+    """
 
     ok: bool
     rows: dict[str, int]
@@ -52,7 +64,13 @@ class Verification:
 def verify(
     path: str | os.PathLike[str], *, timeout: float = SOLVER_SECONDS, progress: bool = False
 ) -> Verification:
-    """Check every row of a dataset folder, or of one corpus in it. `timeout` is solver seconds per row."""
+    """Check every row of a dataset folder, or of one corpus in it. `timeout` is solver seconds per row.
+
+    - `path`: the folder.
+    - `progress`: whether to show a progress bar.
+
+    Returns a `Verification`.
+    """
     Deadline(timeout)
     root, manifests = find_corpora(Path(path))
     rows, problems = {}, []

@@ -17,6 +17,15 @@ class DiscourseConfig(BaseModel):
     The three sizes count texts. A truthful text has about `sentences` sentences, and `alpha` is how much
     the informative speaker prefers those that rule out many worlds. The other settings are as in
     `LogicConfig`.
+
+    - `train_size`, `validation_size`, `test_size`: the rows of each split.
+    - `symbols`: how many symbols there are, from 2 to 4.
+    - `max_depth`: the greatest depth of a formula. A lone symbol has depth 1.
+    - `synonyms`: how many tokens each connective has.
+    - `gamma`: how readily a formula branches. A node at depth d is a connective with chance gamma to the
+      power d.
+    - `connectives`: your own connectives, by name, in place of AND, OR and NOT.
+    - `seed`: decides the rows, and which forms are held out.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

@@ -23,6 +23,8 @@ def entailment_pairs(config: LogicConfig | None = None, *, size: int = 200) -> l
     `entails_false` has two of its connectives exchanged, and entails its negation. Both can be true.
     `count_prefers` is 1 if the literals directly under AND point the right way, 0 if the wrong way, and 0.5
     at a tie. The formulas have up to three symbols and a depth of up to five, and depend on `config` alone.
+
+    Returns a list with a dictionary for each pair, which is empty if the connectives allow none.
     """
     config = checked(config)
     if not isinstance(size, int) or size < 1:

@@ -32,6 +32,10 @@ def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) ->
     whether the formula is `true`, and its score by three baselines: `polarity`, `weighted` and `memory`.
     `entailments` has a `conclusion` with three `premises`, which entail it, leave it open and contradict it.
     `interchanges` has pairs for `formsense.trainers.interchange`.
+
+    - `discourse`: the corpus, as a `Discourse`.
+
+    Returns a dictionary with these five keys.
     """
     if not (isinstance(size, int) and isinstance(repeats, int) and size >= 4 and repeats >= 1):
         raise LogicError("size must be a whole number from 4, and repeats one from 1.")

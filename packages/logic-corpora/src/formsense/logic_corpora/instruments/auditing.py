@@ -30,7 +30,12 @@ Audit = dict[str, float | None]
 def audit(folder: str | os.PathLike[str], name: str | None = None) -> dict[str, Audit]:
     """Measure the stored rows of each corpus in a dataset folder, or of the one named.
 
-    Every corpus gets the same keys, with None where one does not apply. docs/logic-instruments.md has them.
+    Every corpus gets the same keys, with None where one does not apply. The manual lists them.
+
+    - `folder`: a dataset folder.
+    - `name`: one of its corpora. By default all are measured.
+
+    Returns a dictionary of measures for each corpus, by its name.
     """
     root, manifests = choose_corpora(Path(folder), None if name is None else [name])
     return {name: _audit(root / name, manifest) for name, manifest in manifests.items()}

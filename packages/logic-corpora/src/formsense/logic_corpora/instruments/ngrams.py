@@ -31,7 +31,14 @@ class Baseline(NamedTuple):
 def ngram_baseline(
     train: pa.Array, validation: pa.Array, others: pa.Array, vocabulary: Sequence[str]
 ) -> Baseline:
-    """Score sentences with the order that suits `validation`, raising it until two in a row gain nothing."""
+    """Score sentences with the order that suits `validation`, raising it until two in a row gain nothing.
+
+    - `train`: the sentences to count, as a pyarrow array of strings.
+    - `others`: further sentences to score, likewise.
+    - `vocabulary`: every token that they may have.
+
+    Returns the `order` that was chosen, and each sentence's log-probability in `validation` and `others`.
+    """
     queries = pa.concat_arrays([validation, others])
     lengths = pc.count_substring(queries, " ").to_numpy() + 2
     best: Baseline | None = None

@@ -81,6 +81,12 @@ def write_pairs(
     """Write the `minimal_pairs` of a folder's corpora to `out`, and count them by corpus, kind and direction.
 
     A corpus without pairs gets no config. If none has any, that is an error.
+
+    - `corpora`: a dataset folder.
+    - `names`: which of its corpora. By default all get pairs.
+    - `size`: the most pairs of each kind.
+
+    Returns those counts, as nested dictionaries.
     """
     root = Path(out).expanduser()
     source, manifests = folder.choose_corpora(Path(corpora), [names] if isinstance(names, str) else names)

@@ -34,6 +34,11 @@ def minimal_pairs(folder: str | os.PathLike[str], name: str, *, size: int = 1000
     """Up to `size` pairs of each kind for one corpus, with as many in each direction as in its reverse.
 
     The same corpus gives the same pairs. `syntactic` has no rule to break, and gives none.
+
+    - `folder`, `name`: a dataset folder, and one of its corpora.
+
+    Returns a list of dictionaries, each with a `sentence_good`, a `sentence_bad` and what the baselines
+    prefer.
     """
     root, manifests = choose_corpora(Path(folder), [name])
     return corpus_pairs(root / name, manifests[name], size)

@@ -21,6 +21,11 @@ def log_probability(sentence: str, config: LogicConfig | None = None, *, split: 
 
     It is -inf for text that the generator cannot write. `split` matters only where the settings hold
     something out: then `test` draws from the held-out sentences, and the other splits from the rest.
+
+    - `sentence`: its tokens, separated by spaces.
+    - `config`: the corpus's `LogicConfig`.
+
+    Returns a number that is at most 0.
     """
     config = checked(config)
     if split not in SPLITS:

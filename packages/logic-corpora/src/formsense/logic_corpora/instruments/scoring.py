@@ -25,6 +25,9 @@ class Score:
     give each of their symbols exactly one value, and `true` those that the values make true; both are None
     unless the samples are grounded. `malformed` has the indices of the samples that break the grammar, or
     for a file their line numbers.
+
+    - `well_formed_share`, `satisfiable_share`, `assigned_share`, `true_share`: those four counts, divided by
+      the total.
     """
 
     total: int
@@ -55,7 +58,13 @@ def _language(source: LanguageSource) -> Language:
 
 
 def is_well_formed(text: str, *, language: LanguageSource = None) -> bool:
-    """Whether the text is a sentence of the corpora's grammar, alone or with a complete assignment."""
+    """Whether the text is a sentence of the corpora's grammar, alone or with a complete assignment.
+
+    - `text`: one sentence.
+    - `language`: other connectives, as for `score`.
+
+    Returns True or False.
+    """
     formula, grounded, assignment = read_sentence(text, _language(language))
     return formula is not None and (not grounded or assignment is not None)
 
@@ -73,6 +82,10 @@ def score(
 
     `language` gives connectives other than AND, OR and NOT: a `LogicConfig`, or the path of a settings file
     or of a built corpus.
+
+    - `sentences`: the samples to judge.
+
+    Returns a `Score`.
     """
     connectives = _language(language)
     if isinstance(sentences, str):

@@ -74,6 +74,10 @@ def parse(text: str) -> Formula:
 
     From tightest to loosest the operators are NOT, AND, XOR, OR, implication (which groups to the right)
     and the biconditional. Synonyms such as `&3` are read as their operator.
+
+    - `text`: the formula, such as "(p & q) -> ~r".
+
+    Returns a `Formula`.
     """
     return parse_grounded(text)[0]
 

@@ -19,7 +19,12 @@ def all_worlds(variables: int) -> tuple[tuple[int, ...], int]:
 
 
 def satisfiable(formula: Formula | str, *, timeout: float = SOLVER_SECONDS) -> bool:
-    """Whether some world makes the formula true. Raises `LogicError` after `timeout` seconds."""
+    """Whether some world makes the formula true. Raises `LogicError` after `timeout` seconds.
+
+    - `formula`: as text, or from `parse`.
+
+    Returns True or False.
+    """
     return is_satisfiable(_postfix(formula), Deadline(timeout))
 
 
@@ -29,7 +34,14 @@ def entails(
     *,
     timeout: float = SOLVER_SECONDS,
 ) -> bool:
-    """Whether the conclusion is true in every world where the premise, or each of several, is true."""
+    """Whether the conclusion is true in every world where the premise, or each of several, is true.
+
+    - `premise`: a formula, as text or from `parse`, or a list of them.
+    - `conclusion`: one formula.
+    - `timeout`: the seconds that a solver may take.
+
+    Returns True or False.
+    """
     premises = premise if isinstance(premise, Iterable) and not isinstance(premise, str) else [premise]
     counterexample = [*_postfix(conclusion), "~"]
     for each in premises:

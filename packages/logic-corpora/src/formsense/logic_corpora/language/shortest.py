@@ -31,6 +31,12 @@ def shortest(
     A world gives the values of sym1, sym2, ... in order. `auto` uses dynamic programming up to 16 worlds
     and Z3 past that. With a `seed`, the sentence is drawn uniformly from all of that size, which only
     dynamic programming can do.
+
+    - `targets`, `alternatives`: lists of worlds, such as [(True, False)].
+    - `method`: "auto", "dynamic" or "z3".
+    - `timeout`: the seconds that a solver may take.
+
+    Returns a `Formula`.
     """
     if method not in _METHODS:
         raise LogicError(f"method must be one of {', '.join(_METHODS)}, not {method!r}.")

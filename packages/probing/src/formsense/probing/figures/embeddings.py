@@ -37,6 +37,14 @@ def plot_probe_accuracy(
 
     `x`, `hue`, `value` and `untrained` name columns. The default `hue` and `untrained` may be absent, and
     `chance` defaults to the table's column of that name.
+
+    - `table`: a data frame.
+    - `ylabel`: the label of the vertical axis.
+    - `title`: a heading for the plot.
+    - `legend`: whether to draw a legend.
+    - `ax`: matplotlib axes to draw on. By default there is a new figure.
+
+    Returns the matplotlib figure.
     """
     hue = None if hue == "model" and hue not in table else hue
     untrained = None if untrained == "untrained" and untrained not in table else untrained
@@ -104,7 +112,16 @@ def plot_pca(
     legend: bool = True,
     ax: Axes | None = None,
 ) -> Figure:
-    """The first two principal components, coloured by class. `tokens` are written beside their points."""
+    """The first two principal components, coloured by class. `tokens` are written beside their points.
+
+    - `vectors`, `labels`: a matrix with a row for each word, and each word's class.
+    - `normalize`: keep only the vectors' directions, as a cosine does.
+    - `title`: a heading for the plot.
+    - `legend`: whether to draw a legend.
+    - `ax`: matplotlib axes to draw on. By default there is a new figure.
+
+    Returns the matplotlib figure.
+    """
     checks.same_order(vectors=vectors, labels=labels)
     projection = pca(vectors, normalize=normalize)
     points = projection.coordinates

@@ -30,6 +30,13 @@ def plot_layers(
     """`measure` ("accuracy" or "compression") for the trained model, the untrained one and the control task.
 
     Pass one result, one per seed, or their `table()`s joined. Lines are means, and small points are seeds.
+
+    - `probes`: what `linear_probes` gave.
+    - `title`: a heading for the plot.
+    - `legend`: whether to draw a legend.
+    - `ax`: matplotlib axes to draw on. By default there is a new figure.
+
+    Returns the matplotlib figure.
     """
     if measure not in MEASURES:
         raise ProbingError(f"measure must be 'accuracy' or 'compression', not {measure!r}.")

@@ -46,6 +46,18 @@ def plot_curves(
     `band` is "ci" (pointwise, Student's t), "sd", "range" or None. Once a group's first run has ended, its
     mean goes on as a thin line without a band, because the runs that last longest are not a fair sample.
     The significant clusters of `clusters`, which must have been given the same steps, are shaded.
+
+    - `curves`: the table or dictionary.
+    - `steps`: the training step of each column. By default the columns count from 0.
+    - `run`, `group`, `step`, `value`: the names of the table's columns.
+    - `show_runs`: whether each seed gets a thin line too.
+    - `criterion`: a value at which to draw a line.
+    - `xlabel`, `ylabel`: the labels of the axes.
+    - `title`: a heading for the plot.
+    - `legend`: whether to draw a legend.
+    - `ax`: matplotlib axes to draw on. By default there is a new figure.
+
+    Returns the matplotlib figure.
     """
     if band is not None and band not in BANDS:
         raise ProbingError(f"band must be 'ci', 'sd', 'range' or None, not {band!r}.")

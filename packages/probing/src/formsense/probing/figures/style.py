@@ -46,7 +46,10 @@ def marker(index: int) -> str:
 
 @contextmanager
 def paper_style() -> Iterator[None]:
-    """Draw with text of 7 and 8 points, as in a paper's column. A size that you have set yourself stays."""
+    """Draw with text of 7 and 8 points, as in a paper's column. A size that you have set yourself stays.
+
+    Returns a context manager, for a `with` statement.
+    """
     from matplotlib import rc_context, rcParams, rcParamsDefault
 
     unset: Any = {key: size for key, size in _PAPER_SIZES.items() if rcParams[key] == rcParamsDefault[key]}
@@ -156,7 +159,11 @@ def free_name(stem: str) -> Path:
 
 
 def save_figure(figure: Figure, path: str | Path) -> None:
-    """Save as PDF, SVG or PNG: with TrueType fonts, as publishers ask, and the same bytes each time."""
+    """Save as PDF, SVG or PNG: with TrueType fonts, as publishers ask, and the same bytes each time.
+
+    - `figure`: a matplotlib figure.
+    - `path`: the file, whose ending decides the format.
+    """
     from matplotlib import rc_context
 
     kind, drawn = figure_format(path), io.BytesIO()

@@ -50,6 +50,13 @@ def probe_classes(
 
     One easy class lifts the joint score, so each pair is probed too. A word that is missing or in several
     pieces is an error, or with `skip_missing` is left out and named.
+
+    - `embeddings`: what `load_embeddings` gave.
+    - `permutations`: how many relabellings the p-value rests on.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns `contrasts`, which has the scores of all classes together and then of each two, and the words that
+    were `skipped`.
     """
     if classes is None:
         classes = {name: words for name, words in embeddings.classes.items() if name != "symbol"}

@@ -20,10 +20,15 @@ MOST_COMPARISONS = 200_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class ExemplarProbe(Result):
-    """`accuracy` is the mean of `fold_accuracies`, one per pick of exemplars. Folds are not replicates.
+    """What `exemplar_probe` found.
+
+    `accuracy` is the mean of `fold_accuracies`, one per pick of exemplars. Folds are not replicates.
 
     `p_value` is the share of relabellings that score at least as well (all of them, if `exact`), and NaN if
     none were asked for. It speaks of these vectors, not of other training runs.
+
+    - `chance`: one over the number of classes.
+    - `classes`: their names.
     """
 
     accuracy: float
@@ -47,6 +52,13 @@ def exemplar_probe(
 
     All picks are averaged, or `max_picks` random ones where there are more. A tie shares the credit evenly.
     `tokens` only names the vectors in error messages.
+
+    - `vectors`: a matrix with a row for each word.
+    - `labels`: each word's class.
+    - `permutations`: how many relabellings the p-value rests on.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns an `ExemplarProbe`.
     """
     checks.same_order(vectors=vectors, labels=labels)
     units = unit_vectors(vectors, tokens)

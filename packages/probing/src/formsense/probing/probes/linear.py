@@ -34,7 +34,14 @@ class LayerProbe(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class LayerProbes(Result):
-    """`chance` is the share of the commonest class. `untrained` is empty if no such states were given."""
+    """What `linear_probes` found.
+
+    `chance` is the share of the commonest class. `untrained` is empty if no such states were given.
+
+    - `layers`: each layer's scores. `table()` gives them as a data frame.
+    - `classes`, `items`: the labels' names, and the number of items.
+    - `held_out_types`: whether the probe was tested on unseen words.
+    """
 
     layers: tuple[LayerProbe, ...]
     untrained: tuple[LayerProbe, ...]
@@ -71,6 +78,12 @@ def linear_probes(
     The control task gives each type an arbitrary label (each item, without `types`). With `hold_out_types`,
     no type is on both sides either. `untrained` holds the same items' states before training. States may be
     a list of layers of different widths. `penalty` weighs the L2 penalty on standardised features.
+
+    - `labels`: each item's class.
+    - `folds`: into how many parts the items are divided, each being tested once.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns a `LayerProbes`.
     """
     checks.same_order(labels=labels, groups=groups, types=types)
     layers = _layers(states, "states")

@@ -21,7 +21,13 @@ class Projection(Result):
 
 
 def pca(vectors: ArrayLike, *, components: int = 2, normalize: bool = False) -> Projection:
-    """Project onto the first principal components. `normalize` keeps only directions, as a cosine does."""
+    """Project onto the first principal components. `normalize` keeps only directions, as a cosine does.
+
+    - `vectors`: a matrix with a row for each word.
+    - `components`: how many to keep.
+
+    Returns each word's `coordinates`, and the share of the variance that each component has `explained`.
+    """
     from sklearn.decomposition import PCA  # a slow import, which most commands do not need
 
     array = checks.numbers(vectors, "vectors", ndim=2, shape="a matrix with one row per token")

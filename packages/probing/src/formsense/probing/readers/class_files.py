@@ -17,7 +17,12 @@ Entry = tuple[str, str, str]  # where it stands, the class, the word
 
 
 def read_classes(path: str | Path) -> dict[str, list[str]]:
-    """{class: words} from a table (columns `token` and `class`), JSON, TOML, or lines of `class: words`."""
+    """{class: words} from a table (columns `token` and `class`), JSON, TOML, or lines of `class: words`.
+
+    - `path`: the file.
+
+    Returns a list of words for each class's name.
+    """
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".json":

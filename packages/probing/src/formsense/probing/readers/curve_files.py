@@ -40,6 +40,11 @@ def read_curves(
     stands for its `metrics.csv`, or else for its CSV and TSV files.
 
     The table's `attrs["read"]` says which files and columns were used. Whatever may surprise is a warning.
+
+    - `paths`: the files or folders.
+    - `skip_nan`: take NaN for "not evaluated". Otherwise it is an error, since training may have diverged.
+
+    Returns a data frame.
     """
     if isinstance(groups, str) or not groups or len(set(groups)) < len(groups):
         raise ProbingError(f"Name different groups to compare, not {groups!r}.")

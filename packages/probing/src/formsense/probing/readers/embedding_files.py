@@ -24,6 +24,10 @@ def load_embeddings(path: str | Path, *, binary: bool | None = None) -> Embeddin
     `.vec` file, or a `transformers` model given by folder or by name.
 
     A vector file is taken as binary if its name ends in `.bin` or `.bin.gz`, unless `binary` says otherwise.
+
+    - `path`: the folder, file or name.
+
+    Returns an `Embeddings`.
     """
     source, path = str(path), Path(path).expanduser()
     if path.is_dir():

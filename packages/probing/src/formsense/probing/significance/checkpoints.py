@@ -31,7 +31,10 @@ class CheckpointTest(Advantage):
 
 
 def advantage(a: ArrayLike, b: ArrayLike) -> Advantage:
-    """How often `a` is above `b` among the checkpoints of one run."""
+    """How often `a` is above `b` among the checkpoints of one run.
+
+    Returns the `wins`, `losses` and `ties` of `a`, and the `share` of untied checkpoints that it wins.
+    """
     x = checks.numbers(a, "a", ndim=1, shape="one number per checkpoint of one run")
     y = checks.numbers(b, "b", ndim=1, shape="one number per checkpoint of one run")
     if len(x) != len(y):
@@ -51,6 +54,12 @@ def checkpoint_test(
     It treats the checkpoints of a run as independent. They are not, so it rejects far too often: use it to
     replicate that paper, and `cluster_test` or `paired_test` to draw conclusions. `resamples=None` gives the
     exact value that the resampling approximates.
+
+    - `a`, `b`: two scores of one run, at each of its checkpoints.
+    - `resamples`: how many rearrangements are drawn, where there are too many to try them all.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns what `advantage` does, with a `statistic` and a `p_value`.
     """
     counts = advantage(a, b)
     wins, losses = counts.wins, counts.losses

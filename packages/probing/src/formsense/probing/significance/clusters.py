@@ -41,7 +41,16 @@ class Cluster(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterTest(Result):
-    """`clusters` are in order along the curve. `p_value` is that of the heaviest, or 1 if there is none."""
+    """What `cluster_test` found.
+
+    `clusters` are in order along the curve. `p_value` is that of the heaviest, or 1 if there is none.
+
+    - `significant`: whether the p-value is at most `level`, which is alpha / comparisons.
+    - `steps`, `t`: the checkpoints that were compared, and the t statistic at each.
+    - `smallest_p`: the lowest p-value that so many seeds allow.
+    - `exact`: whether every rearrangement was tried.
+    - `paired`: whether the runs were paired.
+    """
 
     p_value: float
     significant: bool
@@ -71,6 +80,16 @@ def cluster_test(
     A cluster is a stretch of checkpoints whose t-tests all have p < `threshold` and the same sign, and its
     mass is the sum of t². Whole curves are rearranged, so checkpoints may depend on each other in any way.
     The test is exact up to 16 paired seeds, or 9 in each group.
+
+    - `a`, `b`: each side's curves, as seeds x steps or as a list of `Curve`.
+    - `steps`: the training step of each column. By default the columns count from 0.
+    - `paired`: whether the two sides come from the same seeds, in the same order.
+    - `alpha`: the risk of a false finding that you accept.
+    - `comparisons`: how many tests you correct together.
+    - `resamples`: how many rearrangements are drawn, where there are too many to try them all.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns a `ClusterTest`.
     """
     level = checks.corrected_level(alpha, comparisons)
     threshold = checks.probability(threshold, "threshold")

@@ -50,6 +50,19 @@ def compare_curves(
 
     Runs of the same name are paired, unless `paired=False`. `criterion` defaults to 0.99 for values between 0
     and 1. A margin adds an equivalence test of that measure.
+
+    - `table`: a data frame, such as `read_curves` gives.
+    - `paired`: whether the two sides come from the same seeds, in the same order.
+    - `below`: whether lower is better, as for a loss.
+    - `sustain`: how many checkpoints in a row must meet the criterion.
+    - `steps_margin`, `area_margin`: the largest gaps, in steps and in area, that you would call no
+      difference.
+    - `alpha`: the risk of a false finding that you accept.
+    - `comparisons`: how many tests you correct together.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns the tests `cluster`, `area`, `criterion`, `area_equivalence` and `criterion_equivalence`. One that
+    was not asked for, or does not apply, is None.
     """
     groups = from_table(table)
     if a == b or a not in groups or b not in groups:

@@ -25,6 +25,11 @@ class Comparison(Result):
     out 0 exactly when `significant`. With too few seeds to reject anything it is (-inf, inf). `t_interval` is
     Student's (Welch's, if unpaired) at the same level: finite from two seeds on, but assuming normal scores.
     `p_value` is not corrected. `standardized_effect` is Cohen's d (d_z, if paired), and NaN with no spread.
+
+    - `effect`: that difference, in the units of the scores.
+    - `smallest_p`: the lowest p-value that so many seeds allow.
+    - `exact`: whether every rearrangement was tried.
+    - `paired`: whether the scores were paired.
     """
 
     effect: float
@@ -76,6 +81,12 @@ def paired_test(
 
     It is exact up to 20 seeds, and further where differences are tied; beyond that it samples `resamples`.
     `comparisons` is the number of tests that you correct together.
+
+    - `a`, `b`: each side's scores, one for each seed.
+    - `alpha`: the risk of a false finding that you accept.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns a `Comparison`.
     """
     return compare(a, b, True, checks.corrected_level(alpha, comparisons), resamples, rng)
 
@@ -89,7 +100,16 @@ def unpaired_test(
     resamples: int = 99_999,
     rng: Rng = 0,
 ) -> Comparison:
-    """Two-sided permutation test of the difference in means of independent runs; exact up to 11 and 11."""
+    """Two-sided permutation test of the difference in means of independent runs; exact up to 11 and 11.
+
+    - `a`, `b`: the scores of each set of runs.
+    - `alpha`: the risk of a false finding that you accept.
+    - `comparisons`: how many tests you correct together.
+    - `resamples`: how many rearrangements are drawn, where there are too many to try them all.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns a `Comparison`.
+    """
     return compare(a, b, False, checks.corrected_level(alpha, comparisons), resamples, rng)
 
 
@@ -129,7 +149,18 @@ def equivalence_test(
     resamples: int = 99_999,
     rng: Rng = 0,
 ) -> Equivalence:
-    """Two one-sided permutation tests. A small p-value shows that the effect lies within ±`margin`."""
+    """Two one-sided permutation tests. A small p-value shows that the effect lies within ±`margin`.
+
+    - `a`, `b`: each side's scores, one for each seed.
+    - `paired`: whether the two sides come from the same seeds, in the same order.
+    - `alpha`: the risk of a false finding that you accept.
+    - `comparisons`: how many tests you correct together.
+    - `resamples`: how many rearrangements are drawn, where there are too many to try them all.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns the `effect`, its `interval`, a `p_value` and whether the sides are `equivalent`. A `caveat` says
+    if that claim is fragile.
+    """
     level, margin = checks.corrected_level(alpha, comparisons), checks.positive(margin, "margin")
     if level >= 0.5:
         raise ProbingError(f"alpha must be below 0.5 in an equivalence test, not {alpha}.")
@@ -180,6 +211,11 @@ def adjust_p_values(p_values: ArrayLike, *, method: str = "holm") -> Floats:
 
     "holm" and "bonferroni" bound the chance of any false finding; "fdr" (Benjamini and Hochberg) bounds their
     expected share among the findings.
+
+    - `p_values`: one for each test that you ran.
+    - `method`: "holm", "bonferroni" or "fdr".
+
+    Returns an array of as many p-values.
     """
     p = checks.numbers(p_values, "p_values", ndim=1, shape="a list of p-values")
     if ((p < 0) | (p > 1)).any():

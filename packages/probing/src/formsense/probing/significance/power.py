@@ -31,6 +31,13 @@ def seeds_needed(
     `sd` is the standard deviation of the paired differences, or of the scores in one group; they are taken to
     be normal. With `margin`, the goal is instead to show equivalence when the true difference is `effect`.
     A permutation test on few seeds is weaker than a t-test, so there its own power is simulated.
+
+    - `power`: the share of such experiments in which the test should succeed.
+    - `paired`: whether both sides will come from the same seeds.
+    - `alpha`: the risk of a false finding that you accept.
+    - `comparisons`: how many tests you correct together.
+
+    Returns a number of seeds.
     """
     level = checks.corrected_level(alpha, comparisons)
     sd, power = checks.positive(sd, "sd"), checks.probability(power, "power")

@@ -52,6 +52,13 @@ def steps_to_criterion(
     """Each run's first step at or above `criterion` (at or below it, for a loss: `below=True`).
 
     With `sustain=k`, it must be the first of k such checkpoints in a row.
+
+    - `runs`: curves, as seeds x steps or as a list of `Curve`.
+    - `steps`: the training step of each column. By default the columns count from 0.
+    - `below`: whether lower is better, as for a loss.
+    - `sustain`: how many checkpoints in a row must meet the criterion.
+
+    Returns each run's `steps`, and whether it `reached` the criterion. If not, that is its last step.
     """
     return _first_steps(as_curves(runs, "runs", steps), criterion, below, sustain)
 
@@ -76,6 +83,19 @@ def criterion_test(
     within its pair, or, unpaired, up to the end of the shortest censored run. That limit treats both sides
     alike, so the test stays exact however the runs were stopped. When all runs have the same budget, the
     effect is the difference in restricted mean survival time. Censoring pulls it toward zero.
+
+    - `b`: the other side. Each is seeds x steps, or a list of `Curve`.
+    - `criterion`: the value that counts as learned.
+    - `steps`: the training step of each column. By default the columns count from 0.
+    - `below`: whether lower is better, as for a loss.
+    - `sustain`: how many checkpoints in a row must meet the criterion.
+    - `paired`: whether the two sides come from the same seeds, in the same order.
+    - `alpha`: the risk of a false finding that you accept.
+    - `comparisons`: how many tests you correct together.
+    - `resamples`: how many rearrangements are drawn, where there are too many to try them all.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns a `Comparison`, with the numbers of runs that never got there in `censored_a` and `censored_b`.
     """
     level = checks.corrected_level(alpha, comparisons)
     first, second = (
@@ -95,7 +115,13 @@ def criterion_test(
 
 
 def area_under_curve(runs: Runs, *, steps: ArrayLike | None = None) -> Floats:
-    """Each run's area over the range of steps that all runs cover, divided by that range: its mean height."""
+    """Each run's area over the range of steps that all runs cover, divided by that range: its mean height.
+
+    - `runs`: curves, as seeds x steps or as a list of `Curve`.
+    - `steps`: the training step of each column. By default the columns count from 0.
+
+    Returns an array with a number for each run.
+    """
     return _areas(as_curves(runs, "runs", steps))[0]
 
 
@@ -110,7 +136,18 @@ def area_test(
     resamples: int = 99_999,
     rng: Rng = 0,
 ) -> AreaComparison:
-    """Compare the area under the curve across seeds, over the steps that every run of both sides covers."""
+    """Compare the area under the curve across seeds, over the steps that every run of both sides covers.
+
+    - `a`, `b`: each side's curves, as seeds x steps or as a list of `Curve`.
+    - `steps`: the training step of each column. By default the columns count from 0.
+    - `paired`: whether the two sides come from the same seeds, in the same order.
+    - `alpha`: the risk of a false finding that you accept.
+    - `comparisons`: how many tests you correct together.
+    - `resamples`: how many rearrangements are drawn, where there are too many to try them all.
+    - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
+
+    Returns a `Comparison`, with the `first_step` and `last_step` of the area.
+    """
     level = checks.corrected_level(alpha, comparisons)
     first, second = both_sides(a, b, steps, paired)
     areas, start, end = _areas([*first, *second])

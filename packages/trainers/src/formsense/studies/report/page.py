@@ -27,6 +27,8 @@ def write_report(out: str | Path) -> dict[str, str]:
     """Bring a study folder's tables, figures and report.html up to date. Returns each study's answer.
 
     A folder that has only study.json and the three tables is enough.
+
+    - `out`: the study folder.
     """
     folder = Path(out)
     read_plans(folder)  # before the lock, which would create a mistyped folder

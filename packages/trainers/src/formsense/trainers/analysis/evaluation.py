@@ -69,6 +69,15 @@ def evaluate(
     """Score a model on a split: `scores["perplexity"]["all"]`, `scores["correct"][group]`.
 
     A single file is scored whole. Only the file that a run was trained on has "train" and "validation".
+
+    - `run`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
+    - `corpus`: a dataset folder, a Hub dataset or a file.
+    - `subset`: which corpus or configuration, where there are several.
+    - `split`: "train", "validation" or "test".
+    - `text_column`: the column that holds the sentences, if it is not "text".
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns each metric's value for each group, as nested dictionaries.
     """
     with opened_model(run, device=device) as opened:
         if opened.kind == "slots" and not opened.run:
@@ -109,7 +118,15 @@ def dropout_passes(
     seed: int = 0,
     device: str = "auto",
 ) -> list[Scores]:
-    """Decode the test split `passes` times with dropout on. `rows` takes a stratified sample of it."""
+    """Decode the test split `passes` times with dropout on. `rows` takes a stratified sample of it.
+
+    - `run`, `corpus`: the run folder of a slots model, and its dataset folder.
+    - `subset`: which corpus or configuration, where there are several.
+    - `seed`: decides the dropout.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns the scores of each pass, as `evaluate` gives them.
+    """
     opened = open_run(run, "slots", device=device)
     if not opened.config.dropout:
         raise TrainerError(f"{run} was trained without dropout, so every pass would be the same.")

@@ -23,7 +23,15 @@ class Samples:
 def sample(
     run: Source, count: int = 1000, *, max_tokens: int = 500, seed: int = 0, device: str = "auto"
 ) -> Samples:
-    """Draw sentences from `<bos>` to `<eos>`, from the model's whole distribution at temperature 1."""
+    """Draw sentences from `<bos>` to `<eos>`, from the model's whole distribution at temperature 1.
+
+    - `run`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
+    - `count`, `max_tokens`: how many sentences, and the length at which one is cut off.
+    - `seed`: decides the draws.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns the `sentences`, and for each whether it was `capped`.
+    """
     if count < 1 or max_tokens < 1:
         raise TrainerError("count and max_tokens must be at least 1.")
     with opened_model(run, "causal", device=device) as opened, torch.inference_mode():

@@ -90,6 +90,12 @@ def interchange(
     Every layer is tried at each of `shifts`, in words after the marked one. A direction is learned in `steps`
     updates, and `seed` decides its batches and the controls. Accuracy is the mean of that on pairs that
     should change their answer and that on the others, so a patch that does nothing scores 0.5.
+
+    - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns the accuracy `unpatched`, a data frame of all `sites`, and one of the `best` site for the model
+    and for each control. The two are empty if the model is at chance without a patch.
     """
     import pandas as pd
 

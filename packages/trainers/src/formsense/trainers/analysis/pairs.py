@@ -42,6 +42,14 @@ def score_pairs(
     `good` and `bad` name the columns of sentences, and `by` those to group the scores by; "file" stands for
     each file of a folder. Without `end_token`, a sentence's probability stops at its last word. With
     `whole_words`, a masked model predicts a piece of a word without seeing the word's later pieces.
+
+    - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
+    - `pairs`: the file, folder, dataset or list of rows.
+    - `subset`: which corpus or configuration, where there are several.
+    - `progress`: whether to show a progress bar.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns the `accuracy` and the number of `pairs` by group, and in `margins` each good sentence's lead.
     """
     by = [by] if isinstance(by, str) else by
     rows = read_pairs(pairs, subset, (good, bad), by)

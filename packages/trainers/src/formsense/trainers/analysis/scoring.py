@@ -179,6 +179,12 @@ def surprisals(
     `sentence`, `position` and `word` count from 0, the last between spaces, so that the pieces of a word can
     be added up. With `end_token`, a causal model's last row is for the sentence's end, and has no word.
     A masked model predicts each token from all the others.
+
+    - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
+    - `sentences`: a list of strings.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns a data frame.
     """
     import pandas as pd
 

@@ -23,6 +23,12 @@ def hidden_states(
     `places` counts words from 0, and by default picks each sentence's last. Of a word in several pieces, the
     last is read. The result has a matrix of sentences x width for each layer, which for a slots model are
     the encoder's. `untrained` reads a run's model as it was before its first step.
+
+    - `run`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
+    - `sentences`: a list of strings.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns a list of those matrices.
     """
     with opened_model(run, untrained=untrained, device=device) as opened:
         rows = encode(opened, sentences, end_token=False)

@@ -11,6 +11,10 @@ def export_run(run: str | Path, out: str | Path) -> Path:
     """Write a run's best model, tokenizer and records into the folder `out`, and return it.
 
     Checkpoints and snapshots are left out. The code is this release's, whatever the run folder holds.
+
+    - `run`: a run folder.
+
+    Returns the path of the copy.
     """
     folder, out = Path(run), Path(out)
     read_finished(folder)

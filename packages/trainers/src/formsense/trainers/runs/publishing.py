@@ -25,7 +25,14 @@ _LOADERS = {
 
 
 def publish_run(run: str | Path, repository: str, *, private: bool = False) -> str:
-    """Upload a finished run and its model card in one commit, and return the commit's URL."""
+    """Upload a finished run and its model card in one commit, and return the commit's URL.
+
+    - `run`: a run folder.
+    - `repository`: the name on the Hub, as USER/REPO.
+    - `private`: whether a new repository is hidden from others.
+
+    Returns the URL, as a string.
+    """
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
     record, done = read_finished(Path(run))

@@ -272,6 +272,15 @@ def run_search(
     """Search until `out` holds `trials` trials, then retrain the winner and score it on the test split.
 
     `training` fixes settings, and `space` gives each searched one a list of choices or a range.
+
+    - `corpus`: a dataset folder, a Hub dataset or a file.
+    - `subset`: which corpus or configuration, where there are several.
+    - `workers`: how many processes work at once.
+    - `storage`: a database URL for a search's trials. By default they are kept in a file.
+    - `report`: a function that is given each line of progress.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns what result.json holds: the `best_trial`, its `settings`, and the `run` that was `retrained`.
     """
     if trials < 1:
         raise TrainerError("trials must be at least 1.")

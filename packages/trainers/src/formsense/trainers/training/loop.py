@@ -51,6 +51,18 @@ def train_model(
     """Train into the run folder `out`, or resume there, and return what its done.json holds.
 
     `device` is "cpu", "cuda", or "auto" for a GPU if one works.
+
+    - `corpus`: a dataset folder, a Hub dataset, or a file or folder of your own.
+    - `config`: a `TrainConfig`.
+    - `subset`: which corpus or configuration, where there are several.
+    - `validation`: a file of validation rows, for a corpus that has none.
+    - `text_column`: the column that holds the sentences, if it is not "text".
+    - `revision`: the commit of a Hub dataset.
+    - `tracker`: an Accelerate tracker to log to, such as "tensorboard".
+    - `checkpoint_seconds`: the time between two checkpoints.
+    - `progress`: whether to show a progress bar.
+
+    Returns a dictionary with the steps, the time, and the scores on validation and test.
     """
     config, out = config or TrainConfig(), Path(out)
     data = load_corpus(corpus, subset, validation=validation, text_column=text_column, revision=revision)
