@@ -1,12 +1,13 @@
 """`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
 
-Name parts to run only those: training, precision, loss, runs, demo, decoding, scaling, corpora, report.
-Leave the machine otherwise idle.
+Name parts to run only those: training, precision, loss, runs, demo, decoding, scaling, corpora, discourse,
+report. Leave the machine otherwise idle.
 """
 
 import os
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -205,6 +206,16 @@ def bench_corpora(scratch: Path) -> None:
         line(row["constraint"], row["case"], *figures, "met" if row["met"] else "MISSED")
 
 
+def bench_discourse(scratch: Path) -> None:
+    header("Corpus", "Tokens/s", "Target")
+    for name in ("truthful", "informative", "control", "evaluation"):
+        start = time.perf_counter()
+        tables = list(logic_corpora.Discourse(name).rows("train"))
+        seconds = time.perf_counter() - start
+        rate = sum(text.count(" ") + 1 for table in tables for text in table[0].to_pylist()) / seconds
+        line(name, f"{rate:,.0f}", f"200,000: {'met' if rate >= 200_000 else 'MISSED'}")
+
+
 def bench_report(scratch: Path) -> None:
     report.measure_once(scratch / "study")
     header("Conditions", "Seconds to write the report", "Relative", "Target")
@@ -225,6 +236,7 @@ PARTS = {
     "decoding": bench_decoding,
     "scaling": bench_scaling,
     "corpora": bench_corpora,
+    "discourse": bench_discourse,
     "report": bench_report,
 }
 

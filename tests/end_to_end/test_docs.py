@@ -4,16 +4,25 @@
 what takes minutes or needs a network.
 """
 
+import inspect
 import os
 import re
+import runpy
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from formsense.studies.planning import make_plans
+
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("packages/*/README.md"))]
+PAGES = [
+    page
+    for pattern in ("*.md", "docs/**/*.md", "packages/*/README.md")
+    for page in sorted(ROOT.glob(pattern))
+]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 EXAMPLES = [page for page in PAGES if re.search(r"^```(python|sh)$", page.read_text("utf-8"), re.MULTILINE)]
 
@@ -42,7 +51,52 @@ def test_examples_run(page, tmp_path, monkeypatch):
             assert ended.returncode == 0, code + ended.stderr
 
 
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if 'study = "' in page.read_text("utf-8")], ids=page_id
+)
+def test_study_files_can_be_planned(page, tmp_path, monkeypatch):
+    """This holds for those that take too long to run, too."""
+    monkeypatch.chdir(tmp_path)
+    for language, title, code in BLOCK.findall(page.read_text("utf-8")):
+        save(name := title or f"example.{language}", code)
+        if re.match(r'study = "(logic|attitude|custom|discourse)"', code):
+            assert make_plans([name], None, {"seeds": 1})[0].jobs
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text("utf-8")))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text("utf-8"))
+    ):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
+
+
+def test_every_page_is_in_the_sites_menu():
+    listed = set(re.findall(r'"([^"]+\.md)"', (ROOT / "zensical.toml").read_text("utf-8")))
+    assert listed == {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")}
+
+
+def test_the_reference_is_up_to_date():
+    for path, content in runpy.run_path(str(ROOT / "docs/write_reference.py"))["pages"]().items():
+        assert path.read_text("utf-8") == content, "Run `hatch run docs`."
+
+
+@pytest.mark.parametrize("package", ["studies", "trainers", "probing", "logic_corpora", "attitude_corpora"])
+def test_every_exported_name_documents_its_arguments_and_result(package):
+    module = import_module(f"formsense.{package}")
+    for value in filter(callable, (getattr(module, name) for name in module.__all__)):
+        assert value.__doc__, value
+        if not (inspect.isclass(value) and issubclass(value, Exception)):
+            signature = inspect.signature(value)
+            assert [name for name in signature.parameters if f"`{name}`" not in value.__doc__] == [], value
+            assert (
+                inspect.isclass(value)
+                or str(signature.return_annotation) == "None"
+                or "Returns" in value.__doc__
+            ), value

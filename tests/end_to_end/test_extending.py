@@ -1,4 +1,4 @@
-"""The additions that docs/extending.md shows, made from outside the repository."""
+"""The additions that docs/guides/extending.md shows, made from outside the repository."""
 
 import json
 import os
@@ -31,7 +31,7 @@ STUDY = dataclasses.replace(STUDY, instruments=[*STUDY.instruments, SEED])
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for _, title, code in BLOCK.findall((ROOT / "docs/extending.md").read_text("utf-8")):
+    for _, title, code in BLOCK.findall((ROOT / "docs/guides/extending.md").read_text("utf-8")):
         if title:
             save(title, code)
 

@@ -49,10 +49,14 @@ _COLUMNS = {
 _SWEPT = "The value of this setting, which the study file sweeps."
 
 
+def meaning_of(table: str, column: str) -> str:
+    return _COLUMNS.get(f"{table}.{column}") or _COLUMNS.get(column, _SWEPT)
+
+
 def codebook(tables: dict[str, pd.DataFrame], plans: list[Plan]) -> pd.DataFrame:
     """A row for each column of each table, and then one for each metric that was measured."""
     rows = [
-        (name, column, None, None, _COLUMNS.get(f"{name}.{column}") or _COLUMNS.get(column, _SWEPT))
+        (name, column, None, None, meaning_of(name, column))
         for name, table in tables.items()
         for column in table.columns
     ]
