@@ -20,7 +20,7 @@ os.environ.pop("HF_TOKEN", None)
 settings.register_profile("formsense", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("formsense")
 
-pytest_plugins = ["tests.hub_standin"]
+pytest_plugins = ["tests.hub_standin", "tests.warm_worker"]
 
 
 def pytest_configure(config):

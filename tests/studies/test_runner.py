@@ -163,6 +163,7 @@ def test_ray_with_a_worker_killed(study_file, unbroken, tmp_path, start, wait_fo
         "HOME": str(tmp_path),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # or its workers would wait for every other test
     }
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with psutil.Popen([sys.executable, "-c", CLUSTER], env=environment, **pipes) as cluster:

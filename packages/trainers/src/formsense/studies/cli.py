@@ -1,6 +1,5 @@
 """`formsense-study`."""
 
-import atexit
 import gc
 import json
 import os
@@ -167,7 +166,6 @@ def report(out: Annotated[Path, Argument(metavar="DIR")], as_json: Json = False)
     """Write the tables, figures and report from the runs that are done."""
     check_installed()
     gc.disable()  # going through a large sweep's millions of small lists would take a fifth of the time
-    atexit.register(gc.freeze)
     from .report.page import write_report
 
     print("Testing the results and drawing the report.", file=sys.stderr)

@@ -1,5 +1,7 @@
 """What the commands share: whole-number flags, the log, and one line for a mistake."""
 
+import atexit
+import gc
 import io
 import logging
 import re
@@ -38,6 +40,7 @@ def show_log() -> None:
 @contextmanager
 def exit_on_mistake() -> Iterator[None]:
     """End a command with one message and exit code 2 in place of a traceback."""
+    atexit.register(gc.freeze)  # or Python spends a second on collecting torch's objects as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that has only ASCII
     try:

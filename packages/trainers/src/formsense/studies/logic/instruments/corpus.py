@@ -31,36 +31,29 @@ def measure(run: Run) -> Iterator[Measurement]:
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    statistics = dict.fromkeys(("tokens", "symbols", "operators", "distinct_symbols"), ".2f") | {
-        "per_synonym": ",.0f"
-    }
-    sizes = [
-        [
-            name,
-            *(
-                mean_of(rows, g, m, form)
-                for m, form in statistics.items()
-                for g in ("corpus", "paper's corpus")
-            ),
+    def lines(form: str, *metrics: str) -> list[list[str]]:
+        return [
+            [name, *(mean_of(rows, g, m, form) for m in metrics for g in ("corpus", "paper's corpus"))]
+            for name, _, rows in each_corpus(results)
         ]
-        for name, _, rows in each_corpus(results)
-    ]
+
+    names = "Tokens", "Symbols", "Operators", "Different symbols"
     yield Block(
         "Corpora beside the paper",
-        "Means per training sentence, and then how often one synonym occurs in all of them, of which the "
-        "paper has 100,000. The setting γ decides how readily a sentence branches. The paper’s "
+        "Means per training sentence. The setting γ decides how readily a sentence branches. The paper’s "
         "stated 0.85 gives shorter sentences than its table shows; about 0.88 comes close.",
-        columns=(
-            "Corpus",
-            *(
-                c
-                for m in ("Tokens", "Symbols", "Operators", "Different symbols", "Uses of a synonym")
-                for c in (m, f"Paper’s {m.lower()}")
-            ),
-        ),
+        columns=("Corpus", *(column for name in names for column in (name, f"Paper’s {name.lower()}"))),
         folded=True,
-        rows=sizes,
+        rows=lines(".2f", "tokens", "symbols", "operators", "distinct_symbols"),
     )
+    if any("corpus.synonyms" in job.swept for job in results.plan.cells.values()):
+        yield Block(
+            "Uses of a synonym",
+            "How often one synonym occurs in training, on average. The paper has 100,000 training sentences.",
+            columns=("Corpus", "Uses", "Paper’s uses"),
+            folded=True,
+            rows=lines(",.0f", "per_synonym"),
+        )
 
 
 def metrics(job: Job) -> Iterator[Metric]:
