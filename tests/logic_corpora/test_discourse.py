@@ -209,6 +209,22 @@ def test_counting_and_memory_score_chance_at_rung_three(asked):
     assert not any(form(item[0]["asked"][:-2]) in seen for item in (*tests["tied"], *tests["reversed"]))
 
 
+def test_counting_true_parts_passes_the_reversals_and_no_sum_of_counts_passes_the_exchanges():
+    discourse = Discourse("truthful", DiscourseConfig(train_size=100))
+    tests = meaning_tests(discourse, size=40)
+    assert all(true["parts"] > false["parts"] for true, false in (*tests["tied"], *tests["reversed"]))
+    assert len(tests["exchanged"]) == 20
+    for item in tests["exchanged"]:
+        assert [ideal(discourse, each["given"], each["asked"]) > 0 for each in item] == [1, 0, 1, 1]
+        words = [each["asked"].split() for each in item[::2]]
+        assert [(a[0], b[0]) for a, b in zip(*words, strict=True) if a != b] == [("&", "|")]
+    scores = np.array(
+        [[[q["weighted"], q["parts"], q["polarity"]] for q in own] for own in tests["exchanged"]]
+    )
+    leads = np.array([1, -1, -1, 1]) @ scores
+    assert leads[::2] == pytest.approx(-leads[1::2], abs=1e-6) and leads.any()
+
+
 def test_the_ideal_learner_gives_the_answer_of_each_interchange(asked):
     discourse, tests = asked
     assert {split: len(pairs) for split, pairs in tests["interchanges"].items()} == {

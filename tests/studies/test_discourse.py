@@ -68,7 +68,7 @@ def made_up(out, scores, searched=range(8), **overrides):
         rows = [(None, "test", "loss", 1.0), (None, "all", "unpatched", 0.7)]
         for metric in STUDY.metrics(job)[0]:
             test, own = (
-                metric.name.startswith(("classes", "truth", "tied", "reversed", "interchange")),
+                metric.name.startswith(("classes", "truth", "tied", "reversed", "exchanged", "interchange")),
                 job.corpus == "truthful",
             )
             if test and "all" in metric.groups and (job.seed in searched or "interchange" not in metric.name):
@@ -96,8 +96,9 @@ def made_up(out, scores, searched=range(8), **overrides):
         ({}, {}, "passes no rung"),
         ({"classes": 1.0}, {}, "reaches rung 1, though no better than counting does"),
         ({"truth_table": 0.9, "tied": 0.9}, {}, "passes rung 2"),
+        ({"truth_table": 0.9, "tied": 0.9, "reversed": 0.9}, {}, "passes rung 2"),
         (
-            {"truth_table": 0.9, "tied": 0.9, "reversed": 0.7, "interchange": 0.9},
+            {"truth_table": 0.9, "tied": 0.9, "reversed": 0.7, "exchanged": 0.7, "interchange": 0.9},
             {},
             "passes rungs 2, 3 and 4",
         ),

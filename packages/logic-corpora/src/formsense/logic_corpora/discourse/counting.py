@@ -36,6 +36,16 @@ def polarities(node: Node, worlds: Iterable[int]) -> list[int]:
     return [sum(way if world >> symbol & 1 else -way for symbol, way in leaves) for world in worlds]
 
 
+def true_parts(node: Node, world: int, path: tuple[tuple[Connective, int], ...] = ()) -> int:
+    """The polarity count of the outermost two-place connective's operands, each taken at its true value."""
+    if node.connective is None or any(each.arity == 2 for each, _ in path):
+        return direction(path) * (2 * node.holds(world) - 1)
+    return sum(
+        true_parts(operand, world, (*path, (node.connective, side)))
+        for side, operand in enumerate(node.operands)
+    )
+
+
 def by_path(node: Node, world: int) -> Features:
     """The same count, kept apart for each series of connectives that a symbol can stand under."""
     found: Counter[Hashable] = Counter()

@@ -47,6 +47,15 @@ class Drawer:
             ):
                 yield Drawn(text, formula, grammar.read(text))
 
+    def exchanged(self, drawn: Drawn) -> Iterator[Drawn]:
+        """The formula with each other two-place connective in place of its outermost one."""
+        if len(drawn.node.operands) == 2:
+            words, signs, at = drawn.text.split(), drawn.formula.split(), drawn.node.operands[0].end
+            for connective in self.grammar.language.binary:
+                if connective != drawn.node.connective:
+                    words[at], signs[at] = self.one_of(connective.tokens), connective.sign
+                    yield Drawn(text := " ".join(words), " ".join(signs), self.grammar.read(text))
+
     def giving(self, worlds: Sequence[int]) -> list[str]:
         """For each world, a beginning that settles it. They differ only in the values."""
         if self.labelled:

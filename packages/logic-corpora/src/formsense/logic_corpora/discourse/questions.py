@@ -19,39 +19,44 @@ from .trees import END
 
 _FITTED_ON = 1500  # pairs, for a weighted count
 _CANDIDATES = 50  # formulas that are tried for each that is wanted
+_REVERSALS_TRIED = 4  # likewise, since reversals are rare and slow to find
 Question = dict[str, Any]
-Asked = tuple[Drawn, Sequence[int]]  # a formula, and the worlds in which to ask about it
+Asked = tuple[Sequence[Drawn], Sequence[int]]  # formulas, and the worlds in which to ask about each
 
 
 def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) -> dict[str, Any]:
     """Up to `size` items of each test, for one corpus.
 
     A text gives its world by saying each symbol, or its negation, `repeats` times.
-    `tables`, `tied` and `reversed` are lists of items, and an item is a list of questions about one formula
-    in several worlds. A question asks how probable the words `asked` are after the words `given`. It also has
-    whether the formula is `true`, and its score by three baselines: `polarity`, `weighted` and `memory`.
+    `tables`, `tied`, `reversed` and `exchanged` are lists of items. An item is a list of questions about one
+    formula in several worlds, and in `exchanged` it goes on with a second formula in the same worlds.
+    A question asks how probable the words `asked` are after the words `given`. It also has whether the
+    formula is `true`, and its score by four baselines: `polarity`, `weighted`, `parts` and `memory`.
     `entailments` has a `conclusion` with three `premises`, which entail it, leave it open and contradict it.
     `interchanges` has pairs for `formsense.trainers.interchange`.
 
     - `discourse`: the corpus, as a `Discourse`.
 
-    Returns a dictionary with these five keys.
+    Returns a dictionary with these six keys.
     """
     if not (isinstance(size, int) and isinstance(repeats, int) and size >= 4 and repeats >= 1):
         raise LogicError("size must be a whole number from 4, and repeats one from 1.")
-    tables, tied, reversals, fitting, entailments, parts = (Drawer(discourse, at, repeats) for at in range(6))
+    tables, tied, reversals, fitting, entailments, parts, exchanges = (
+        Drawer(discourse, at, repeats) for at in range(7)
+    )
     examples = islice(_tied(fitting, _FITTED_ON, unseen=False), _FITTED_ON)
     weighted = counting.fitted(
-        [(counting.by_path(d.node, a), counting.by_path(d.node, b)) for d, (a, b) in examples]
+        [(counting.by_path(d.node, a), counting.by_path(d.node, b)) for (d,), (a, b) in examples]
     )
     asked = {
         "tables": (tables, list(_tables(tables, size // 4))),
         "tied": (tied, list(islice(_tied(tied, size, unseen=True), size))),
         "reversed": (reversals, list(islice(_reversed(reversals), size - size % 2))),
+        "exchanged": (exchanges, list(islice(_exchanged(exchanges, size), size // 4 * 2))),
     }
-    memory = _remembered(discourse, {drawn.formula for _, own in asked.values() for drawn, _ in own})
+    memory = _remembered(discourse, {d.formula for _, own in asked.values() for each, _ in own for d in each})
 
-    def item(drawer: Drawer, drawn: Drawn, worlds: Sequence[int]) -> list[Question]:
+    def item(drawer: Drawer, formulas: Sequence[Drawn], worlds: Sequence[int]) -> list[Question]:
         return [
             {
                 "given": f"{given} {drawn.text} <sep>" if drawer.labelled else given,
@@ -60,9 +65,10 @@ def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) ->
                 "true": drawn.node.holds(world),
                 "polarity": counting.polarities(drawn.node, [world])[0],
                 "weighted": weighted(counting.by_path(drawn.node, world)),
+                "parts": counting.true_parts(drawn.node, world),
                 "memory": memory[drawn.formula, values(drawer.grammar, world)],
             }
-            for world, given in zip(worlds, drawer.giving(worlds), strict=True)
+            for drawn, (world, given) in product(formulas, zip(worlds, drawer.giving(worlds), strict=True))
         ]
 
     return {name: [item(drawer, *each) for each in own] for name, (drawer, own) in asked.items()} | {
@@ -83,7 +89,7 @@ def _tables(drawer: Drawer, count: int) -> Iterator[Asked]:
                 for word in (drawer.one_of(connective.tokens), connective.sign)
             )
             yield (
-                Drawn(text, formula, grammar.read(text)),
+                [Drawn(text, formula, grammar.read(text))],
                 [others | a << p | b << q for a, b in product((0, 1), repeat=2)],
             )
 
@@ -99,7 +105,7 @@ def _tied(drawer: Drawer, size: int, *, unseen: bool) -> Iterator[Asked]:
             for a, b in product(worlds, worlds)
             if counts[a] == counts[b] and node.holds(a) > node.holds(b)
         ]:
-            yield drawn, drawer.one_of(ties)
+            yield [drawn], drawer.one_of(ties)
 
 
 def _reversed(drawer: Drawer) -> Iterator[Asked]:
@@ -124,8 +130,23 @@ def _reversed(drawer: Drawer) -> Iterator[Asked]:
 
     for drawn in drawer.formulas(unseen=True, table=reversals):
         bit, up, down = drawer.one_of(reversals(drawn.node.table))
-        yield drawn, (up | bit, up)
-        yield drawn, (down, down | bit)
+        yield [drawn], (up | bit, up)
+        yield [drawn], (down, down | bit)
+
+
+def _exchanged(drawer: Drawer, size: int) -> Iterator[Asked]:
+    """Reversals, each beside the same two parts under a connective that makes them true in all four worlds.
+
+    The change of world should matter to the first formula and not to the second. A count of true parts
+    changes alike for both.
+    """
+    reversals = islice(_reversed(drawer), _REVERSALS_TRIED * size)
+    for ((drawn,), up), (_, down) in zip(reversals, reversals, strict=False):
+        for other in drawer.exchanged(drawn):
+            if all(map(other.node.holds, (*up, *down))):
+                yield [drawn, other], up
+                yield [drawn, other], down
+                break
 
 
 def _remembered(discourse: Discourse, formulas: set[str]) -> Counter[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """The discourse study's opening answer: which rungs each learner reaches."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -16,10 +17,10 @@ from .instruments import classes, composition, interventions, tables
 from .ladder import FAILED, PASSED, PHRASES, Test
 
 QUESTION = "Does a model that sees only texts learn what the connectives mean?"
-RUNGS = {
+RUNGS: dict[str, Sequence[Test]] = {
     "1": [classes.TEST],
     "2": [tables.TEST],
-    "3": [composition.TIED, composition.REVERSED],
+    "3": composition.TESTS,
     "4": [interventions.TEST],
 }
 _TESTS = [test for own in RUNGS.values() for test in own]
@@ -38,7 +39,11 @@ def _rungs(numbers: list[str]) -> str:
 
 
 def _reached(results: Results, cell: Cell) -> str:
-    outcomes = {rung: {test.outcome(results, cell) for test in tests} for rung, tests in RUNGS.items()}
+    # Some languages have no items for one of a rung's tests.
+    outcomes = {
+        rung: {test.outcome(results, cell) for test in tests if test.gaps(results, cell)} or {FAILED}
+        for rung, tests in RUNGS.items()
+    }
     passed = [rung for rung, own in outcomes.items() if own == {PASSED}]
     ahead = [rung for rung, own in outcomes.items() if FAILED not in own and rung not in passed]
     first = classes.TEST.gaps(results, cell)
@@ -76,7 +81,8 @@ def _without_a_model(results: Results, cells: list[Cell]) -> str:
         (classes.TEST, "frequency"),
         (tables.TEST, "memory"),
         (composition.TIED, "weighted"),
-        (composition.REVERSED, "weighted"),
+        (composition.REVERSED, "parts"),
+        (composition.EXCHANGED, "parts"),
     ):
         if own := {
             c: seeds for c, seeds in each_cell(results, "all", f"{test.metric}_{name}").items() if c in cells

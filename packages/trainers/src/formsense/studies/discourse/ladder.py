@@ -22,6 +22,7 @@ PHRASES = {
     "counts": "token counts",
     "polarity": "the polarity count",
     "weighted": "the weighted count",
+    "parts": "the count of true parts",
     "memory": "template memory",
     "arbitrary": "arbitrary answers",
     "random": "a random direction",

@@ -21,6 +21,8 @@ TERMS = {
     "symbol stands under. The weights are fitted to right answers, which a model of texts is never given.",
     "template memory": "A baseline that counts how often a formula, with any synonyms, occurs in the "
     "training rows of a world. It is told each row’s world.",
+    "count of true parts": "A baseline that is told whether each of a formula’s two main parts is true, and "
+    "counts those that are. It treats AND and OR alike.",
     "tied worlds": "Two worlds with the same polarity count, of which just one makes a formula true.",
     "reversal": "A case in which making a symbol true helps a formula in one world and harms it in another.",
     "patch": "The replacement of one of a model’s inner vectors by that from another sentence.",
@@ -60,8 +62,8 @@ def methods(results: Results) -> tuple[str, str]:
         else "Each seed drew its own corpora and held-out forms.",
     )
     measures = sentences(
-        f"We read truth tables and scored up to {measure('items')} formulas of unseen forms in each of two "
-        f"tests, after a text had said each literal of a world {measure('repeats')} times.",
+        f"We read truth tables and scored up to {measure('items')} formulas of unseen forms in each of the "
+        f"tests of composition, after a text had said each literal of a world {measure('repeats')} times.",
         "interchange" in metrics
         and f"Interchange interventions {source('geiger2021')} replaced a whole vector or one "
         "direction of it, with "

@@ -17,48 +17,61 @@ TIED = Test(
     "Rung 3, tied worlds",
     f"{_MEANING}, in two worlds with the same polarity count.",
     ("control", "untrained", "polarity", "memory"),
-    ("weighted", "ideal"),
+    ("weighted", "parts", "ideal"),
 )
 REVERSED = Test(
     "reversed",
     "Rung 3, reversals",
     f"{_MEANING}, where one symbol helps it in one world and harms it in another.",
     ("control", "untrained", "weighted"),
+    ("polarity", "parts", "memory", "ideal"),
+)
+EXCHANGED = Test(
+    "exchanged",
+    "Rung 3, exchanges",
+    "How often a reversal matters more to its formula than to the same two parts under another connective, "
+    "which is true in both worlds.",
+    ("control", "untrained", "weighted", "parts"),
     ("polarity", "memory", "ideal"),
 )
+TESTS = TIED, REVERSED, EXCHANGED
 _TEXT = (
     "A formula’s form is its shape, whatever its symbols and whichever two-place connectives it has. Some "
     "forms were kept out of training. Each item is a formula of such a form in two worlds, and is right if "
     "the formula is more probable in the world where it is true. In the tied worlds the polarity count is no "
     "help, but the weighted count is. The reversals come in twos. Take “x and y, or else not x and z”. Where "
     "y is true and z false, it needs x to be true. Where z is true and y false, it needs x to be false. Any "
-    "count of symbols gets just one of the two right. A model passes this rung only if it passes both tests."
+    "count of symbols gets just one of the two right. A count of true parts gets both, so the exchanges ask "
+    "for more. Making one of two true parts false should matter if AND joins them, and not if OR does. A "
+    "model passes this rung only if it passes all three tests."
 )
 
 
 def measure(run: Run) -> Iterator[Measurement]:
-    for test in (TIED, REVERSED):
+    for test in TESTS:
         if items := questions(run, test.metric):
-            for ending, scores in scores_of(run, items, ("polarity", "weighted", "memory")).items():
+            for ending, scores in scores_of(run, items, ("polarity", "weighted", "parts", "memory")).items():
+                if test is EXCHANGED:
+                    scores = scores[:, ::2] - scores[:, 1::2]
                 yield Measurement(
                     None, "all", test.metric + ending, share_ahead(*scores.T), f"{len(items)} items"
                 )
 
 
 def compare(results: Results) -> Iterator[Comparison]:
-    for test in (TIED, REVERSED):
+    for test in TESTS:
         yield from test.compare(results, TESTED)
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    if tests := [test for test in (TIED, REVERSED) if each_cell(results, "all", test.metric)]:
+    if tests := [test for test in TESTS if each_cell(results, "all", test.metric)]:
         yield Block("Rung 3, composition", _TEXT, [test.plot(results) for test in tests])
     for test in tests:
         yield from test.table(results)
 
 
 def metrics(job: Job) -> list[Metric]:
-    return [*TIED.metrics(), *REVERSED.metrics()]
+    return [metric for test in TESTS for metric in test.metrics()]
 
 
-INSTRUMENT = Instrument("composition", 1, measure, compare, blocks, metrics=metrics)
+INSTRUMENT = Instrument("composition", 2, measure, compare, blocks, metrics=metrics)
