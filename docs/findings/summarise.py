@@ -1,4 +1,4 @@
-"""Writes the tables and figures of findings.md from finished study folders.
+"""Writes the tables and figures of the findings from finished study folders.
 
 python docs/findings/summarise.py out/attitude out/laptop out/full-size
 """

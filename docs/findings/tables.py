@@ -1,4 +1,4 @@
-"""Reading the tables of study folders, and writing those of findings.md."""
+"""Reading the tables of study folders, and writing those of the findings."""
 
 from pathlib import Path
 

@@ -4,17 +4,21 @@
 what takes minutes or needs a network.
 """
 
+import gzip
 import inspect
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from formsense.studies import load_study
 from formsense.studies.planning import make_plans
 
 ROOT = Path(__file__).parents[2]
@@ -100,3 +104,22 @@ def test_every_exported_name_documents_its_arguments_and_result(package):
                 or str(signature.return_annotation) == "None"
                 or "Returns" in value.__doc__
             ), value
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("docs/findings/*.toml")), ids=page_id)
+def test_the_findings_study_files_can_be_planned(path):
+    assert make_plans([str(path)], None, {"seeds": 1})[0].jobs
+
+
+@pytest.mark.parametrize(
+    "stored", [path.parent for path in ROOT.glob("docs/findings/*/runs.csv")], ids=page_id
+)
+def test_the_findings_tests_follow_from_their_measurements_and_study_file(stored, tmp_path):
+    shutil.copy(stored / "runs.csv", tmp_path)
+    for path in stored.glob("*.gz"):
+        (tmp_path / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+    found, columns = load_study(tmp_path), ["key", "effect", "low", "high", "p_adjusted", "status"]
+    written = pd.read_csv(stored / "comparisons.csv")
+    pd.testing.assert_frame_equal(found.comparisons[columns], written[columns], check_dtype=False)
+    (plan,) = make_plans([f"{stored}.toml"], None, {})
+    assert list(found.runs["run"]) == [job.run for job in plan.jobs]
