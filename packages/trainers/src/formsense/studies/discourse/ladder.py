@@ -44,7 +44,7 @@ class Test:
     @property
     def beside(self) -> list[str]:
         """The comparisons that are measured in the same run."""
-        return [name for name in (*self.must_beat, *self.also_shown) if name != "control"]
+        return [name for name in PHRASES if name in {*self.must_beat, *self.also_shown} - {"control"}]
 
     def metrics(self) -> Iterator[Metric]:
         groups, names = (

@@ -25,6 +25,8 @@ TERMS = {
     "counts those that are. It treats AND and OR alike.",
     "tied worlds": "Two worlds with the same polarity count, of which just one makes a formula true.",
     "reversal": "A case in which making a symbol true helps a formula in one world and harms it in another.",
+    "exchange": "A test in which making one of two true parts false should matter more if AND joins them "
+    "than if OR does.",
     "patch": "The replacement of one of a model’s inner vectors by that from another sentence.",
     "arbitrary answers": "A control for interventions, in which two unrelated tokens stand for the two "
     "answers.",

@@ -12,7 +12,7 @@ from ..plan import CELL, Cell
 from ..results import Results
 from .panels import COLOURS, COLUMN, GREY, MOST_CELLS, legend_below, tidy, wrapped
 
-_MARKERS, _HOLLOW = "os^D", "Ds^vP"
+_MARKERS, _HOLLOW = "os^D", "Ds^vP*"
 _MOST_LEVELS, _MOST_ROWS = 8, 24  # of one setting, and in all, in a large sweep's overview
 
 Row = tuple[str, Mapping[str, Sequence[float]]]  # a label, and the points of each series
