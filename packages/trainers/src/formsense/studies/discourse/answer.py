@@ -14,7 +14,7 @@ from ..report.text import cite_cells, each_cell, listed, sentences
 from ..results import Results, by_seed
 from .design import CONTROL, DESCRIPTIONS, EVALUATION
 from .instruments import classes, composition, interventions, tables
-from .ladder import FAILED, PASSED, PHRASES, Test
+from .ladder import FAILED, PASSED, PHRASES, UNMEASURED, Test
 
 QUESTION = "Does a model that sees only texts learn what the connectives mean?"
 RUNGS: dict[str, Sequence[Test]] = {
@@ -39,9 +39,8 @@ def _rungs(numbers: list[str]) -> str:
 
 
 def _reached(results: Results, cell: Cell) -> str:
-    # Some languages have no items for one of a rung's tests.
     outcomes = {
-        rung: {test.outcome(results, cell) for test in tests if test.gaps(results, cell)} or {FAILED}
+        rung: {test.outcome(results, cell) for test in tests} - {UNMEASURED} or {FAILED}
         for rung, tests in RUNGS.items()
     }
     passed = [rung for rung, own in outcomes.items() if own == {PASSED}]

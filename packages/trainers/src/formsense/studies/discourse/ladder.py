@@ -13,7 +13,7 @@ from ..report.text import each_cell, mean_of, spread
 from ..results import Results, by_seed
 from .design import CONTROL
 
-PASSED, UNCONFIRMED, FAILED = "passed", "unconfirmed", "failed"
+PASSED, UNCONFIRMED, FAILED, UNMEASURED = "passed", "unconfirmed", "failed", "unmeasured"
 PHRASES = {
     "control": "the model of the control corpus",
     "untrained": "the untrained model",
@@ -82,7 +82,9 @@ class Test:
     def outcome(self, results: Results, cell: Cell) -> str:
         """To pass is to beat every one of several things, which needs no correction for their number."""
         gaps = self.gaps(results, cell)
-        if not gaps or any(gap.mean() <= AS_WELL for gap in gaps.values()):
+        if not gaps:  # some languages have no items for a test
+            return UNMEASURED
+        if any(gap.mean() <= AS_WELL for gap in gaps.values()):
             return FAILED
         tests = (results.test(cell, f"{self.metric}:{name}") for name in self.must_beat)
         return PASSED if all(test and test.status == "significant" for test in tests) else UNCONFIRMED

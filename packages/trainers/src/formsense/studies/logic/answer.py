@@ -51,6 +51,8 @@ def answer(results: Results) -> Answer:
             "nothing distinguishes them. Draw no conclusion from this study before repeating it with other "
             "seeds."
         )
+    elif not probes and results.measurements["group"].isin(dict(counts)).any():
+        verdict = "This was not tested, since the measurements lack the probe’s p-values."
     elif not probes:
         verdict = "No two connectives of one kind occur, so there is nothing to tell apart."
     elif plan.settings.shared_corpus:
