@@ -1,7 +1,9 @@
-"""The tables behind the findings on contrafactives."""
+"""Writes the tables attitude-*.csv from a finished study folder: python docs/findings/attitude.py FOLDER"""
+
+import sys
+from pathlib import Path
 
 import pandas as pd
-from tables import RUN, by_run, write
 
 from formsense.probing import (
     Curve,
@@ -13,6 +15,7 @@ from formsense.probing import (
     steps_to_criterion,
 )
 
+RUN = ["study", "corpus", "model", "variant", "seed"]
 VERBS = ("factive", "contrafactive", "non-factive")
 # The cells whose gap between the two verbs is compared, by study, corpus and variant.
 CONTRASTS = {
@@ -45,7 +48,8 @@ def attitude_runs(rows: pd.DataFrame) -> pd.DataFrame:
             papers, leads = checkpoint_test(factive, contrafactive, rng=seed), (factive - contrafactive).abs()
             run |= {"factive_ahead": papers.wins, "contrafactive_ahead": papers.losses}
             found.append(run | {"checkpoint_p": papers.p_value, "median_lead": leads[leads > 0].median()})
-    tested = by_run(rows, {f"test_{verb}": (f"verb={verb}", "test_correct") for verb in VERBS})
+    tested = rows[rows["metric"] == "test_correct"].pivot_table("value", RUN, "group")
+    tested = pd.DataFrame({f"test_{verb}": tested[f"verb={verb}"] for verb in VERBS})
     return pd.DataFrame(found).merge(tested.reset_index())
 
 
@@ -103,8 +107,16 @@ def censored_equivalence(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found)
 
 
-def summarise(rows: pd.DataFrame, tests: pd.DataFrame) -> None:
+def write(table: pd.DataFrame, name: str) -> None:
+    table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, float_format="%.5g")
+
+
+if __name__ == "__main__":
+    rows, tests = (
+        pd.read_csv(Path(sys.argv[1], f"{name}.csv"), low_memory=False).fillna({"variant": ""})
+        for name in ("measurements", "comparisons")
+    )
     write(runs := attitude_runs(rows), "attitude-runs")
     write(attitude_clusters(rows), "attitude-clusters")
     write(attitude_contrasts(rows, runs), "attitude-contrasts")
-    write(pd.concat([tests, censored_equivalence(runs)]), "attitude-tests")
+    write(pd.concat([tests.drop(columns="family"), censored_equivalence(runs)]), "attitude-tests")
