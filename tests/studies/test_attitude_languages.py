@@ -4,19 +4,19 @@ import html
 
 import pandas as pd
 import pytest
+from tests.made_up_results import made_up
 
 from formsense.attitude_corpora import AttitudeConfig
 from formsense.studies import write_report
 from formsense.studies.attitude.answer import answer as attitude_answer
 from formsense.studies.attitude.languages import is_exact_null
 from formsense.studies.attitude.study import STUDY as ATTITUDE
-from formsense.studies.folder import add_plans, read_plans, result_path
+from formsense.studies.folder import add_plans, read_plans
 from formsense.studies.planning import make_plans
 from formsense.studies.report.sections import in_words
 from formsense.studies.tables import write_tables
 from formsense.studies.worker import do_job
 from formsense.trainers.errors import TrainerError
-from formsense.trainers.files import write_json
 
 ODD = r"=<b>$\x$"
 STUDY = f"""
@@ -73,11 +73,10 @@ def test_doubt_goes_from_a_settings_file_to_a_report(tmp_path):
     assert curves.groupby(["variant", "seed"]).size().tolist() == [3] * 4
 
 
-def made_up(out, learned, extra=lambda job: [], **overrides):
+def learned_at(out, learned, extra=lambda job: [], **overrides):
     """A study whose verbs are learned at the given steps."""
-    (plan,) = make_plans(["attitude"], None, overrides)
-    add_plans(out, [plan])
-    for job in plan.jobs:
+
+    def rows_of(job):
         rows = [
             (step, group, "correct", min(1.0, step / (at + 20 * job.seed)))
             for verb, at in learned.items()
@@ -86,8 +85,9 @@ def made_up(out, learned, extra=lambda job: [], **overrides):
         ]
         rows += [(None, f"verb={verb}", "share", 1 / len(learned)) for verb in learned]
         rows += [(step, g, "correct", 1.0) for g in ("label=true", "clause=matching") for step in (0, 20)]
-        write_json(result_path(out, job), {"run": {}, "measurements": [[*r, ""] for r in rows + extra(job)]})
-    return write_tables(out, read_plans(out))[0]
+        return rows + extra(job)
+
+    return made_up(out, "attitude", rows_of, **overrides)
 
 
 def answer_of(results):
@@ -101,7 +101,7 @@ def blocks_of(results):
 def test_comprehension_is_tested_by_spelling_and_not_held_against_the_paper(tmp_path):
     settings = {"corpus.task": "comprehension", "corpus.spelling": ["polarity", "substitution"]}
     baseline = [(None, "all", "verb_only_baseline", 0.5)]
-    tables = made_up(tmp_path, {"factive": 400, "contrafactive": 600}, lambda job: baseline, **settings)
+    tables = learned_at(tmp_path, {"factive": 400, "contrafactive": 600}, lambda job: baseline, **settings)
     answer = answer_of(tables)
     assert answer.startswith("Yes, it took longer on equal_balanced, spelling=polarity and")
     assert answer.count("The gap is +200.0 steps") == 2
@@ -114,7 +114,7 @@ def test_comprehension_is_tested_by_spelling_and_not_held_against_the_paper(tmp_
 
 def test_another_verb_does_not_weaken_the_main_test(tmp_path):
     learned = {"factive": 400, "contrafactive": 600, "doubt": 200}
-    tables = made_up(tmp_path, learned, **{"corpus.verbs": DOUBT})
+    tables = learned_at(tmp_path, learned, **{"corpus.verbs": DOUBT})
     assert tables.comparisons["p_adjusted"].iloc[0] == pytest.approx(2 / 2**8)
     assert "For doubt against factive, it was learned sooner." in answer_of(tables) and "−200.0" in answer_of(
         tables
@@ -142,7 +142,7 @@ def test_another_verb_does_not_weaken_the_main_test(tmp_path):
     ],
 )
 def test_verbs_are_found_by_their_meaning(tmp_path, verbs, learned, said):
-    tables = made_up(tmp_path, learned, **{"corpus.verbs": verbs, "corpus.names": "equal_t-medium"})
+    tables = learned_at(tmp_path, learned, **{"corpus.verbs": verbs, "corpus.names": "equal_t-medium"})
     answer, blocks = answer_of(tables), blocks_of(tables)
     assert said in answer and ("cannot say" in answer) == ("know" not in verbs)
     assert ("mirror images" in blocks[1].text) == ("know" in verbs)
@@ -161,7 +161,7 @@ def test_the_papers_test_is_counted_each_way_on_the_exact_null(tmp_path, setting
         share, p = [(0.9, 0.01), (0.8, 0.02), (0.1, 0.001), (0.6, 0.4)][min(job.seed, 3)]
         return [(None, "f>c", "advantage", share), (None, "f>c", "checkpoint_p", p)]
 
-    tables = made_up(tmp_path, {"factive": 400, "contrafactive": 400}, extra, **settings)
+    tables = learned_at(tmp_path, {"factive": 400, "contrafactive": 400}, extra, **settings)
     assert ("3 of 8 runs, 2 for the factive and 1 for the contrafactive" in answer_of(tables)) == null
     if null:
         (block,) = [block for block in blocks_of(tables) if "no difference" in block.title]

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from tests.made_up_results import made_up
 
 from formsense.logic_corpora import LogicConfig, build, minimal_pairs
 from formsense.studies import run_study
-from formsense.studies.folder import add_plans, read_plans, result_path
+from formsense.studies.folder import read_plans
 from formsense.studies.logic.study import STUDY as LOGIC
 from formsense.studies.planning import make_plans
 from formsense.studies.report.sections import in_words
@@ -15,7 +16,6 @@ from formsense.trainers.analysis.opening import Opened
 from formsense.trainers.analysis.pairs import encode_pairs, judge
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.data.vocabulary import run_tokenizer
-from formsense.trainers.files import write_json
 from formsense.trainers.models import build_model
 
 STUDY = """
@@ -98,12 +98,9 @@ def test_untrained_models_score_chance_on_the_pairs(name, tmp_path):
 def test_the_control_does_not_fail_on_connectives_that_differ_in_frequency(tmp_path):
     def answer(synonyms):
         settings = {"corpus.connectives": {"XOR": {}, "NAND": {"synonyms": synonyms}}}
-        (plan,), out = make_plans(["logic"], None, settings), tmp_path / str(synonyms)
-        add_plans(out, [plan])
-        rows = [[None, "nand-xor", "accuracy", 1.0, ""], [None, "nand-xor", "p_value", 0.008, ""]]
-        for job in plan.jobs:
-            write_json(result_path(out, job), {"run": {}, "measurements": rows})
-        return in_words(LOGIC.answer(*write_tables(out, read_plans(out))))
+        rows = [(None, "nand-xor", "accuracy", 1.0), (None, "nand-xor", "p_value", 0.008)]
+        results = made_up(tmp_path / str(synonyms), "logic", lambda job: rows, **settings)
+        return in_words(LOGIC.answer(results))
 
     assert answer(5).startswith("The control failed: NAND and XOR came apart")
     assert "frequency alone may set them apart" in answer(4)
