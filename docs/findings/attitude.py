@@ -108,7 +108,8 @@ def censored_equivalence(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def write(table: pd.DataFrame, name: str) -> None:
-    table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, float_format="%.5g")
+    path = Path(__file__).with_name(f"{name}.csv")
+    table.to_csv(path, index=False, float_format="%.5g", lineterminator="\n")
 
 
 if __name__ == "__main__":
