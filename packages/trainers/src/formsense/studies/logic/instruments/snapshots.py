@@ -41,6 +41,8 @@ def blocks(results: Results) -> Iterator[Block]:
             f"The probe and the pairs at each evaluation: the mean over {seeds_phrase(own)}, and their range."
         )
         panels, note = cell_panels(results, own)
+        if any(rows.groupby("seed")["step"].max().nunique() > 1 for _, rows in panels):
+            text += " Once the first run has stopped, each of the others goes on as a thin line."
         groups = sorted(own["group"].unique(), key=lambda name: name in PAIR_KINDS)
         drawn = plots(panels, lambda ax, rows: _tracked(ax, rows, groups))
         yield Block("Over training", f"{text} {note}".strip(), drawn)
@@ -48,13 +50,17 @@ def blocks(results: Results) -> Iterator[Block]:
 
 def _tracked(ax: Any, rows: pd.DataFrame, groups: list[str]) -> None:
     """Drawn here, since a measure has to keep its colour in the panels that lack some of the others."""
+    shortest = rows.groupby("seed")["step"].max().min()  # past it, a mean would jump whenever a run ends
     for index, group in enumerate(groups):
         if len(points := rows[rows["group"] == group]):
-            curve = points.groupby("step")["value"].agg(["mean", "min", "max"])
+            curve = points[points["step"] <= shortest].groupby("step")["value"].agg(["mean", "min", "max"])
             colour, dash = COLOURS[index % len(COLOURS)], "--" if group in PAIR_KINDS else "-"
             label = PAIR_KINDS.get(group) or f"Probe: {title(group)}"
             ax.plot(curve.index, curve["mean"], color=colour, ls=dash, lw=1.5, label=label)
             ax.fill_between(curve.index, curve["min"], curve["max"], color=colour, alpha=0.15, lw=0)
+            for _, run in points[points["step"] >= shortest].sort_values("step").groupby("seed"):
+                if len(run) > 1:
+                    ax.plot(run["step"], run["value"], color=colour, ls=dash, lw=0.6)
     ax.axhline(0.5, color=GREY, ls=":", lw=1, label="chance")
     ax.set(xlabel="Training step", ylabel="Accuracy", ylim=(0, 1.03))
     ax.legend()
