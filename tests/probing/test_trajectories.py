@@ -19,6 +19,7 @@ from formsense.probing import (
     steps_to_criterion,
 )
 from formsense.probing.significance import clusters
+from formsense.probing.summaries import curve_summary
 
 quiet = pytest.mark.filterwarnings("ignore::formsense.probing.TooFewSeedsWarning")
 
@@ -89,11 +90,24 @@ def test_curves_that_differ_only_by_rounding_have_no_cluster():
     assert (result.clusters, result.p_value) == ((), 1)
 
 
-def test_unequal_runs_are_compared_up_to_the_shortest():
+def test_the_cluster_test_holds_a_run_that_has_ended():
     a, b = np.random.default_rng(0).normal(size=(2, 8, 20)) + np.array([1.5, 0])[:, None, None]
-    ragged = cluster_test([row[: 12 + i] for i, row in enumerate(a)], pd.DataFrame(b))
+    short = [row[: 12 + i] for i, row in enumerate(a)]
+    padded = [np.pad(row, (0, 20 - len(row)), mode="edge") for row in short]
+    ragged = cluster_test(short, pd.DataFrame(b))
     assert ragged.clusters
-    assert ragged == cluster_test(a[:, :12], b[:, :12])
+    assert ragged == cluster_test(padded, b)
+
+
+def test_the_cluster_test_takes_runs_that_end_between_checkpoints():
+    a = [Curve([10, 20, 30, 34 + seed], [0.5, 0.7, 0.9, 0.9]) for seed in range(6)]
+    b = [Curve([4 + seed], [0.5]) for seed in range(3)] + [Curve([10, 13], [0.5, 0.2])] * 3
+    result = cluster_test(a, b)
+    assert result.steps == (10, 20, 30, 39)
+    # b stays at a mean of 0.35, so the gaps are 0.35, 0.55 and 0.55. Only 2 of 64 sign flips match that.
+    (cluster,) = result.clusters
+    assert (cluster.first_step, cluster.last_step, cluster.p_value) == (20, 39, 2 / 64)
+    assert cluster.effect == pytest.approx(1.45 / 3)
 
 
 def test_steps_to_criterion_keeps_every_run():
@@ -121,11 +135,25 @@ def test_censored_runs_are_compared_only_as_far_as_both_sides_are_known():
 
 
 @quiet
-def test_area_is_the_mean_height_over_the_common_steps():
+def test_area_is_the_mean_height_up_to_the_end_of_the_longest_run():
     runs = [Curve([0, 10, 40], [0, 1, 1]), Curve([0, 20], [0, 1]), Curve([0, 40], [0, 1])]
-    assert area_under_curve(runs) == pytest.approx([0.75, 0.5, 0.25])
+    # A triangle and then a rectangle: 5 + 30, 10 + 20 and 20 + 0, out of 40.
+    assert area_under_curve(runs) == pytest.approx([0.875, 0.75, 0.5])
     result = area_test(runs[:1], runs[1:], paired=False)
-    assert (result.effect, result.first_step, result.last_step) == pytest.approx((0.375, 0, 20))
+    assert (result.effect, result.first_step, result.last_step) == pytest.approx((0.25, 0, 40))
+    assert (result.held_a, result.held_b) == (0, 1)
+
+
+@quiet
+def test_a_side_that_stops_before_it_learns_is_not_equivalent_to_one_that_learns():
+    learns = {seed: [0, 0, 0.4, 0.8, 0.8 + seed / 100] for seed in range(6)}
+    stops = {seed: [0, 0] for seed in range(6)}
+    result = compare_curves(tidy({"a": learns, "b": stops}), "a", "b", criterion=0, area_margin=0.05)
+    assert result.area.effect == pytest.approx((0.4 + 0.8 + 0.825 / 2) / 4)
+    assert result.cluster.significant
+    assert not result.area_equivalence.equivalent
+    said = curve_summary(result)
+    assert "The area covers steps 0 to 4.\nEnded before step 4: 0 of A, 6 of B." in said
 
 
 @pytest.mark.parametrize(
@@ -136,12 +164,12 @@ def test_area_is_the_mean_height_over_the_common_steps():
         (lambda: cluster_test([[1, 2]], [[1, 2]]), "at least 2 seeds"),
         (lambda: cluster_test([[1]] * 3, [[1]] * 2), "a has 3 and b has 2"),
         (
-            lambda: cluster_test([Curve([0, 2, 4], [1, 2, 3])] * 2, [Curve([0, 3, 5], [1, 2, 3])] * 2),
-            "share only 1",
+            lambda: cluster_test([Curve([0, 2, 4], [1, 2, 3])] * 2, [Curve([1, 3, 4, 5, 6], range(5))] * 2),
+            "Up to step 4, the runs share only 1",
         ),
         (lambda: criterion_test([[1, 2, 3]], [[1, 2, 3]], steps=[0, 1]), "3 values but 2 steps"),
         (lambda: Curve([0, 2, 2], [1, 2, 3]), "must increase"),
-        (lambda: area_under_curve([[1], [1, 2]]), "all runs cover"),
+        (lambda: area_under_curve([[1], [2]]), "needs a range of steps"),
         (lambda: area_test([], [[1, 2]]), "no runs"),
     ],
 )

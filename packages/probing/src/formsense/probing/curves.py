@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -69,15 +68,25 @@ def both_sides(a: Runs, b: Runs, steps: ArrayLike | None, paired: bool) -> tuple
 
 
 def on_shared_steps(curves: Sequence[Curve]) -> tuple[Floats, Floats]:
-    """The steps that every run has, and a runs x steps array of the values there."""
-    steps = reduce(lambda x, y: np.intersect1d(x, y, assume_unique=True), (curve.steps for curve in curves))
-    fewest = min(len(curve.steps) for curve in curves)
-    if 2 * len(steps) < fewest:
+    """The steps at which every run was evaluated or had ended, and a runs x steps array of the values there.
+
+    A run that has ended holds its last value. Nothing is interpolated: if the two sides were evaluated at
+    different steps, the error of doing so would be alike in every seed, and would pass for a difference.
+    """
+    steps = np.unique(np.concatenate([curve.steps for curve in curves]))
+    for curve in curves:
+        steps = steps[np.isin(steps, curve.steps) | (steps > curve.steps[-1])]
+    # Steps after a run has ended must not make up for an early stretch in which little can be compared.
+    first_end = min(curve.steps[-1] for curve in curves)
+    shared = np.count_nonzero(steps <= first_end)
+    fewest = min(np.count_nonzero(curve.steps <= first_end) for curve in curves)
+    if 2 * shared < fewest:
         raise ProbingError(
-            f"The runs share only {len(steps)} steps, though the shortest has {fewest}. "
+            f"Up to step {first_end:g}, the runs share only {shared} steps, and each has {fewest} or more. "
             "Evaluate all runs at the same steps, or interpolate them onto common steps first."
         )
-    return steps, np.array([curve.values[np.searchsorted(curve.steps, steps)] for curve in curves])
+    values = [curve.values[np.searchsorted(curve.steps, steps, side="right") - 1] for curve in curves]
+    return steps, np.array(values)
 
 
 def need_columns(table: pd.DataFrame, names: Iterable[str]) -> None:

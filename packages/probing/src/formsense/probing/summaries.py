@@ -48,6 +48,11 @@ def curve_summary(result: CurveComparison) -> str:
             f"Never reached the criterion (censored): {speed.censored_a} of A, {speed.censored_b} of B."
         )
     lines.append(f"The area covers steps {_number(area.first_step)} to {_number(area.last_step)}.")
+    if area.held_a or area.held_b:
+        lines.append(
+            f"Ended before step {_number(area.last_step)}: {area.held_a} of A, {area.held_b} of B. "
+            "In the area and the cluster test, these runs hold their last value."
+        )
     for name, equivalence in (("Steps", result.criterion_equivalence), ("Area", result.area_equivalence)):
         if equivalence:
             lines.append(_equivalence(name, equivalence))

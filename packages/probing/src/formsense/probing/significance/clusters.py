@@ -75,7 +75,9 @@ def cluster_test(
     resamples: int = 9_999,
     rng: Rng = 0,
 ) -> ClusterTest:
-    """Do two sets of curves (seeds x steps) differ anywhere, up to the end of the shortest run?
+    """Do two sets of curves (seeds x steps) differ anywhere, up to the end of the longest run?
+
+    A run that has ended holds its last value. A step counts if every run still going was evaluated at it.
 
     A cluster is a stretch of checkpoints whose t-tests all have p < `threshold` and the same sign, and its
     mass is the sum of t². Whole curves are rearranged, so checkpoints may depend on each other in any way.

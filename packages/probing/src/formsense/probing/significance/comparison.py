@@ -49,7 +49,8 @@ def compare_curves(
     """Compare groups `a` and `b` of a table with the columns run, group, step and value.
 
     Runs of the same name are paired, unless `paired=False`. `criterion` defaults to 0.99 for values between 0
-    and 1. A margin adds an equivalence test of that measure.
+    and 1. A margin adds an equivalence test of that measure. The area and the cluster test go on to the last
+    step of the longest run, and a run that has ended holds its last value.
 
     - `table`: a data frame, such as `read_curves` gives.
     - `paired`: whether the two sides come from the same seeds, in the same order.

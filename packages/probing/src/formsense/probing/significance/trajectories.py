@@ -35,10 +35,15 @@ class CriterionComparison(Comparison):
 
 @dataclass(frozen=True, kw_only=True)
 class AreaComparison(Comparison):
-    """`a` and `b` are the curves' mean heights between `first_step` and `last_step`."""
+    """`a` and `b` are the curves' mean heights between `first_step` and `last_step`.
+
+    `held_a` and `held_b` count the runs that ended before `last_step`, and so hold their last value.
+    """
 
     first_step: float
     last_step: float
+    held_a: int
+    held_b: int
 
 
 def steps_to_criterion(
@@ -115,7 +120,10 @@ def criterion_test(
 
 
 def area_under_curve(runs: Runs, *, steps: ArrayLike | None = None) -> Floats:
-    """Each run's area over the range of steps that all runs cover, divided by that range: its mean height.
+    """Each run's area over the whole of training, divided by that range of steps: its mean height.
+
+    The range is from the step by which every run has a value to the last step of the longest run. A run that
+    has ended holds its last value.
 
     - `runs`: curves, as seeds x steps or as a list of `Curve`.
     - `steps`: the training step of each column. By default the columns count from 0.
@@ -136,7 +144,9 @@ def area_test(
     resamples: int = 99_999,
     rng: Rng = 0,
 ) -> AreaComparison:
-    """Compare the area under the curve across seeds, over the steps that every run of both sides covers.
+    """Compare the area under the curve across seeds, up to the last step of the longest run of either side.
+
+    The area starts at the step by which every run has a value. A run that has ended holds its last value.
 
     - `a`, `b`: each side's curves, as seeds x steps or as a list of `Curve`.
     - `steps`: the training step of each column. By default the columns count from 0.
@@ -146,13 +156,20 @@ def area_test(
     - `resamples`: how many rearrangements are drawn, where there are too many to try them all.
     - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
 
-    Returns a `Comparison`, with the `first_step` and `last_step` of the area.
+    Returns a `Comparison`, with the `first_step` and `last_step` of the area, and the numbers of runs that
+    ended before that in `held_a` and `held_b`.
     """
     level = checks.corrected_level(alpha, comparisons)
     first, second = both_sides(a, b, steps, paired)
     areas, start, end = _areas([*first, *second])
     result = compare(areas[: len(first)], areas[len(first) :], paired, level, resamples, rng)
-    return AreaComparison(**vars(result), first_step=start, last_step=end)
+    return AreaComparison(
+        **vars(result),
+        first_step=start,
+        last_step=end,
+        held_a=sum(1 for curve in first if curve.steps[-1] < end),
+        held_b=sum(1 for curve in second if curve.steps[-1] < end),
+    )
 
 
 def _first_steps(curves: list[Curve], criterion: float, below: bool, sustain: int) -> StepsToCriterion:
@@ -173,14 +190,14 @@ def _first_steps(curves: list[Curve], criterion: float, below: bool, sustain: in
 
 def _areas(curves: list[Curve]) -> tuple[Floats, float, float]:
     start = float(max(curve.steps[0] for curve in curves))
-    end = float(min(curve.steps[-1] for curve in curves))
+    end = float(max(curve.steps[-1] for curve in curves))
     if end <= start:
         raise ProbingError(
-            f"An area needs a range of steps that all runs cover, but one run starts at step {start:g} "
-            f"and one ends at step {end:g}."
+            f"An area needs a range of steps, but one run starts at step {start:g} and none goes on after it."
         )
     areas = []
     for curve in curves:
         steps = np.concatenate([[start], curve.steps[(curve.steps > start) & (curve.steps < end)], [end]])
-        areas.append(np.trapezoid(np.interp(steps, curve.steps, curve.values), steps))
+        heights = np.interp(steps, curve.steps, curve.values, right=curve.values[-1])
+        areas.append(np.trapezoid(heights, steps))
     return np.array(areas) / (end - start), start, end

@@ -101,7 +101,9 @@ def _tests(
             unseen = f"A kind of seed rarer than {equal.unseen_share:.0%} may have been missed."
             note += f" {equal.caveat or unseen}"
         yield "equivalence", equal, {"note": note, "doubt": "fragile" if equal.caveat else None}
-    yield "area", area_test(a, b, **family_of(size)), {}
+    area = area_test(a, b, **family_of(size))
+    held = f"{area.held_a} of {len(a)} runs end before step {area.last_step:,.0f}, and hold their last value."
+    yield "area", area, {"note": held} if area.held_a else {}
     # A search can leave seeds evaluated at different steps, with no curve in common to test.
     if len(a) > 1 and len({curve.steps[1] for curve in a}) == 1:
         yield "cluster", cluster_test(a, b, **family_of(size, 9_999)), {}
