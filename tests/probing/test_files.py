@@ -138,7 +138,7 @@ def test_a_file_cannot_count_twice(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("c.txt", "\ufeff# English\r\ncontrast: but même  # two\r\n\r\ncause : because, so,\r\n"),
+        ("c.txt", "\ufeff# English\r\ncontrast: but même\r\n\r\ncause : because, so,\r\n"),
         ("c.csv", "token,class\nbut,contrast\nbecause,cause\nmême,Contrast\nso,cause\n"),
         (
             "c.CSV",
@@ -162,10 +162,34 @@ def test_tokens_that_look_like_something_else_stay_text(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("edge: . # ||", [".", "#", "||"]),
+        ("edge: # $", ["#", "$"]),
+        ("edge: <s> #", ["<s>", "#"]),
+        ("edge: <s>, #, pause", ["<s>", "#", "pause"]),
+        ("edge: <s> ; # ; pause", ["<s>", "#", "pause"]),
+        ("edge: pause, #", ["pause", "#"]),
+        ("edge: #p t# ##", ["#p", "t#", "##"]),
+    ],
+)
+def test_a_hash_that_can_only_be_a_token_is_kept(tmp_path, line, words):
+    comments = "#\n#stops\n#stops:\n  ## note: three\n# nasal: m n\n"
+    (path,) = write(tmp_path, {"c.txt": f"{comments}stop: p t k\n{line}\n"})
+    assert read_classes(path) == {"stop": ["p", "t", "k"], "edge": words}
+
+
+@pytest.mark.parametrize(
     ("name", "text", "message"),
     [
         ("c.txt", "a: x y\nb: z x", "line 2: 'x' is already in class 'a'"),
         ("c.txt", "a: x y\nz w", "line 2: expected 'class: word"),
+        ("c.txt", "a: x y\nb: z # w", "line 2: the # .* For a token, put commas .* For a comment, move"),
+        ("c.txt", "a: x y\nb: z, w  # two, so far", "line 2: the # .* could be a token"),
+        ("c.txt", "a: x y\nb: + -\t# signs", "line 2: the # .* could be a token"),
+        ("c.txt", "a: x y\nb # such as: + -", "line 2: the # .* could be a token"),
+        ("c.txt", "a: x y\nb: z w\n#tags: #p #q", "line 3: .* a comment, or a class named '#tags'"),
+        ("c.txt", "a: x y\nb: z w\n# : p q", "line 3: .* a comment, or a class named '#'"),
         ("c.txt", "a: x y", "at least 2 classes"),
         ("c.csv", "but,contrast\nso,cause", "no header row with the columns 'token' and 'class'"),
         ("c.csv", "token,class\nbut,\n", "line 2: the class is empty"),

@@ -95,15 +95,39 @@ def _from_table(path: Path) -> Iterator[Entry]:
 
 def _from_lines(path: Path) -> Iterator[Entry]:
     for number, line in enumerate(files.read_text(path).split("\n"), start=1):
-        line = re.sub(r"(^|\s)#(\s.*)?$", "", line).strip()  # a comment, but not a piece such as ##ing
-        if not line or line.startswith("#"):
+        line, place = line.strip(), f"{path}, line {number}"
+        if not line or _is_comment(line, place):
             continue
         name, _, rest = line.partition(":")
         words = [
             word.strip() for word in (re.split("[,;]", rest) if re.search("[,;]", rest) else rest.split())
         ]
         if not any(words):
-            raise ProbingError(
-                f"{path}, line {number}: expected 'class: word word ...' or a # comment, not {line[:60]!r}."
-            )
-        yield from ((f"{path}, line {number}", name.strip(), word) for word in words if word)
+            raise ProbingError(f"{place}: expected 'class: word word ...' or a # comment, not {line[:60]!r}.")
+        _refuse_doubtful_hash(line, place)
+        yield from ((place, name.strip(), word) for word in words if word)
+
+
+def _is_comment(line: str, place: str) -> bool:
+    if not line.startswith("#"):
+        return False
+    name, _, words = line.partition(":")
+    if words and not re.match(r"#+\s+\S", name):
+        raise ProbingError(
+            f"{place}: {line[:60]!r} could be a comment, or a class named {name.strip()!r}. For a comment, "
+            "write '# ' and then words, as in '# old: a b'. For a class, give it a name that does not start "
+            "with #."
+        )
+    return True
+
+
+def _refuse_doubtful_hash(line: str, place: str) -> None:
+    """A lone # is surely a token only if it ends its entry or the line, or if all the entries are signs."""
+    name, _, words = line.partition(":")
+    only_signs = not any(character.isalnum() for character in words)
+    if re.search(r"\s#\s+[^\s,;]", name if only_signs else line):
+        raise ProbingError(
+            f"{place}: the # in {line[:60]!r} could be a token, or the start of a comment. For a token, put "
+            "commas between the entries, as in 'edge: a, #, b', or use a .csv file. For a comment, move it "
+            "to a line of its own that starts with '# '."
+        )
