@@ -87,7 +87,7 @@ def made_up(out, scores, searched=range(8), **overrides):
             result_path(out, job),
             {"run": {}, "instruments": versions, "measurements": [[*row, "", ""] for row in rows]},
         )
-    return in_words(STUDY.answer(write_tables(out, [plan])[0])).splitlines()[0]
+    return in_words(STUDY.answer(write_tables(out, [plan])[0]))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,13 @@ def made_up(out, scores, searched=range(8), **overrides):
     ],
 )
 def test_a_rung_is_passed_only_against_all_its_controls(scores, more, verdict, tmp_path):
-    assert made_up(tmp_path, scores, **more) == f"On “truthful”, the model {verdict}."
+    assert made_up(tmp_path, scores, **more).splitlines()[0] == f"On “truthful”, the model {verdict}."
+
+
+@pytest.mark.parametrize(("exchanged", "warned"), [(0.7, True), (0.5, False)])
+def test_a_pass_on_rung_3_comes_with_what_it_does_not_show(exchanged, warned, tmp_path):
+    said = made_up(tmp_path, {"tied": 0.9, "reversed": 0.7, "exchanged": exchanged})
+    assert ("Passing rung 3 does not show" in " ".join(said.split())) == warned
 
 
 def test_the_interventions_get_a_map_with_its_controls(tmp_path):

@@ -38,11 +38,15 @@ def _rungs(numbers: list[str]) -> str:
     return f"rung{'s' if len(numbers) > 1 else ''} {listed(numbers)}"
 
 
-def _reached(results: Results, cell: Cell) -> str:
-    outcomes = {
+def _outcomes(results: Results, cell: Cell) -> dict[str, set[str]]:
+    return {
         rung: {test.outcome(results, cell) for test in tests} - {UNMEASURED} or {FAILED}
         for rung, tests in RUNGS.items()
     }
+
+
+def _reached(results: Results, cell: Cell) -> str:
+    outcomes = _outcomes(results, cell)
     passed = [rung for rung, own in outcomes.items() if own == {PASSED}]
     ahead = [rung for rung, own in outcomes.items() if FAILED not in own and rung not in passed]
     first = classes.TEST.gaps(results, cell)
@@ -97,6 +101,7 @@ def answer(results: Results) -> Answer:
     progress = each_cell(results, "test", "progress")
     way = progress and cite_cells(results, "Share of the way to the ideal loss", progress, ".0%")
     unconfirmed = any("not confirmed" in _reached(results, cell) for cell in (*alone, *taught))
+    ahead_on_3 = any(FAILED not in _outcomes(results, cell)["3"] for cell in alone)
     points = {
         "The rungs": _LADDER,
         "Result": alone and f"From form alone, the model scores {_scores(results, alone)}.",
@@ -106,6 +111,7 @@ def answer(results: Results) -> Answer:
         "Positive control": taught and f"{_told(results, taught)} It scores {_scores(results, taught)}.",
         "Without a model": _without_a_model(results, alone or taught),
         "Caution": sentences(
+            ahead_on_3 and composition.LIMIT,
             progress
             and f"The model’s loss is {way} of the way from that of a learner that ignores context to the "
             "ideal one. The further it is from 100%, the less a failure says.",

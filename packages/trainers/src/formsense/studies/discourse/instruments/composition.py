@@ -35,6 +35,11 @@ EXCHANGED = Test(
     ("polarity", "memory", "ideal"),
 )
 TESTS = TIED, REVERSED, EXCHANGED
+LIMIT = (
+    "Passing rung 3 does not show that a model works out a formula from its parts. With AND, OR and NOT, "
+    "its tests are also passed by adding up weights for short runs of tokens, and by counting true parts "
+    "with a little more weight under AND. Neither is among this study’s baselines."
+)
 _TEXT = (
     "A formula’s form is its shape, whatever its symbols and whichever two-place connectives it has. Some "
     "forms were kept out of training. Each item is a formula of such a form in two worlds, and is right if "
@@ -43,7 +48,7 @@ _TEXT = (
     "y is true and z false, it needs x to be true. Where z is true and y false, it needs x to be false. Any "
     "count of symbols gets just one of the two right. A count of true parts gets both, so the exchanges ask "
     "for more. Making one of two true parts false should matter if AND joins them, and not if OR does. A "
-    "model passes this rung only if it passes all three tests."
+    f"model passes this rung only if it passes all three tests. {LIMIT}"
 )
 
 
