@@ -163,7 +163,7 @@ class TrainConfig(Settings):
         elif not (names["model"].endswith(".json") and isinstance(content, dict)):
             raise ValueError("transformers_config follows from model: give the path of a config.json there")
         if names["model"] not in MODELS:
-            defaults |= model_types.describe(names["model"], content)
+            defaults |= model_types.describe(names["model"], content, given.get("embedding"))
         if given.get("max_steps"):
             defaults.pop("max_epochs", None)
         if given.get("architecture", defaults["architecture"]) != defaults["architecture"]:

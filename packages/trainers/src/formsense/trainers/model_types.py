@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,12 @@ _SIZES = {
 }
 # Widths that follow the model's own, unless a config.json says otherwise.
 _SAME_WIDTH = ("embedding_size", "word_embed_proj_dim")
+# Sizes that follow the width of one attention head.
+_HEAD_WIDTH = ("head_dim", "rotary_dim", "query_pre_attn_scalar")
+# Lists with an entry for each layer, which a configuration does not work out again by itself.
+_PER_LAYER = ("attention_window", "layers_block_type", "mlp_layer_types", "no_rope_layers")
+# How the dropout rates of classifiers begin. A language model is built without those.
+_CLASSIFIERS = ("classifier_", "summary_", "pooler_", "qa_", "seq_classif_")
 # What a config.json says of saved weights, or of code to fetch. Neither concerns a model trained afresh.
 _OF_A_CHECKPOINT = {
     *("_name_or_path", "architectures", "auto_map", "dtype", "torch_dtype", "quantization_config"),
@@ -53,7 +61,16 @@ def with_file_read(training: Mapping[str, Any], beside: Path = Path()) -> dict[s
         raise TrainerError(f"model: {path} has no model_type, so it is not a transformers config.")
     name = path.resolve().parent.name if path.name == "config.json" else path.stem
     kept = {key: value for key, value in content.items() if key not in _OF_A_CHECKPOINT and key[:1] != "_"}
+    if "dropout" in training:
+        kept |= _evened_rates(kept, training["dropout"])
     return {**training, "model": f"{name.lower()}.json", "transformers_config": kept}
+
+
+def _evened_rates(content: Mapping[str, Any], dropout: Any) -> dict[str, float]:
+    """A run that leaves a file's rates alone records the largest, so asking for just that must show here."""
+    rates = dropout_rates(make_config(content))
+    largest = max(rates.values(), default=0)
+    return {key: largest for key, rate in rates.items() if rate < largest == dropout}
 
 
 def is_known(model_type: str) -> bool:
@@ -62,7 +79,7 @@ def is_known(model_type: str) -> bool:
     return model_type in CONFIG_MAPPING and not model_type.startswith("formsense")
 
 
-def _make(content: Mapping[str, Any]) -> Any:
+def make_config(content: Mapping[str, Any]) -> Any:
     from transformers import AutoConfig
 
     if not is_known(str(content.get("model_type"))):
@@ -80,11 +97,13 @@ def _key(config: Any, names: tuple[str, ...]) -> str | None:
     return next((k for name in names if (k := config.attribute_map.get(name, name)) in vars(config)), None)
 
 
-def _dropouts(config: Any) -> dict[str, float]:
+def dropout_rates(config: Any, *, classifiers: bool = False) -> dict[str, float]:
     return {
         key: value
         for key, value in vars(config).items()
-        if ("dropout" in key or key.endswith("pdrop")) and type(value) in (int, float)
+        if ("dropout" in key or key.endswith("pdrop"))
+        and type(value) in (int, float)
+        and (classifiers or not key.startswith(_CLASSIFIERS))
     }
 
 
@@ -95,19 +114,36 @@ def _shape(config: Any) -> dict[str, Any]:
     shape = {name: size for name, size in shape.items() if type(size) is int}
     # A size that the architecture lacks stands at 1, and its heads at None.
     shape = {"embedding": 1, "hidden": 4 * shape.get("embedding", 1), "layers": 1, "heads": None} | shape
-    return shape | {"dropout": float(max(_dropouts(config).values(), default=0))}
+    return shape | {"dropout": float(max(dropout_rates(config).values(), default=0))}
 
 
-def describe(model: str, content: Mapping[str, Any] | None) -> dict[str, Any]:
+def file_sizes(content: Mapping[str, Any], embedding: int | None = None) -> dict[str, Any]:
+    """A config.json's five settings. Where it leaves `hidden` to follow the width, `embedding` moves it."""
+    config = make_config(content)
+    sizes = _shape(config)
+    width = sizes["embedding"]
+    key = _key(config, _SIZES["embedding"])
+    if not key or not embedding or embedding == width:
+        return sizes
+    doubled = {name: 2 * width for name in (key, *_SIZES["embedding"]) if name == key or name in content}
+    with suppress(TrainerError):  # other sizes of the file may rule out that width
+        if _shape(make_config({**content, **doubled}))["hidden"] != sizes["hidden"]:
+            sizes["hidden"] = sizes["hidden"] * embedding // width
+    return sizes
+
+
+def describe(model: str, content: Mapping[str, Any] | None, embedding: Any) -> dict[str, Any]:
     """The settings that a stock model decides: its `architecture`, and with a config.json its sizes too."""
-    return dict(_describe(json.dumps(content or {"model_type": model}), bool(content)))
+    text = json.dumps(content or {"model_type": model})
+    return dict(_describe(text, bool(content), embedding if type(embedding) is int else None))
 
 
 @cache
-def _describe(text: str, from_file: bool) -> dict[str, Any]:
+def _describe(text: str, from_file: bool, embedding: int | None) -> dict[str, Any]:
     from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_MASKED_LM_MAPPING
 
-    config = _make(json.loads(text))
+    content = json.loads(text)
+    config = make_config(content)
     causal, masked = (
         type(config) in each for each in (MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_MASKED_LM_MAPPING)
     )
@@ -116,7 +152,8 @@ def _describe(text: str, from_file: bool) -> dict[str, Any]:
     masked = masked and not (causal and getattr(config, "is_decoder", False))
     if not from_file and not all(_key(config, _SIZES[name]) for name in ("embedding", "layers", "heads")):
         raise cannot_size(config.model_type, "it has no such settings")
-    return {"architecture": "masked" if masked else "causal"} | (_shape(config) if from_file else {})
+    sizes = file_sizes(content, embedding) if from_file else {}
+    return {"architecture": "masked" if masked else "causal"} | sizes
 
 
 def cannot_size(model_type: str, reason: str) -> TrainerError:
@@ -127,11 +164,18 @@ def cannot_size(model_type: str, reason: str) -> TrainerError:
 
 
 def stock_config(settings: Any, vocab_size: int, positions: int, special: Mapping[str, int]) -> Any:
-    """The `transformers` configuration for a run. Of a config.json, only what the run overrides changes."""
-    from_file = bool(settings.transformers_config)
+    """The `transformers` configuration for a run."""
+    content = sized_content(settings)
+    if not settings.transformers_config and (key := _key(make_config(content), ("max_position_embeddings",))):
+        content[key] = positions
+    return make_config(content | {"vocab_size": vocab_size, **special})
+
+
+def sized_content(settings: Any) -> dict[str, Any]:
+    """A config.json with the run's five settings. Of the user's own, only what the run overrides changes."""
     content = dict(settings.transformers_config or {"model_type": settings.model})
-    base = _make(content)
-    before = _shape(base) if from_file else {}
+    base = make_config(content)
+    before = file_sizes(content, settings.embedding) if settings.transformers_config else {}
     changed = {name for name in (*_SIZES, "dropout") if before.get(name) != getattr(settings, name)}
     for name in (name for name in _SIZES if name in changed):
         if key := _key(base, _SIZES[name]):
@@ -140,16 +184,28 @@ def stock_config(settings: Any, vocab_size: int, positions: int, special: Mappin
         elif name != "hidden" or settings.hidden != 4 * settings.embedding:
             advice = "Set it to 4 x embedding" if name == "hidden" else "Leave it out"
             raise TrainerError(f"model: {base.model_type} has no setting for {name}. {advice}.")
-    following: dict[str, Any] = (
-        dict.fromkeys(_dropouts(base), settings.dropout) if "dropout" in changed else {}
-    )
+    # RWKV would divide its weights in place for scoring, and be saved that way.
+    following: dict[str, Any] = {"rescale_every": 0}
+    if "dropout" in changed:
+        following |= dict.fromkeys(dropout_rates(base), settings.dropout)
     if changed & {"embedding", "heads"} and settings.heads:
         following |= dict.fromkeys(_SAME_WIDTH, settings.embedding)
-        following |= dict.fromkeys(("head_dim", "rotary_dim"), settings.embedding // settings.heads)
+        following |= dict.fromkeys(_HEAD_WIDTH, settings.embedding // settings.heads)
         following["num_key_value_heads"] = settings.heads
-    if not from_file:
-        following["max_position_embeddings"] = positions
     content |= {key: value for name, value in following.items() if (key := _key(base, (name,)))}
     if "layers" in changed:
-        content.pop("layer_types", None)
-    return _make(content | {"vocab_size": vocab_size, **special})
+        _fit_layer_lists(content, base, settings.layers)
+    return content
+
+
+def _fit_layer_lists(content: dict[str, Any], base: Any, layers: int) -> None:
+    def repeated(pattern: list[Any]) -> list[Any]:
+        return list(islice(cycle(pattern), layers))
+
+    content.pop("layer_types", None)
+    for key in _PER_LAYER:
+        if isinstance(content.get(key), list):
+            content[key] = repeated(content[key])
+    if hasattr(base, "attention_types"):  # GPT-Neo's: patterns of layers, and how often each comes
+        content.pop("attention_layers", None)
+        content["attention_types"] = [[repeated(base.attention_layers), 1]]

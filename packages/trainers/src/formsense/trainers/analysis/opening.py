@@ -18,12 +18,14 @@ from transformers import (
 from transformers.utils import cached_file
 
 from .. import hub
-from ..data.vocabulary import run_tokenizer
+from ..data.vocabulary import SEPARATOR, run_tokenizer
 from ..devices import check_device, choose_device
 from ..errors import TrainerError
+from ..files import read_if_whole
+from ..models.behaviour import looks_ahead
 from ..models.portable.formsense_slots import SlotsConfig
-from ..models.stock import auto_class, looks_ahead
-from ..runs.folder import Run, open_run, quiet_transformers
+from ..models.stock import auto_class
+from ..runs.folder import Run, learned_targets, open_run, quiet_transformers
 from ..runs.snapshots import load_snapshot
 
 Kind = Literal["causal", "masked", "slots"]
@@ -38,6 +40,7 @@ class Opened:
     model: Any
     tokenizer: Any
     run: Run | None = None
+    labelled: bool = False  # whether it learned only to give a target after a source
 
 
 @contextmanager
@@ -71,9 +74,8 @@ def opened_model(
 
 
 def of_run(run: Run, name: object = "the model") -> Opened:
-    return Opened(
-        str(name), _kind(run.model.config), run.model, run_tokenizer(run.tokens, run.config.objective), run
-    )
+    tokenizer = run_tokenizer(run.tokens, run.config.objective, stock=run.config.stock)
+    return Opened(str(name), _kind(run.model.config), run.model, tokenizer, run, run.labelled)
 
 
 def _kind(config: Any) -> Kind:
@@ -123,19 +125,32 @@ def _load(name: str | Path, device: str) -> Opened:
     model = model.to(device).eval()
     if kind == "causal" and looks_ahead(model):  # it would see the word that it is to predict
         raise TrainerError(f"{name} looks ahead, so it is not a causal language model.")
-    return Opened(str(name), kind, model, tokenizer)
+    return Opened(str(name), kind, model, tokenizer, labelled=_is_labelled(name, tokenizer))
+
+
+def _run_file(name: str | Path, file: str) -> str | None:
+    """Where a file of a run is, if the folder or Hub model has it."""
+    return cached_file(
+        name, file, _raise_exceptions_for_missing_entries=False, _raise_exceptions_for_connection_errors=False
+    )
 
 
 def _tokenizer(name: str | Path) -> Any:
     """For some model types, AutoTokenizer would put another in place of a run's own."""
-    ours = cached_file(
-        name,
-        "embeddings.npz",
-        _raise_exceptions_for_missing_entries=False,
-        _raise_exceptions_for_connection_errors=False,
-    )
-    loader: Any = PreTrainedTokenizerFast if ours else AutoTokenizer
-    return loader.from_pretrained(name, trust_remote_code=False)
+    if _run_file(name, "embeddings.npz"):
+        return PreTrainedTokenizerFast.from_pretrained(name, split_special_tokens=True)
+    return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+
+def _is_labelled(name: str | Path, tokenizer: Any) -> bool:
+    """<sep> alone does not tell, since a corpus of whole sentences may have it as a word."""
+    if not name or SEPARATOR not in tokenizer.get_vocab():
+        return False
+    try:
+        done = _run_file(name, "done.json")
+    except OSError:  # a loaded model may have outlived its folder
+        return False
+    return done is not None and learned_targets(read_if_whole(Path(done)) or {})
 
 
 def _in_memory(source: Any) -> Opened:
@@ -156,4 +171,4 @@ def _in_memory(source: Any) -> Opened:
         if not model.name_or_path:
             raise TrainerError("The model was not loaded from a folder. Give it as (model, tokenizer).")
         tokenizer = _tokenizer(name)
-    return Opened(name, kind, model, tokenizer)
+    return Opened(name, kind, model, tokenizer, labelled=_is_labelled(model.name_or_path, tokenizer))

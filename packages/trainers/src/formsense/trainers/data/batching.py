@@ -1,7 +1,7 @@
 """Which sentences make an update, and how they are laid out in memory."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ _STOCK_BLOCK_COST = 200  # and where it is a call to a whole `transformers` mode
 _ATTENTION_LENGTH = 100  # the length at which attention doubles the cost of a token
 _POOL = 50  # batches sorted together for similar-length batching
 
-Layout = Literal["blocks", "few-blocks", "one-block", "tiers", "packed", "padded"]
+Layout = Literal["blocks", "few-blocks", "one-block", "unpadded", "tiers", "packed", "padded"]
 
 
 class Batch(NamedTuple):
@@ -54,7 +54,8 @@ def make_batch(sentences: Sentences, rows: np.ndarray, layout: Layout, *, masked
 
     On a CPU, "blocks" suits the Transformer and "tiers" the LSTM. A GPU wants one matrix of few shapes:
     "packed" for the Transformer, and "padded" for the LSTM, whose state cannot be reset within a row.
-    A stock model takes "few-blocks" on a CPU, and "one-block" on a GPU.
+    A stock model takes "few-blocks" on a CPU, and "one-block" on a GPU, or else "unpadded" if it sees
+    padding in spite of its mask.
     """
     rows = rows[np.argsort(-sentences.lengths[rows], kind="stable")]
     lengths = sentences.lengths[rows] + 1
@@ -115,10 +116,16 @@ def _tiers(lengths: np.ndarray) -> list[tuple[int, int]]:
     return [(stop - start, _round_up(lengths[start], 4)) for start, stop in pairwise([*cuts, len(lengths)])]
 
 
+def _unpadded(lengths: np.ndarray) -> list[tuple[int, int]]:
+    """A block for each of the descending lengths."""
+    return [(len(list(same)), length) for length, same in groupby(lengths.tolist())]
+
+
 _SHAPES: dict[str, Callable[[np.ndarray], list[tuple[int, int]]]] = {
     "blocks": _blocks,
     "few-blocks": lambda lengths: _blocks(lengths, _STOCK_BLOCK_COST),
     "one-block": lambda lengths: [(len(lengths), int(lengths[0]))],
+    "unpadded": _unpadded,
     "tiers": _tiers,
     "padded": lambda lengths: [(len(lengths), _round_up(lengths[0], 32))],
 }

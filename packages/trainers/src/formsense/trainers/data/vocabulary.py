@@ -1,5 +1,6 @@
 """Token ids, and the `tokenizers` tokenizer that a run folder carries."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,12 +11,15 @@ SEPARATOR = "<sep>"  # between the source and the target of a labelled row
 MASK = "<mask>"  # the last token of a masked model
 
 
-def run_tokenizer(tokens: Sequence[str], objective: str = "language-model") -> Any:
+def run_tokenizer(tokens: Sequence[str], objective: str = "language-model", *, stock: bool = False) -> Any:
     """A word-level tokenizer. Unless `tokens` has `<unk>`, a word from outside them is an error."""
-    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
 
     backend = Tokenizer(models.WordLevel({token: i for i, token in enumerate(tokens)}, unk_token=UNKNOWN))
+    # So that an accented letter is read alike however it was typed. A token in another form would be lost.
+    if all(unicodedata.is_normalized("NFC", token) for token in tokens):
+        backend.normalizer = normalizers.NFC()
     # `Whitespace` would also split at punctuation, and so cut up `&2` and `will-eat`.
     backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     if objective != "slots":
@@ -30,7 +34,9 @@ def run_tokenizer(tokens: Sequence[str], objective: str = "language-model") -> A
         eos_token="<eos>",
         unk_token=UNKNOWN if UNKNOWN in tokens else None,
         mask_token=MASK if objective == "masked" else None,
-        padding_side="left" if objective == "language-model" else "right",
+        # A stock model may count positions from the first column, whatever the attention mask says.
+        padding_side="left" if objective == "language-model" and not stock else "right",
+        split_special_tokens=True,  # or `<unk>` would be cut out of the word `<unk>s`
         model_input_names=["input_ids", "attention_mask"],
         clean_up_tokenization_spaces=False,
     )

@@ -1,5 +1,6 @@
 """The one adapter for any `transformers` language model, causal or masked."""
 
+import itertools
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from ..data.batching import Batch, Layout
 from ..data.vocabulary import PAD
+from ..models.behaviour import UNPADDED
 from ..models.portable.formsense_base import CACHE
 from .drawing import draw_rows, pick
 
@@ -20,6 +22,8 @@ class Stock:
         self.model = model
 
     def layout(self, device: torch.device) -> Layout:
+        if getattr(self.model.config, UNPADDED, False):
+            return "unpadded"
         # Not every architecture can keep apart the sentences that share a row, so none is packed.
         return "few-blocks" if device.type == "cpu" else "one-block"
 
@@ -61,10 +65,38 @@ class Stock:
 
     def sites(self) -> dict[str, nn.Module]:
         depth = getattr(self.model.config, "num_hidden_layers", None)
-        for name, module in self.model.named_modules():
-            if isinstance(module, nn.ModuleList) and len(module) == depth:
-                return {f"{name}.{index}": layer for index, layer in enumerate(module)}
+        # ALBERT has fewer modules than layers, and applies each several times running.
+        modules = getattr(self.model.config, "num_hidden_groups", depth)
+        for name, stack in self.model.named_modules():
+            if isinstance(stack, nn.ModuleList) and len(stack) == modules:
+                layers = _in_turns(stack, depth) if depth and depth != modules else stack
+                return {f"{name}.{index}": layer for index, layer in enumerate(layers)}
         return {}
+
+
+def _in_turns(stack: nn.ModuleList, depth: int) -> list[nn.Module]:
+    applied = [stack[index * len(stack) // depth] for index in range(depth)]
+    return [
+        _Turn(each, applied[:index].count(each), applied.count(each)) for index, each in enumerate(applied)
+    ]
+
+
+class _Turn(nn.Module):
+    """One of the times that a shared module is applied in a pass, to be hooked as a layer of its own."""
+
+    def __init__(self, shared: nn.Module, turn: int, turns: int) -> None:
+        super().__init__()
+        self.shared = shared
+        self.turn = turn
+        self.turns = turns
+
+    def register_forward_hook(self, hook: Any, **options: Any) -> Any:
+        calls = itertools.count()
+
+        def in_turn(*call: Any) -> Any:
+            return hook(*call) if next(calls) % self.turns == self.turn else None
+
+        return self.shared.register_forward_hook(in_turn, **options)
 
 
 @torch.no_grad()
@@ -73,10 +105,14 @@ def _has_plain_head(model: Any) -> bool:
     head, device = model.get_output_embeddings(), model.device
     if type(head) is not nn.Linear:
         return False
-    marked = torch.linspace(-100, 100, 2 * head.out_features, device=device).view(1, 2, -1)
+    # One column too many, so that a bias which is added afterwards shows even while it is all zeros.
+    marked = torch.linspace(-100, 100, 2 * (head.out_features + 1), device=device).view(1, 2, -1)
     # Dropout must draw the same numbers whether or not this came first.
     with (
         torch.random.fork_rng([] if device.type == "cpu" else [device]),
         head.register_forward_hook(lambda *_: marked.clone()),
     ):
-        return torch.equal(model(input_ids=marked.new_ones(1, 2).long()).logits, marked)
+        try:
+            return torch.equal(model(input_ids=marked.new_ones(1, 2).long()).logits, marked)
+        except RuntimeError:
+            return False

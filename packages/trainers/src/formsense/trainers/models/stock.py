@@ -9,6 +9,7 @@ from ..config import TrainConfig
 from ..data.vocabulary import BOS, EOS, PAD
 from ..errors import TrainerError, is_out_of_memory
 from ..model_types import cannot_size, stock_config
+from .behaviour import check_behaviour
 
 _LEAST_POSITIONS = 512
 _SPARE_POSITIONS = 4  # for <bos> and <eos>, and for models that do not count from 0
@@ -35,8 +36,8 @@ def build_stock(config: TrainConfig, vocab_size: int, longest: int) -> Any:
         if named:
             _check_small(config, shape, vocab_size + positions)
         model = fresh_copy(shape, config)
-        if looks_ahead(model.eval()) != masked:
-            raise ValueError("it sees only earlier tokens" if masked else "it sees later tokens")
+        _check_length(config, model, longest + 1 + masked)
+        check_behaviour(model, config.model, masked, config.dropout, context_length(model))
     except Exception as error:  # any of hundreds of architectures may fail here, each in its own way
         if is_out_of_memory(error) or (isinstance(error, TrainerError) and "refuses" not in str(error)):
             raise
@@ -44,12 +45,15 @@ def build_stock(config: TrainConfig, vocab_size: int, longest: int) -> Any:
         if named:
             raise cannot_size(config.model, reason) from None
         raise TrainerError(f"model: {config.model} cannot be trained: {reason}.") from None
-    if (needed := longest + 1 + masked) > (limit := context_length(model) or needed):
+    return model.train()
+
+
+def _check_length(config: TrainConfig, model: Any, needed: int) -> None:
+    if needed > (limit := context_length(model) or needed):
         raise TrainerError(
             f"The longest sentence needs {needed:,} positions, and {config.model} has {limit:,}. Raise "
             "max_position_embeddings in its config."
         )
-    return model.train()
 
 
 def _check_small(config: TrainConfig, shape: Any, table_rows: int) -> None:
@@ -63,14 +67,6 @@ def _check_small(config: TrainConfig, shape: Any, table_rows: int) -> None:
     plain = (config.layers + 1) * width * (4 * width + 3 * config.hidden + 20)
     if model.num_parameters() - tables > 2 * plain or tables > 2 * plain + 3 * table_rows * (width + 1):
         raise ValueError(f"its other sizes would give it {model.num_parameters():,} parameters")
-
-
-@torch.no_grad()
-def looks_ahead(model: Any) -> bool:
-    """Whether a later token reaches an earlier one's output. The model must have dropout off."""
-    ids = torch.tensor([[3, 3], [3, 2]], device=model.device)
-    first, second = (model(input_ids=row[None]).logits[0, 0] for row in ids)
-    return not torch.allclose(first, second, rtol=1e-6, atol=1e-7)
 
 
 def context_length(model: Any) -> int | None:

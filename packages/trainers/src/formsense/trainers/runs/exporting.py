@@ -27,6 +27,9 @@ def export_run(run: str | Path, out: str | Path) -> Path:
     opened = open_run(folder, device="cpu")
     if opened.model.can_generate():
         opened.model.generation_config.use_cache = True  # which earlier releases saved as false
+    if getattr(opened.model.config, "rescale_every", 0) > 0:
+        opened.model.train().base_model._rescale_layers()  # multiplies RWKV's divided weights back
+        opened.model.config.rescale_every = 0
     save_model(out, opened.model, opened.tokens, opened.config)
     for name in ("embeddings.npz", "metrics.csv", "run.json", "done.json"):
         write_atomic(out / name, (folder / name).read_bytes())

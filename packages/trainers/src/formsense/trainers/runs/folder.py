@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..build_marks import build_mark
 from ..config import TrainConfig, validated
 from ..data.vocabulary import run_tokenizer
 from ..devices import choose_device
@@ -61,7 +62,7 @@ log = logging.getLogger(__package__)
 def run_id(config: TrainConfig, corpus_hash: str) -> str:
     """A setting that came later counts only away from its default, so that adding one renames no run."""
     later = config.model_dump(exclude_defaults=True, exclude={"snapshots"})  # snapshots change no weight
-    return fingerprint(config.model_dump(include=_FIRST_SETTINGS) | later, corpus_hash)
+    return fingerprint(config.model_dump(include=_FIRST_SETTINGS) | later | build_mark(config), corpus_hash)
 
 
 def earlier_run(folder: Path, config: TrainConfig, corpus_hash: str) -> dict[str, Any] | None:
@@ -88,6 +89,8 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
             changes.insert(0, "another corpus")
         elif earlier["corpus"].get("groups", corpus.groups_hash) != corpus.groups_hash:
             changes.insert(0, "other groups")
+        if not changes and build_mark(config) and earlier.get("id") != run_id(config, corpus_hash):
+            changes.append(f"an earlier release built or trained {config.model} in another way")
         if not changes:
             return
         if any(any(folder.glob(name)) for name in ("done.json", "model.safetensors", "checkpoint/step-*")):
@@ -173,7 +176,7 @@ def save_model(folder: Path, model: Any, tokens: list[str], config: TrainConfig)
     staging = folder / STAGING
     try:
         model.save_pretrained(staging, max_shard_size="1000GB")
-        run_tokenizer(tokens, config.objective).save_pretrained(staging)
+        run_tokenizer(tokens, config.objective, stock=config.stock).save_pretrained(staging)
         if config.stock:
             _check_tokenizer(staging, model.config.model_type)
         for name in MODEL_FILES:
@@ -231,12 +234,18 @@ def read_finished(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     return read_json(folder / "run.json"), read_json(folder / "done.json")
 
 
+def learned_targets(done: dict[str, Any]) -> bool:
+    """Whether a language model's done.json is of sources and targets. No other rows are `correct`."""
+    return "correct" in done.get("validation", {})
+
+
 @dataclass(frozen=True)
 class Run:
     config: TrainConfig
     record: dict[str, Any]
     tokens: list[str]
     model: Any
+    labelled: bool  # whether it learned only to give a target after a source
 
 
 def open_run(
@@ -250,7 +259,7 @@ def open_run(
 
     quiet_transformers()
     folder = Path(folder)
-    record, _ = read_finished(folder)
+    record, done = read_finished(folder)
     config = validated(TrainConfig, record["settings"], folder / "run.json")
     if task and config.task != task:
         raise TrainerError(f"This needs a {task} run, and {folder} holds {config.model}.")
@@ -263,4 +272,8 @@ def open_run(
         model = fresh_copy(model.config, config)
     elif untrained:
         model = build_model(config, len(tokens), getattr(model.config, "slots", ()))
-    return Run(config, record, tokens, model.to(choose_device(device)).eval())
+    elif getattr(model.config, "rescale_every", 0) > 0:
+        # An RWKV that rescales was stored with its weights divided, and must not divide them again.
+        model.base_model.layers_are_rescaled = True
+    labelled = config.task == "language-model" and learned_targets(done)
+    return Run(config, record, tokens, model.to(choose_device(device)).eval(), labelled)

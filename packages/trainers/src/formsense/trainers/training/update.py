@@ -1,5 +1,6 @@
 """One optimiser step, on a CPU or a GPU, in one process or several."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,10 @@ from ..config import TrainConfig
 from ..devices import can_compile, cpu_has_bf16
 from ..errors import TrainerError
 from ..kernels import quick_layers
+from ..models.behaviour import works_in_bfloat16
 from ..tasks import TASKS
+
+log = logging.getLogger(__package__)
 
 
 class _Objective(nn.Module):
@@ -62,7 +66,12 @@ class Updater:
         self.task = TASKS[config.objective]
         device = accelerator.device
         precision = _precision(config, device)
-        objective = _Objective(model.to(device), self.task.summed_loss, precision == "bfloat16")
+        model.to(device)
+        masked = config.objective == "masked"
+        if precision == "bfloat16" and config.stock and not works_in_bfloat16(model, masked):
+            log.warning("Note: %s does not work in bfloat16, so it is trained in float32.", config.model)
+            precision = "float32"
+        objective = _Objective(model, self.task.summed_loss, precision == "bfloat16")
         self.compiled = _gains_by_compiling(config, device) and can_compile(device)
         self.method = {
             "device": f"cuda ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu",
