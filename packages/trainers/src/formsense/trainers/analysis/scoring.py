@@ -13,6 +13,7 @@ from rich.progress import track
 from torch.nn import functional as F
 
 from ..data.rows import MAX_TOKENS
+from ..data.vocabulary import SEPARATOR
 from ..errors import TrainerError
 from ..models.stock import context_length
 from .opening import Opened, Source, opened_model
@@ -29,6 +30,7 @@ class Encoded(NamedTuple):
     ids: list[int]
     words: list[int | None]  # each token's word, counted from 0 between spaces; None at a start or end token
     pieces: list[int | None]  # the same by the tokenizer's own words, of which punctuation is one
+    given: int = 0  # how many of the first tokens are read and not scored: a source, up to its <sep>
 
 
 def sentence_ends(opened: Opened) -> tuple[Any, Any]:
@@ -74,14 +76,29 @@ def encode(
         ]
         before = [] if start is None else [start]
         after = [end] if end is not None and (end_token or opened.kind == "masked") else []
-        padded = (
+        words_of, pieces_of = (
             [*[None] * len(before), *each, *[None] * len(after)]
             for each in (words, batch.word_ids(index)[own])
         )
-        rows.append(Encoded([*before, *ids[own], *after], *padded))
+        rows.append(Encoded([*before, *ids[own], *after], words_of, pieces_of))
     if spelt_out:
         log.warning("Note: some sentences spell out the start or end token, which is not counted twice.")
     return rows
+
+
+def with_sources_given(opened: Opened, rows: list[Encoded], asked: str) -> list[Encoded]:
+    """A model of sources and targets never learned to predict a source, so only its targets are scored."""
+    if not opened.labelled:
+        return rows
+    separator = opened.tokenizer.convert_tokens_to_ids(SEPARATOR)
+    for row in rows:
+        words = [token for token, word in zip(row.ids, row.words, strict=True) if word is not None]
+        if words.count(separator) != 1 or separator in (words[0], words[-1]):
+            raise TrainerError(
+                f"{asked} need a model of whole sentences, and {opened.name} was trained on sources and "
+                f"targets. To score targets alone, write each sentence as SOURCE {SEPARATOR} TARGET."
+            )
+    return [row._replace(given=row.ids.index(separator) + 1) for row in rows]
 
 
 def _check_words(tokenizer: Any, texts: list[str], strict: bool) -> None:
@@ -91,7 +108,9 @@ def _check_words(tokenizer: Any, texts: list[str], strict: bool) -> None:
             ids = tokenizer.encode(word, add_special_tokens=False)
         except Exception:  # `tokenizers` raises nothing narrower for a vocabulary without <unk>
             ids = None
-        if ids is None or ids.count(tokenizer.unk_token_id) > word.count(tokenizer.unk_token or " "):
+        marker = tokenizer.unk_token or " "
+        spelt_out = int(word == marker) if tokenizer.split_special_tokens else word.count(marker)
+        if ids is None or ids.count(tokenizer.unk_token_id) > spelt_out:
             if strict or ids is None:
                 raise TrainerError(f"The model does not know {word!r}. Use words from its own corpus.")
             unknown.append(word)
@@ -137,6 +156,7 @@ def log_probabilities(
             losses = F.cross_entropy(logits.flatten(0, 1).float(), ids[:, 1:].flatten(), reduction="none")
             for i, own in zip(chosen, losses.view(len(chosen), -1).cpu().numpy(), strict=True):
                 found[i][1:] = -own
+                found[i][: rows[i].given] = 0
     if not all(np.isfinite(row).all() for row in found):
         raise TrainerError("The model gives some sentence no finite log-probability.")
     return found
@@ -178,7 +198,8 @@ def surprisals(
 
     `sentence`, `position` and `word` count from 0, the last between spaces, so that the pieces of a word can
     be added up. With `end_token`, a causal model's last row is for the sentence's end, and has no word.
-    A masked model predicts each token from all the others.
+    A masked model predicts each token from all the others. A model that was trained on sources and targets
+    needs `<sep>` between the two, and has rows for the target alone.
 
     - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
     - `sentences`: a list of strings.
@@ -189,14 +210,17 @@ def surprisals(
     import pandas as pd
 
     with opened_model(model, "causal", "masked", device=device) as opened:
-        rows, records = encode(opened, sentences, end_token=end_token), list[Any]()
+        rows = with_sources_given(opened, encode(opened, sentences, end_token=end_token), "Surprisals")
+        records: list[Any] = []
         for index, (row, scores) in enumerate(zip(rows, log_probabilities(opened, rows), strict=True)):
             tokens = opened.tokenizer.convert_ids_to_tokens(row.ids)
             places = [
                 j for j, word in enumerate(row.words) if word is not None or (j and opened.kind == "causal")
             ]
             records += [
-                (index, k, row.words[j], tokens[j], -scores[j] / np.log(2)) for k, j in enumerate(places)
+                (index, k, row.words[j], tokens[j], -scores[j] / np.log(2))
+                for k, j in enumerate(places)
+                if j >= row.given
             ]
     table = pd.DataFrame(records, columns=["sentence", "position", "word", "token", "surprisal"])
     return table.astype({"word": "Int64"})

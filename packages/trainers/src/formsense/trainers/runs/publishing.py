@@ -17,6 +17,10 @@ from .folder import RUN_FILES, read_finished
 _REMOTE_CODE = (
     "`trust_remote_code` runs the `formsense_*.py` files of this repository, which define the model.\n"
 )
+_PADDING = (
+    "The tokenizer pads on the right, which suits scoring. To `generate` from prompts of several lengths at "
+    'once, call it with `padding_side="left"`.\n'
+)
 _LOADERS = {
     "causal": ("AutoModelForCausalLM", "text-generation"),
     "masked": ("AutoModelForMaskedLM", "fill-mask"),
@@ -111,10 +115,12 @@ def _card(repository: str, record: dict[str, Any], done: dict[str, Any]) -> str:
         f"These are the weights of step {done['best_step']:,} of {done['steps']:,}, where validation loss "
         "was lowest. Loading them needs only torch and transformers.\n",
         '```console\npip install "torch>=2.11" "transformers>=5.17"\n```\n',
-        f"```python\nfrom transformers import {auto}, AutoTokenizer\n",
+        f"```python\nfrom transformers import {auto}, PreTrainedTokenizerFast\n",
         f"model = {auto}.from_pretrained({repository!r}{trust})",
-        f"tokenizer = AutoTokenizer.from_pretrained({repository!r}{trust})\n```\n",
+        # For some model types, AutoTokenizer would put another in place of the run's own.
+        f"tokenizer = PreTrainedTokenizerFast.from_pretrained({repository!r})\n```\n",
         *([_REMOTE_CODE] if own else []),
+        *([_PADDING] if settings["architecture"] == "causal" else []),
         *("## Scores of this one seed\n", "| Split | Metric | Value |", "|---|---|---|", *scores),
         f"\n## Training\n\n```json\n{json.dumps(about, indent=2)}\n```\n",
     ]
