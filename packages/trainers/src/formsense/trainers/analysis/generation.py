@@ -35,6 +35,11 @@ def sample(
     if count < 1 or max_tokens < 1:
         raise TrainerError("count and max_tokens must be at least 1.")
     with opened_model(run, "causal", device=device) as opened, torch.inference_mode():
+        if opened.labelled:
+            raise TrainerError(
+                f"Samples need a model of whole sentences, and {opened.name} was trained on sources and "
+                "targets. It never learned to write a source."
+            )
         if None in (ends := sentence_ends(opened)):
             raise TrainerError("The model's tokenizer has no end token, so no sample would end.")
         if max_tokens >= (limit := context_length(opened.model) or max_tokens + 1):

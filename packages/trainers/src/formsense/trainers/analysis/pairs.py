@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data.pair_files import GROUPS, SENTENCES, groups_of, read_pairs
 from .opening import Opened, Source, opened_model
-from .scoring import Encoded, encode, log_probabilities
+from .scoring import Encoded, encode, log_probabilities, with_sources_given
 
 log = logging.getLogger(__package__)
 
@@ -41,7 +41,8 @@ def score_pairs(
 
     `good` and `bad` name the columns of sentences, and `by` those to group the scores by; "file" stands for
     each file of a folder. Without `end_token`, a sentence's probability stops at its last word. With
-    `whole_words`, a masked model predicts a piece of a word without seeing the word's later pieces.
+    `whole_words`, a masked model predicts a piece of a word without seeing the word's later pieces. A model
+    that was trained on sources and targets needs `<sep>` between the two, and is scored on the targets alone.
 
     - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
     - `pairs`: the file, folder, dataset or list of rows.
@@ -67,9 +68,9 @@ def score_pairs(
 
 def encode_pairs(opened: Opened, rows: Sequence[Mapping[str, Any]], end_token: bool = True) -> list[Encoded]:
     """Each pair's two sentences in turn."""
-    return encode(
-        opened, [row[column] for row in rows for column in SENTENCES], end_token=end_token, strict=True
-    )
+    sentences = [row[column] for row in rows for column in SENTENCES]
+    encoded = encode(opened, sentences, end_token=end_token, strict=True)
+    return with_sources_given(opened, encoded, "Minimal pairs")
 
 
 def judge(
