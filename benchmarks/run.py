@@ -1,10 +1,11 @@
 """`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
 
 Name parts to run only those: training, precision, loss, runs, demo, decoding, scaling, corpora, discourse,
-report. Leave the machine otherwise idle.
+reading, report. Leave the machine otherwise idle.
 """
 
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -18,6 +19,7 @@ import corpora
 import earlier
 import loky
 import precision
+import reading
 import report
 import training
 
@@ -216,6 +218,19 @@ def bench_discourse(scratch: Path) -> None:
         line(name, f"{rate:,.0f}", f"200,000: {'met' if rate >= 200_000 else 'MISSED'}")
 
 
+def bench_reading(scratch: Path) -> None:
+    header("Layout", "Size", "Seconds", "Relative", "Peak memory", "Target")
+    base = 0.0
+    for layout in reading.LAYOUTS:
+        size = reading.write(scratch / "rows", layout)
+        seconds, peak = fresh(reading.read, scratch / "rows", layout)
+        shutil.rmtree(scratch / "rows")
+        base = base or seconds
+        met = "met" if seconds < 30 and peak < 1.5e9 else "MISSED"
+        figures = f"{size / 1e6:.0f} MB", f"{seconds:.1f}", f"{seconds / base:.2f}×", f"{peak / 1e9:.2f} GB"
+        line(layout, *figures, f"30 s and 1.5 GB: {met}")
+
+
 def bench_report(scratch: Path) -> None:
     report.measure_once(scratch / "study")
     header("Conditions", "Seconds to write the report", "Relative", "Target")
@@ -237,6 +252,7 @@ PARTS = {
     "scaling": bench_scaling,
     "corpora": bench_corpora,
     "discourse": bench_discourse,
+    "reading": bench_reading,
     "report": bench_report,
 }
 

@@ -6,12 +6,12 @@ from formsense.studies.tables import write_tables
 from formsense.trainers.files import write_json
 
 
-def made_up(out, kind, rows_of, **overrides):
+def made_up(out, kind, rows_of, over="", **overrides):
     (plan,) = make_plans([kind], None, overrides)
     add_plans(out, [plan])
     for job in plan.jobs:
         if rows := rows_of(job):
-            write_json(result_path(out, job), {"run": {}, "measurements": [[*row, ""] for row in rows]})
+            write_json(result_path(out, job), {"run": {}, "measurements": [[*row, over] for row in rows]})
     return write_tables(out, [plan])[0]
 
 

@@ -1,4 +1,4 @@
-"""What versions 0.1 and 0.2 wrote, from the files beside their folders. Never write them anew."""
+"""What versions 0.1 to 0.3 wrote, from the files beside their folders. Never write them anew."""
 
 import json
 import runpy
@@ -10,6 +10,7 @@ from datasets import load_dataset
 
 from formsense import attitude_corpora, logic_corpora
 from formsense.probing import load_embeddings
+from formsense.studies import load_study, write_report
 from formsense.trainers import TrainConfig, evaluate, run_search, score_pairs, train_model
 from formsense.trainers.files import read_json, read_table, read_toml
 from formsense.trainers.studies import run_study
@@ -67,6 +68,22 @@ def test_a_study_keeps_its_results_and_weights_and_takes_another_seed(study):
         row["seed"] for row in read_table(study / "measurements.csv") if row["group"] == "kind=operator"
     }
     assert paired == {"0", "1"}  # version 0.1 had no pairs
+
+
+def test_a_custom_study_with_filtered_tests_opens_whole_and_is_kept_apart_from_new_runs(tmp_path):
+    study = shutil.copytree(DATA / "release-0.3", tmp_path / "release") / "study"
+    before = read_table(study / "measurements.csv")
+    answer = write_report(study)["custom"]
+    assert "would mix validation rows with test rows" in answer and "kept out of the test" in answer
+    assert len(load_study(study).measurements) == len(before)
+
+    for _ in range(2):
+        run_study(study.with_name("letters.toml"), study, overrides={"contrast": []}, workers=1)
+        rows = read_table(study / "measurements.csv")
+        assert [row | {"study": "custom"} for row in rows if row["study"] == "custom-earlier"] == before
+        runs = load_study(study).runs
+        assert list(runs["study"]) == ["custom"] * 2 + ["custom-earlier"] * 2 and runs["run"].is_unique
+    assert "/home/user" not in (study / "study.json").read_text("utf-8")
 
 
 def test_a_run_on_a_users_text_is_not_trained_again(latest):

@@ -42,7 +42,8 @@ def judged(plan, values):
         for step, value in enumerate(np.atleast_1d(own))
     ]
     with pytest.MonkeyPatch.context() as patch:
-        bare = replace(find_study("logic"), instruments=[])
+        logic = find_study("logic")
+        bare = replace(logic, instruments=[each for each in logic.instruments if each.name == "perplexity"])
         patch.setattr("formsense.studies.tables.find_study", lambda kind: bare)
         return run_tests(plan, Rows(runs, rows, {"logic": {}}))[0].contrasts
 
@@ -119,6 +120,21 @@ def test_each_summary_of_a_curve(more, effect):
     assert found.differs and found.rows[0]["effect"] == pytest.approx(effect)
 
 
+@pytest.mark.parametrize(
+    ("kind", "lower", "higher"),
+    [
+        ("custom", {"loss", "loss_ngram", "loss_lookup", "perplexity"}, {"pairs", "pairs_ngram"}),
+        ("attitude", {"verb_errors", "clause_errors"}, {"correct", "lookup_baseline"}),
+        ("discourse", {"loss", "loss_ideal", "loss_blind"}, {"progress"}),
+    ],
+)
+def test_each_metric_declares_its_direction(kind, lower, higher):
+    (plan,) = make_plans([kind], None, {"seeds": 1})
+    better = {each.name: each.better for job in plan.jobs for each in find_study(kind).metrics(job)[0]}
+    assert all(better.values())
+    assert {better[name] for name in lower} == {"lower"} and {better[name] for name in higher} == {"higher"}
+
+
 def test_a_sweep_over_two_rates_compares_them(study_file, tmp_path):
     overrides = SWEEP | {
         "corpus.names": "syntactic",
@@ -146,7 +162,7 @@ def test_instruments_declare_all_that_they_measure(kind, study_file, unbroken, t
         declared, complete = find_study(kind).metrics(job)
         own = rows[rows["corpus"] == corpus]
         measured = set(zip(own["metric"], own["group"], own["step"].notna(), strict=True))
-        assert complete and measured
+        assert complete and measured and all(metric.better for metric in declared)
         assert not [
             (metric, group, curve)
             for metric, group, curve in measured

@@ -8,15 +8,19 @@ from collections import Counter
 from textwrap import dedent
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from datasets import load_dataset
 from hypothesis import HealthCheck, given, settings, strategies as st
+from scipy import stats
 
+from formsense.logic_corpora import ngram_baseline
 from formsense.studies import run_study
 from formsense.studies.counts import count_vectors
 from formsense.studies.custom.design import CorpusSettings
 from formsense.studies.custom.folder import build
-from formsense.studies.custom.splitting import dealt
+from formsense.studies.custom.splitting import Dealing, dealt
+from formsense.studies.custom.tally import Tally
 from formsense.studies.planning import make_plans
 from formsense.trainers import TrainerError
 from formsense.trainers.data.corpus import load_corpus
@@ -39,11 +43,16 @@ def generator(folder, code=WORDS, **more):
     return CorpusSettings(generator=f"{folder / 'mine.py'}:rows", **SIZES | more)
 
 
-def splits(corpus, notes=None):
-    found = {"train": [], "validation": [], "test": []}
-    for split, row in dealt(corpus, [] if notes is None else notes):
+def splits(corpus):
+    found = {split: [] for split in corpus.splits}
+    for split, row in dealt(corpus, Dealing()):
         found[split].append(row)
     return found
+
+
+def tally(corpus):
+    found = Tally(corpus)
+    return found, dict(found.chunks())
 
 
 def plan(folder, corpus='generator = "mine.py:rows"\ntrain_size = 50\nvalidation_size = 5\ntest_size = 5'):
@@ -52,21 +61,92 @@ def plan(folder, corpus='generator = "mine.py:rows"\ntrain_size = 50\nvalidation
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.integers(0, 1000), st.sampled_from([None, "length=4"]), st.booleans())
-def test_nothing_that_is_tested_was_trained_on(tmp_path, seed, held, stored):
-    corpus = generator(tmp_path, seed=seed, hold_out=held)
+@given(st.integers(0, 1000), st.sampled_from([None, "length=4"]), st.booleans(), st.booleans())
+def test_seen_rows_are_marked_or_left_out_and_held_ones_kept_apart(tmp_path, seed, held, stored, overlap):
+    options = {"seed": seed, "hold_out": held, "overlap": overlap}
+    corpus = generator(tmp_path, **options)
     if stored:
         rows = splits(generator(tmp_path, train_size=500))["train"]
         lines = (json.dumps({"text": row.source, "groups": row.groups}) for row in rows)
         (tmp_path / "rows.jsonl").write_text("\n".join(lines))
-        corpus = CorpusSettings(path=str(tmp_path / "rows.jsonl"), seed=seed, hold_out=held, **SIZES)
-    found = splits(corpus)
-    assert [len(rows) for rows in found.values()] == list(SIZES.values())
+        corpus = CorpusSettings(path=str(tmp_path / "rows.jsonl"), **options, **SIZES)
+    _, found = tally(corpus)
+    assert [len(rows) for rows in found.values()] == [*SIZES.values(), *[30] * bool(held)]
     trained = {row.source for row in found["train"]}
     assert len(trained) < 200  # repeats stay
-    assert not trained & {row.source for row in found["validation"] + found["test"]}
+    tested = found["validation"] + found["test"]
+    assert all(("seen" if row.source in trained else "unseen") in row.groups for row in tested)
+    assert any(row.source in trained for row in tested) == overlap
     for split, rows in found.items() if held else ():
-        assert {held in row.groups for row in rows} == {split == "test"}
+        assert {held in row.groups for row in rows} == {split == "held_out"}
+
+
+def test_the_test_rows_have_the_lengths_of_the_language_unless_they_are_filtered(tmp_path):
+    fair, filtered = (
+        tally(generator(tmp_path, test_size=1200, overlap=overlap))[0] for overlap in (True, False)
+    )
+    assert stats.chisquare([fair.groups["test"][f"length={n}"] for n in range(1, 7)]).pvalue > 0.01
+    assert not filtered.groups["test"]["length=1"] and fair.statistics["test_dropped"] == 0
+    assert filtered.statistics["test_dropped"] == pytest.approx(fair.statistics["test_overlap"], abs=0.05)
+
+
+LISTED = """
+from itertools import product
+
+def rows(rng):
+    for word in ("some", "only"):
+        for letters in product("ab", repeat=7):
+            yield {"text": " ".join([*letters, word]), "groups": [f"word={word}"]}
+"""
+
+
+def test_a_generator_that_ends_is_shuffled_by_seed(tmp_path):
+    first, again, other = (splits(generator(tmp_path, LISTED, seed=seed)) for seed in (0, 0, 1))
+    assert first == again != other
+    assert len({row for rows in first.values() for row in rows}) == 250
+    assert all({row.groups for row in rows} == {("word=some",), ("word=only",)} for rows in first.values())
+
+
+def test_rows_that_come_in_order_without_end_are_refused(tmp_path, monkeypatch):
+    stages = """
+    def rows(rng):
+        stage = 0
+        while True:
+            yield {"text": f"a {rng.integers(9)}", "groups": [f"stage={(stage := stage + 1) // 210}"]}
+    """
+    with pytest.raises(TrainerError, match=r"'stage=1'.*seem to come in order"):
+        tally(generator(tmp_path, stages))
+    monkeypatch.setattr("formsense.studies.custom.order.READ_AHEAD", 5)
+    with pytest.raises(TrainerError, match="too many to shuffle"):
+        splits(generator(tmp_path, LISTED))
+
+
+def test_a_generator_that_gives_no_row_is_named_with_its_line(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("formsense.studies.custom.stalls.PATIENCE", 0.02)
+    stuck = """
+    import logging
+
+    def rows(rng):
+        while not any("no row" in each.getMessage() for each in logging.root.handlers[-1].records): pass
+        while True:
+            yield {"text": "a"}
+    """
+    splits(generator(tmp_path, stuck))
+    assert re.search(r"mine\.py:rows has given no row.*mine\.py, line 4", caplog.text)
+
+
+def test_a_generators_empty_string_and_its_own_group_named_unseen_are_kept(tmp_path):
+    code = WORDS.replace("integers(1,", "integers(0,").replace('[f"length={len(words)}"]', '["unseen"]')
+    found, rows = tally(generator(tmp_path, code))
+    assert ("", None, ("rows=seen", "unseen")) in rows["test"] and found.memory[1] == "rows=unseen"
+    texts = pa.array(["", "a", "a a a"] * 100)
+    assert np.exp(ngram_baseline(texts, texts, texts[:3], ["a"]).others) == pytest.approx(1 / 3, abs=0.01)
+
+
+def test_groups_that_are_the_target_are_not_given_to_the_baselines(tmp_path):
+    code = WORDS.replace('"text": " ".join(words)', '"source": " ".join(words), "target": len(words)')
+    assert tally(generator(tmp_path, code, arguments={"longest": 2}))[0].telling == ["length=1", "length=2"]
+    assert tally(generator(tmp_path, code.replace("len(words),", "words[0],")))[0].telling == []
 
 
 def test_the_shuffled_control_has_the_same_tokens_in_each_row(tmp_path):
@@ -77,19 +157,17 @@ def test_the_shuffled_control_has_the_same_tokens_in_each_row(tmp_path):
         assert sum(a.source != b.source for a, b in pairs) > len(pairs) / 2
 
 
-def test_a_small_language_is_refused_unless_overlap_is_allowed_and_then_it_is_reported(tmp_path):
-    with pytest.raises(TrainerError, match=r"too small.*overlap = true"):
-        splits(generator(tmp_path, arguments={"longest": 1}))
-    (folder := tmp_path / "corpus/mine").mkdir(parents=True)
-    build(folder, "mine", generator(tmp_path, arguments={"longest": 1}, overlap=True))
-    assert json.loads((folder / "corpus.json").read_text())["statistics"]["test_overlap"] == 1
+def test_a_small_language_has_its_overlap_reported_or_is_refused_without_any(tmp_path):
+    with pytest.raises(TrainerError, match=r"too small.*remove overlap = false"):
+        splits(generator(tmp_path, arguments={"longest": 1}, overlap=False))
+    assert tally(generator(tmp_path, arguments={"longest": 1}))[0].statistics["test_overlap"] == 1
 
 
 def test_a_corpus_is_an_ordinary_dataset_folder(tmp_path):
     (folder := tmp_path / "corpus/mine").mkdir(parents=True)
     build(folder, "mine", corpus := generator(tmp_path))
     loaded, ours = load_dataset(str(folder.parent), "mine"), load_corpus(folder.parent)
-    for split, rows in splits(corpus).items():
+    for split, rows in tally(corpus)[1].items():
         assert loaded[split].to_list() == [{"text": row.source, "groups": [*row.groups]} for row in rows]
         assert ours.splits[split].texts(ours.tokens) == [row.source for row in rows]
     assert str(tmp_path) not in (folder / "corpus.json").read_text()
@@ -106,10 +184,9 @@ def test_a_corpus_is_an_ordinary_dataset_folder(tmp_path):
         ("yield {'text': 'a'}\n    yield 'a b'", "mine.py, line 3: row 2 is 'a b'"),
         ("yield {'text': ['a', 'b']}", "must be one string"),
         ("yield {'text': 'a', 'group': 'x'}", 'may have "groups"'),
-        ("yield {'text': ' '}", "text is empty"),
         ("yield {'text': 'a <eos>'}", "<eos> is reserved"),
         ("yield {'text': 'a'}\n    yield {'source': 'a', 'target': 'b'}", "of the other kind"),
-        ("yield {'text': 'a ' * 9000}", "which is the limit"),
+        ("yield {'text': 'a ' * 9000}", "the limit is 8,192"),
     ],
 )
 def test_a_faulty_generator_gets_one_message(body, message, tmp_path):
@@ -145,7 +222,7 @@ def test_a_hub_corpus_is_read_at_one_commit(hub, tmp_path):
     (job,) = (found := plan(tmp_path, 'path = "me/words"')).jobs
     assert job.corpus_settings["revision"] == hub.repo("me/words").commits[-1].sha
     assert job.found["rows"] == {"train": 80, "validation": 10, "test": 10}
-    assert any("has no test split" in note for note in found.notes)
+    assert any("sets aside 10 rows of train for test" in note for note in found.notes)
 
 
 def push(hub, rows):
@@ -174,17 +251,19 @@ def test_a_dry_run_fetches_all_that_an_offline_node_needs(hub, tmp_path):
     assert ",pairs," in (tmp_path / "out/measurements.csv").read_text() and hub.requests == []
 
 
-def test_rows_of_a_stored_test_split_that_are_in_train_are_left_out_with_a_note(tmp_path):
-    for split, text in (("train", "a\nb\nb"), ("validation", "c"), ("test", "b\nd")):
-        (tmp_path / f"{split}.txt").write_text(text)
-    found = splits(CorpusSettings(path=str(tmp_path)), notes := [])
-    assert [[row.source for row in rows] for rows in found.values()] == [["a", "b", "b"], ["c"], ["d"]]
-    assert "test are in train too" in notes[-1]
+def test_a_files_own_division_is_kept_exactly(tmp_path):
+    files = {"train": "a\nb\nb", "validation": "c", "test": "b\nd"}
+    for number, text in enumerate(files.values()):
+        (tmp_path / f"{number}.txt").write_text(text)
+    path = {split: str(tmp_path / f"{number}.txt") for number, split in enumerate(files)}
+    for overlap, test in ((True, ["b", "d"]), (False, ["d"])):
+        found = splits(CorpusSettings(path=path, overlap=overlap))
+        assert [[row.source for row in rows] for rows in found.values()] == [["a", "b", "b"], ["c"], test]
 
 
 def test_count_vectors_on_a_case_worked_by_hand(tmp_path):
     (tmp_path / "rows.txt").write_text("a b b\na c\nd\nb")
-    corpus = load_corpus(tmp_path / "rows.txt", hold_out=False)
+    corpus = load_corpus(tmp_path / "rows.txt", validate=False)
     ids = [corpus.tokens.index(word) for word in "abcd"]
     found = count_vectors(corpus.splits["train"], len(corpus.tokens), ids)
     assert found["counts"][:, ids].tolist() == [[0, 2, 1, 0], [2, 2, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]

@@ -70,9 +70,9 @@ def test_tables_as_a_german_spreadsheet_saves_them(copied, unbroken):
         ),
         ("measurements.csv", lambda rows: [row[:8] for row in rows], "no columns are named 'value'"),
         ("measurements.csv", lambda rows: [*rows[:9], [*rows[9][:8], "1.234.5", ""]], "is not a number"),
-        ("measurements.csv", lambda rows: [], "no column is named 'study'"),
+        ("measurements.csv", lambda rows: [], "is empty"),
         ("runs.csv", lambda rows: rows[:-1], "runs.csv is cut short"),
-        ("runs.csv", lambda rows: [], "no column is named 'study'"),
+        ("runs.csv", lambda rows: [], "is empty"),
     ],
     ids=range(8),
 )

@@ -109,7 +109,9 @@ def test_the_page_records_what_trained_the_runs_and_shows_real_rows(study, study
     write_report(study)
     page = unescape((study / "report.html").read_text("utf-8"))
     assert (
-        f"formsense-study run {shlex.quote(str(study_file))}" in page and "<code>symbols = 10</code>" in page
+        "formsense-study run study.toml" in page
+        and str(study_file.parent) not in page
+        and "<code>symbols = 10</code>" in page
     )
     assert f"torch {record['versions']['torch']}" in page and ">cpu in float32<" in page
     assert re.search(r">20\d\d-\d\d-\d\d.*\(UTC\)<", page)

@@ -109,8 +109,9 @@ def test_offline_no_other_commit_stands_in_for_the_one_asked_for(hub):
     load_corpus("me/words")
     hub.drop()
     assert len(load_corpus("me/words", revision=new.sha).splits["validation"]) == 2
+    assert len(load_corpus("me/words", revision=old.sha).splits["validation"]) == 1
     with pytest.raises(TrainerError, match="could not be reached"):
-        load_corpus("me/words", revision=old.sha)
+        load_corpus("me/words", revision="0" * 40)
 
 
 def test_a_cached_model_and_corpus_work_with_the_offline_switch(hub, corpus, tmp_path):

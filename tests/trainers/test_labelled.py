@@ -76,7 +76,7 @@ def test_text_rows_have_their_loss_by_group_at_every_evaluation(tmp_path):
 )
 def test_a_table_of_labelled_rows_is_read_however_it_was_saved(content, tmp_path):
     (tmp_path / "rows.csv").write_text(content)
-    corpus = load_corpus(tmp_path / "rows.csv", hold_out=False)
+    corpus = load_corpus(tmp_path / "rows.csv", validate=False)
     train = corpus.splits["train"]
     assert train.texts(corpus.tokens) == ["a b <sep> true", "b <sep> false"]
     assert [train.groups.sets[kind] for kind in train.groups.of_row] == [("x=1", "y"), ("y",)]
@@ -85,7 +85,7 @@ def test_a_table_of_labelled_rows_is_read_however_it_was_saved(content, tmp_path
 @pytest.mark.parametrize(("second", "noted"), [("TRUE", True), ("true", False), ("FALSE", False)])
 def test_targets_that_differ_only_in_letter_case_get_a_note(second, noted, tmp_path):
     (tmp_path / "rows.csv").write_text(f"source,target\na,true\nA,{second}\n")
-    notes = load_corpus(tmp_path / "rows.csv", hold_out=False).origin["notes"]
+    notes = load_corpus(tmp_path / "rows.csv", validate=False).origin["notes"]
     assert any("'true' and 'TRUE' differ only in letter case" in note for note in notes) == noted
 
 
@@ -93,7 +93,7 @@ def test_targets_that_differ_only_in_letter_case_get_a_note(second, noted, tmp_p
     ("rows", "model", "message"),
     [
         ([{"source": "a", "target": "b"}, {"text": "a"}], "gpt2", "Use one kind"),
-        ([{"source": "a", "target": ""}], "gpt2", "needs both"),
+        ([{"source": "a", "target": ""}], "gpt2", "a source and no target"),
         ([{"source": "a <sep> a", "target": "b"}], "gpt2", "<sep>"),
         ([{"source": "a", "target": "b"}], "bert", "masked model cannot"),
     ],

@@ -140,7 +140,7 @@ def test_pasted_spaces_and_a_groups_letter_case_change_no_pair(tmp_path):
     [
         ("test.jsonl", "", "no pairs"),
         ("test.jsonl", "# mine\n" + json.dumps(pair("a", "b")), "line 1: expected one whole JSON object"),
-        ("test.csv", "good,bad\na,b\n", "no column is named 'sentence_good'"),
+        ("test.csv", "good,bad\na,b\n", "no header that names 'sentence_good'"),
         ("test.csv", "sentence_good,sentence_bad\n", "no pairs"),
         ("test.csv", "sentence_good,sentence_bad\na,b\nc\n", "line 3 has no sentence_bad"),
         ("test.csv", "sentence_good,sentence_bad\na,b,c\n", "line 2: 3 cells"),
@@ -236,4 +236,4 @@ def test_files_named_like_a_licence_and_compressed_ones_are_read(tmp_path):
     assert read_pairs(tmp_path) == [pair("a", "b")]
     for name in ("license.jsonl", "pairs.json"):
         (tmp_path / name).write_text(json.dumps(pair("a", "b")))
-    assert [row["file"] for row in read_pairs(tmp_path)] == ["license", "pairs"]
+    assert [row["file"] for row in read_pairs(tmp_path)] == ["license", "pairs", "test"]

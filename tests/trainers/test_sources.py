@@ -43,15 +43,15 @@ def test_every_form_of_a_file_gives_the_same_sentences(name, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "sentence\na b\n", "--text-column"),
-        ("a.csv", "text\na\nb , c\n", "line 3: 2 cells under a header of 1"),
+        ("a.csv", "sentence\na b\n", "--columns"),
+        ("a.csv", "text\na\nb , c\n", "line 3: 2 cells in a table of 1"),
         ("a.csv", 'text\n"a\nb\n', "double quotes"),
         ("a.csv", "TEXT,Text\na,b\n", "2 columns are named"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b\n', "line 2"),
         ("a.csv", 'id,text\n1," a\n2,b\n3,c "\n', "line 2: a quotation runs on"),
-        ("a.jsonl", '{"text": 3}\n', "expected text"),
+        ("a.jsonl", '{"text": 3.5}\n', "expected text"),
         ("a.txt", "a b\nc <eos> d\n", "<eos> is reserved"),
-        ("a.txt", "\n\n", "0 sentences"),
+        ("a.txt", "\n\n", "has no rows"),
         ("a.txt", "a\n" + "b " * 9000, "limit is 8,192"),
         ("a.txt", "a b\nc".encode("utf-16"), "not UTF-8"),
     ],
@@ -121,21 +121,23 @@ def test_text_in_a_table_is_not_a_spreadsheet_formula(tmp_path):
 def test_a_folder_whose_only_file_is_empty_is_refused(tmp_path):
     (tmp_path / "corpus").mkdir()
     (tmp_path / "corpus" / "data.jsonl").touch()
-    with pytest.raises(TrainerError, match=r"its file is empty|at least one example"):  # by release
+    with pytest.raises(TrainerError, match="has no rows"):
         train_model(tmp_path / "corpus", tmp_path / "run")
 
 
 @pytest.mark.parametrize("prefix", ["", "1\t"])
 def test_quotes_in_a_tsv_file_that_no_spreadsheet_wrote_are_text(prefix, tmp_path):
     lines = ["a b", '" we go', "it is late", 'now "', '" hi " she said']
-    (tmp_path / "c.tsv").write_text("".join(f"{prefix}{line}\n" for line in ["text", *lines]))
-    corpus = load_corpus(tmp_path / "c.tsv", hold_out=False)
+    (tmp_path / "c.tsv").write_text(
+        f"{prefix and 'id'}{prefix[1:]}text\n" + "".join(f"{prefix}{line}\n" for line in lines)
+    )
+    corpus = load_corpus(tmp_path / "c.tsv", validate=False)
     assert sentences(corpus, "train") == lines and "part of the text" in corpus.origin["notes"][0]
 
 
 def test_a_cell_of_several_lines_and_a_closing_eos_are_noted(tmp_path):
     (tmp_path / "c.tsv").write_text('id\ttext\n1\t"a\nb"\n2\tc <eos>\n')
-    corpus = load_corpus(tmp_path / "c.tsv", hold_out=False)
+    corpus = load_corpus(tmp_path / "c.tsv", validate=False)
     assert sentences(corpus, "train") == ["a b", "c"]
     assert "several lines" in corpus.origin["notes"][0] and "<eos>" in corpus.origin["notes"][1]
 
@@ -144,7 +146,7 @@ def test_a_cell_of_several_lines_and_a_closing_eos_are_noted(tmp_path):
 def test_a_file_that_a_folder_leaves_out_is_named(names, tmp_path):
     for name in names:
         (tmp_path / name).write_text('{"text": "a"}\n{"text": "b"}\n')
-    assert "these files were not read: more.jsonl" in load_corpus(tmp_path).origin["notes"]
+    assert "these files were not read: more.jsonl." in load_corpus(tmp_path).origin["notes"][0]
 
 
 def test_evaluate_scores_a_whole_file(tmp_path):
@@ -165,7 +167,7 @@ def test_evaluate_scores_a_whole_file(tmp_path):
 
 def test_a_csv_cell_of_two_lines_with_a_comma_in_it(tmp_path):
     (tmp_path / "a.csv").write_text('id,text\n1,"a\nb , c"\n2,d\n')
-    assert sentences(load_corpus(tmp_path / "a.csv", hold_out=False), "train") == ["a b , c", "d"]
+    assert sentences(load_corpus(tmp_path / "a.csv", validate=False), "train") == ["a b , c", "d"]
 
 
 @pytest.mark.parametrize("validation", [None, "dev.txt"])

@@ -14,7 +14,15 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from formsense.trainers.commands import Device, exit_on_mistake, whole_option
+from formsense.trainers.commands import (
+    ColumnNames,
+    Device,
+    Test,
+    Tokens,
+    Validation,
+    exit_on_mistake,
+    whole_option,
+)
 from formsense.trainers.config import Settings, validated
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import read_text, read_toml, write_atomic
@@ -70,7 +78,7 @@ def run(
     portion = int(parts[1]), int(parts[2])
     out = out or Path("out", "-".join([*(Path(study).stem for study in studies), *filter(None, [preset])]))
     if dry_run:
-        say_notes(plans := make_plans(studies, preset, overrides, folder.revisions(out)), storage)
+        say_notes(plans := make_plans(studies, preset, overrides, folder.revisions(out), True), storage)
         with open_pool(workers, gpu_share, ray, device) as pool:
             _dry_run(plans, out, portion, pool, as_json)
         return
@@ -191,6 +199,10 @@ def search(
     corpus: Annotated[str, Option(help="A dataset folder of either study, USER/REPO, or a text file.")],
     out: Annotated[Path, Option(help="The search folder. The same command resumes it.")],
     subset: Annotated[str | None, Option(help="Which corpus, where there are several.")] = None,
+    validation: Validation = None,
+    test: Test = None,
+    columns: ColumnNames = None,
+    tokens: Tokens = None,
     config: Annotated[Path | None, Option(help="A TOML file: [training] is fixed, [space] searched.")] = None,
     trials: Annotated[int, whole_option("Trials in all, earlier ones included.")] = 60,
     workers: Workers = None,
@@ -206,6 +218,10 @@ def search(
         corpus,
         out,
         subset=subset,
+        validation=validation,
+        test=test,
+        columns=columns,
+        tokens=tokens,
         training=given.training,
         space=given.space,
         trials=trials,

@@ -18,7 +18,9 @@ from formsense.trainers.files import (
 )
 
 from .examples import examples
-from .migration import with_instruments, with_swept
+from .migration import with_instruments, with_overlap, with_swept
+from .naming import enter
+from .origin import as_typed
 from .plan import Job, Plan, StudySettings
 from .stored_tables import key_of, read_runs, results_in_tables
 
@@ -39,21 +41,18 @@ def read_plans(out: Path) -> list[Plan]:
         advice = " Give its `formsense-study run` command again." if _has_our_files(out) else ""
         raise Damaged(f"{out} is not a study folder: it has no study.json.{advice}")
     try:
-        return [
-            with_swept(
-                Plan(
-                    StudySettings(**study["settings"]),
-                    [Job(**job) for job in study["jobs"]],
-                    **{key: study.get(key, {}) for key in ("declared", "origin", "examples", "revisions")},
-                )
-            )
-            for study in read_json(path, "studies")["studies"].values()
-        ]
+        return list(map(_plan, read_json(path, "studies")["studies"].values()))
     except (Damaged, LookupError, TypeError, AttributeError, ValidationError) as error:
         reason = error if isinstance(error, Damaged) else f"{path} is not as formsense wrote it."
         raise Damaged(
             f"{reason} If this is a study folder, its `formsense-study run` command mends it."
         ) from None
+
+
+def _plan(entry: dict[str, Any]) -> Plan:
+    recorded = {key: entry.get(key, {}) for key in ("declared", "origin", "examples", "revisions")}
+    plan = Plan(StudySettings(**entry["settings"]), [Job(**job) for job in entry["jobs"]], **recorded)
+    return with_overlap(with_swept(plan))
 
 
 def revisions(out: Path) -> dict[str, str]:
@@ -97,7 +96,7 @@ def earlier_plans(out: Path, plans: list[Plan]) -> list[Plan]:
 
 
 def add_plans(out: Path, plans: list[Plan]) -> None:
-    """Enter plans in study.json. One of the same name is replaced, and its results stay on disk."""
+    """Enter plans in study.json. One from the same file is replaced, and its results stay on disk."""
     earlier_plans(out, plans)  # before the lock, which leaves a file
     with locked(out):
         studies = {plan.settings.name: plan for plan in earlier_plans(out, plans)}
@@ -111,9 +110,9 @@ def add_plans(out: Path, plans: list[Plan]) -> None:
             name for name, each in copied.items() if not (out / "runs" / each.job.run / "done.json").exists()
         }
         for plan in plans:
-            old = studies.get(plan.settings.name)
+            plan, old, before = enter(plan, studies, out)
             new = replace(_replacement(old, plan, only_copy, out), examples=old.examples if old else {})
-            new = replace(new, declared=_declared(old, plan, out), examples=examples(out, new))
+            new = replace(new, declared=_declared(before, plan, out), examples=examples(out, new))
             studies[plan.settings.name] = new
         measured_again = {job.result for plan in plans for job in plan.jobs} - only_copy
         for name, each in copied.items():
@@ -126,7 +125,7 @@ def add_plans(out: Path, plans: list[Plan]) -> None:
                 "origin": plan.origin,
                 "examples": plan.examples,
                 "revisions": plan.revisions,
-                "jobs": list(map(asdict, plan.jobs)),
+                "jobs": [asdict(as_typed(job, plan.settings)) for job in plan.jobs],
             }
             for name, plan in studies.items()
         }

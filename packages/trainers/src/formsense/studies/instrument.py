@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from formsense.trainers.config import TrainConfig
 from formsense.trainers.files import read_table
@@ -16,6 +16,8 @@ if TYPE_CHECKING:  # `status` has no use for pandas or matplotlib
 
     from .comparisons import Comparison
     from .results import Results
+
+Direction = Literal["higher", "lower", "neither"]
 
 
 class Run(NamedTuple):
@@ -57,6 +59,10 @@ class Metric(NamedTuple):
     - `groups`: those that it is measured for.
     - `curve`: whether it is followed during training.
     - `untrained`, `baselines`: the metrics that stand beside it in a contrast's answer.
+    - `better`: "higher", "lower", or "neither" for a number that only describes. Left out, it is taken to
+      be "higher", and the report says so.
+    - `test`: the set of rows that these groups are scored on, where the same metric has several.
+    - `scale`: what it is taken over, where that differs between models. Two sides of a contrast must agree.
     """
 
     name: str
@@ -66,6 +72,9 @@ class Metric(NamedTuple):
     # For a contrast's answer: other metrics of the same groups. The baselines have a phrase each.
     untrained: str = ""
     baselines: Mapping[str, str] = {}
+    better: Direction | None = None
+    test: str = ""
+    scale: str = ""
 
 
 def fits(known: str, name: str) -> bool:

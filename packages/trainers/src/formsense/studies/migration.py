@@ -1,4 +1,4 @@
-"""Works out what the folders of versions 0.1 and 0.2 do not say: whose each row is, and what was swept."""
+"""Works out what older folders do not say: whose each row is, what was swept, and how tests were drawn."""
 
 import re
 from dataclasses import replace
@@ -48,3 +48,16 @@ def with_swept(plan: Plan) -> Plan:
         return plan
     known = {variant_of(swept): swept for _, swept in combinations(axes_of(plan.settings, "", ()))}
     return replace(plan, jobs=[replace(job, swept=known.get(job.variant, {})) for job in plan.jobs])
+
+
+def has_earlier_sampling(plan: Plan) -> bool:
+    """Whether it is a custom study from before test rows were marked as seen or unseen."""
+    return plan.settings.study == "custom" and "memory" not in plan.jobs[0].found
+
+
+def with_overlap(plan: Plan) -> Plan:
+    """Such a study left trained rows out of its tests unless it said otherwise."""
+    if not has_earlier_sampling(plan):
+        return plan
+    jobs = [replace(job, corpus_settings={"overlap": False} | job.corpus_settings) for job in plan.jobs]
+    return replace(plan, jobs=jobs)

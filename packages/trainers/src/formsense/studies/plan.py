@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue
@@ -29,6 +30,7 @@ class Contrast(Settings):
     name: Annotated[str, Field(min_length=1)]
     metric: str
     summary: Annotated[Literal["final", "area", "steps", "curve"], _LOWER] = "final"
+    test: Annotated[Literal["test", "held_out"], _LOWER] | None = None
     a: dict[str, JsonValue]
     b: dict[str, JsonValue]
     margin: Annotated[float, Field(gt=0, strict=True)] | None = None
@@ -95,6 +97,7 @@ class Plan:
     )  # its `command`, and its file's `text`
     examples: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by corpus folder
     revisions: dict[str, str] = field(default_factory=dict, compare=False)  # each Hub dataset's commit
+    file: Path | None = field(default=None, compare=False)  # where it was just read from; never stored
 
     @cached_property
     def cells(self) -> dict[Cell, Job]:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from formsense.trainers import hub
+from formsense.trainers.build_marks import build_mark
 from formsense.trainers.config import MODELS, TrainConfig, check_alone, validated
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint, parse_toml, read_text, read_toml
 from formsense.trainers.model_types import with_file_read
-from formsense.trainers.search.space import default_space, distributions
+from formsense.trainers.search.space import default_space, distributions, search_mark
 
 from .contrasts.selection import check_contrasts
 from .idle import idle_settings, matching
@@ -39,10 +41,11 @@ def make_plans(
     preset: str | None,
     overrides: Mapping[str, Any],
     revisions: Mapping[str, str] | None = None,
+    progress: bool = False,
 ) -> list[Plan]:
     """`revisions` are those of the study folder, so that a push to the Hub changes no study under way."""
     pinned = dict(revisions or {})
-    plans = [_make_plan(study, preset, overrides, pinned) for study in studies]
+    plans = [_make_plan(study, preset, overrides, pinned, progress) for study in studies]
     names = [plan.settings.name for plan in plans]
     if len(set(names)) < len(names):
         raise TrainerError(f"Two of the studies have one name ({', '.join(names)}). Set `name` in each file.")
@@ -50,7 +53,11 @@ def make_plans(
 
 
 def _make_plan(
-    study: str | Path, preset: str | None, overrides: Mapping[str, Any], pinned: dict[str, str]
+    study: str | Path,
+    preset: str | None,
+    overrides: Mapping[str, Any],
+    pinned: dict[str, str],
+    progress: bool,
 ) -> Plan:
     if str(study).lower() in installed():
         path = preset_path(str(study).lower(), (preset or "quick").lower())
@@ -96,6 +103,8 @@ def _make_plan(
             kind.check(job)
             _check_model(typical_config(job.training, job.search))
         if kind.survey:
+            if progress:
+                print(f"{where}: reading or drawing the corpora.", file=sys.stderr)
             jobs, notes = kind.survey(jobs, beside, pin)
     except ValueError as error:  # another package's own error
         raise TrainerError(str(error)) from None
@@ -108,7 +117,8 @@ def _make_plan(
     notes += [f"this study keeps to commit {commit} of {name}." for name, commit in used.items()]
     notes += [*idle_settings(plan, kind), *check_contrasts(plan, kind, where)]
     origin = {"command": command(study, preset, overrides), "text": read_text(path)}
-    return replace(plan, notes=[f"{where}: {note}" for note in notes], origin=origin, revisions=used)
+    notes = [f"{where}: {note}" for note in notes]
+    return replace(plan, notes=notes, origin=origin, revisions=used, file=path.resolve())
 
 
 def _check_model(config: TrainConfig) -> None:
@@ -199,7 +209,10 @@ def _with_names(job: Job, study: Study) -> Job:
     # A fingerprint sorts keys, so a table whose order matters goes in as text.
     corpus = {k: json.dumps(v) if k in study.corpus.ordered else v for k, v in job.corpus_settings.items()}
     corpus_hash = fingerprint(job.kind, job.corpus, job.found.get("corpus", corpus))
-    training = typical_config(job.training, job.search).model_dump(exclude_defaults=True)
+    config = typical_config(job.training, job.search)
+    training = config.model_dump(exclude_defaults=True) | build_mark(config)
+    if job.search and config.stock:
+        training |= search_mark(job.training, job.search["space"])
     measure = study.settings(**job.measure).model_dump(mode="json", exclude_defaults=True)
     label, model = (re.sub(r"[^\w-]", "_", name) for name in (job.corpus, job.model))
     run = f"{label}-{model}-seed{job.seed}-{fingerprint(corpus_hash, training, job.search)[:12]}"

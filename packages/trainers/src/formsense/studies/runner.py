@@ -14,9 +14,11 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from formsense.trainers.errors import OUT_OF_MEMORY, Busy, TrainerError, is_out_of_memory
 from formsense.trainers.files import fingerprint, write_json
 from formsense.trainers.runs.folder import WEIGHTS, damaged_file
+from formsense.trainers.search.space import search_mark
 from formsense.trainers.workers import Pool, open_pool
 
 from .folder import add_plans, failure_path, read_result, revisions
+from .origin import without_home
 from .plan import Job, Plan
 from .planning import make_plans
 from .study import find_study
@@ -66,7 +68,7 @@ def run_study(
     Returns the path of the `report`, each study's `answers`, and the runs that `failed` or stay `unmeasured`.
     """
     studies = [studies] if isinstance(studies, str | Path) else studies
-    plans = make_plans(studies, preset, overrides or {}, revisions(Path(out)))
+    plans = make_plans(studies, preset, overrides or {}, revisions(Path(out)), progress)
     jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
     say_notes(plans, storage)
     if tracker:
@@ -144,9 +146,10 @@ def _run_jobs(
         assert job.search
         # The search is seeded apart from the run, so that the seeds on one corpus share it.
         base, space = job.training | {"seed": 0}, job.search["space"]
-        folder = out / "searches" / f"{job.corpus_folder}-{fingerprint(base, space)[:8]}"
+        name = fingerprint(base | search_mark(base, space), space)[:8]
+        folder = out / "searches" / f"{job.corpus_folder}-{name}"
         corpus = pool.call(corpus_of, out, job)
-        opened = Search(pool, corpus, None, folder, base, space, job.search["trials"], storage)
+        opened = Search(pool, corpus, {}, folder, base, space, job.search["trials"], storage)
         opened.work(lambda message: say(f"{job.corpus}, {message}"), linger=linger)
         return opened
 
@@ -168,6 +171,7 @@ def _run_jobs(
             if isinstance(error, Busy) and role != "wait":
                 return job
             failed[job.run] = str(error) if isinstance(error, ValueError) else repr(error)
+            failed[job.run] = without_home(failed[job.run])  # it goes into runs.csv, which is shared
             if is_out_of_memory(error):
                 failed[job.run] = OUT_OF_MEMORY
             say(f"FAILED  {job.run}: {failed[job.run]}")

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Set
 from pathlib import Path
 from typing import Any
 
-from formsense.trainers.data.delimited import find_column, read_delimited
+from formsense.trainers.data.columns import find_column
+from formsense.trainers.data.delimited import Wanted, header_of, read_rows
 from formsense.trainers.errors import Damaged, TrainerError
 from formsense.trainers.files import read_if_whole, read_text
 
@@ -35,16 +36,18 @@ def key_of(row: Row) -> tuple[Any, ...]:
 
 def _read(path: Path, columns: list[str], optional: list[str]) -> Iterator[Row]:
     try:
-        table = read_delimited(read_text(path), path, "study", "")
-        wanted = [*columns, *(name for name in optional if name in map(str.lower, table.header))]
-        places = {name: find_column(table.header, name, path, "") for name in wanted}
+        lines = read_text(path).split("\n")
+        header = header_of(lines, path, Wanted([columns[:2]], ""), [])
+        wanted = [*columns, *(name for name in optional if name in map(str.lower, header.names))]
+        places = {name: find_column(header.names, name, path, "") for name in wanted}
+        rows = list(read_rows(lines, header, path, []))
     except TrainerError as error:
         raise Damaged(f"{str(error).strip()} {_ADVICE}") from None
-    for line, cells in (row for row in table.rows if any(row[1])):
+    for line, cells in (row for row in rows if any(map(str.strip, row[1]))):
         row: Row = {name: cells[at].strip().removeprefix("'") for name, at in places.items()}
         for name in row.keys() & {*_WHOLE, "value", "seconds"}:
             try:
-                row[name] = _number(row[name], name, table.separator)
+                row[name] = _number(row[name], name, header.separator)
             except ValueError:
                 problem = f"{row[name]!r} is not a number" if row[name] else "the row is cut short"
                 raise Damaged(f"{path}, line {line}, column {name}: {problem}. {_ADVICE}") from None

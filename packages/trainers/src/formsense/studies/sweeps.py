@@ -7,6 +7,7 @@ from typing import Any
 from .plan import StudySettings
 
 Axes = dict[tuple[str, ...], list[Any]]  # by a setting's table and key, its values
+_LISTS = ("columns", "pairs_columns")  # one value of these is a list of names
 
 
 def axes_of(settings: StudySettings, model: str, corpora: Iterable[str]) -> Axes:
@@ -22,6 +23,8 @@ def axes_of(settings: StudySettings, model: str, corpora: Iterable[str]) -> Axes
         for key, value in values.items():
             if (table, key) == ("corpus", "arguments") and isinstance(value, dict):
                 flat |= {(table, key, name): each for name, each in value.items()}
+            elif key in _LISTS and isinstance(value, list) and all(isinstance(each, str) for each in value):
+                flat[table, key] = [value]
             else:
                 flat[table, key] = value
     return {path: value if isinstance(value, list) else [value] for path, value in flat.items()}

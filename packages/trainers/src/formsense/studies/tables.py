@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from formsense.trainers.files import write_table
+from formsense.trainers.files import write_users_table
 
 from .comparisons import corrected
 from .contrasts.testing import judge_contrasts
@@ -72,8 +72,8 @@ def tested(plan: Plan, rows: Rows) -> tuple[Results, list[list[Any]]]:
 def write_tables(out: Path, plans: list[Plan]) -> list[Results]:
     rows = gather(out, plans)
     if not is_tables_only(out):  # there they are the source, and stay as the user saved them
-        write_table(out / "measurements.csv", MEASUREMENTS, rows.measurements)
-        write_table(out / "runs.csv", RUNS + LATER, rows.runs)
+        write_users_table(out / "measurements.csv", MEASUREMENTS, rows.measurements)
+        write_users_table(out / "runs.csv", RUNS + LATER, rows.runs)
     studies = [tested(plan, rows) for plan in plans]
-    write_table(out / "comparisons.csv", COMPARISONS, [line for _, lines in studies for line in lines])
+    write_users_table(out / "comparisons.csv", COMPARISONS, [line for _, lines in studies for line in lines])
     return [results for results, _ in studies]

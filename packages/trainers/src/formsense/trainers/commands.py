@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,19 @@ from .errors import OUT_OF_MEMORY, TrainerError, is_out_of_memory
 
 Device = Annotated[
     str, typer.Option(metavar="|".join(DEVICES), help="Where models run. auto takes a GPU if one works.")
+]
+Validation = Annotated[Path | None, typer.Option(help="A file of validation rows, for a corpus of your own.")]
+Test = Annotated[Path | None, typer.Option(help="A file of test rows, for a corpus of your own.")]
+ColumnNames = Annotated[
+    str | None,
+    typer.Option(
+        help="Without a header, each column's name: source,target,category. With a header that has other "
+        "names, which is which: source=input,target=output."
+    ),
+]
+Tokens = Annotated[
+    str | None,
+    typer.Option(metavar="words|characters", help="What a token is. Default: whatever spaces separate."),
 ]
 
 

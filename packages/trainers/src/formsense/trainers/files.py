@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import json
+import logging
 import os
 import re
 import sys
@@ -11,6 +12,7 @@ import tomllib
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ FORMAT_VERSION = 1
 DOTTED = re.compile(r"\s*\+?[1-9][0-9]{0,2}\.000\s*")
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is our own escape.
 _NEEDS_ESCAPE = frozenset("=+-@\t\r'")
+log = logging.getLogger(__package__)
 
 
 def write_atomic(path: Path, data: bytes | str) -> None:
@@ -114,6 +117,27 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     write_atomic(path, csv_text(columns, rows))
+
+
+def write_users_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """For a table that people open and annotate. One that is not as it was written is kept beside it."""
+    new = csv_text(columns, rows).encode()
+    record = path.with_name(f".{path.name}.written")
+    ours = [_digest(new)]
+    if path.exists() and (old := path.read_bytes()) != new:
+        if record.exists() and _digest(old) in record.read_text("ascii", "replace").split():
+            ours.append(_digest(old))  # in case the new one is never written
+        else:
+            copies = (path.with_name(f"{path.stem}.kept-{number}{path.suffix}") for number in count(1))
+            copy = next(each for each in copies if not each.exists() or each.read_bytes() == old)
+            write_atomic(copy, old)
+            log.warning("Note: %s may have changes of yours, so it is kept as %s.", path, copy.name)
+    write_atomic(record, "\n".join(ours))
+    write_atomic(path, new)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

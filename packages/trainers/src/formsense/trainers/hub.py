@@ -132,3 +132,18 @@ def download_subset(repository: str, revision: str, name: str, cached: bool) -> 
                 local_files_only=cached,
             )
         )
+
+
+def download_file(repository: str, listing: Listing, name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    with plain_errors(repository):
+        return Path(
+            hf_hub_download(
+                repository,
+                name,
+                repo_type="dataset",
+                revision=listing.commit,
+                local_files_only=listing.cached,
+            )
+        )

@@ -20,8 +20,17 @@ def score(
         Argument(help="A CSV, TSV or JSON Lines file, a folder of them, a dataset folder, or USER/REPO."),
     ],
     subset: Annotated[str | None, Option(help="Which corpus's pairs, where there are several.")] = None,
-    good: Annotated[str, Option(help="The column of acceptable sentences.")] = "sentence_good",
-    bad: Annotated[str, Option(help="The column of unacceptable ones.")] = "sentence_bad",
+    good: Annotated[
+        str, Option(help="The column of acceptable sentences. With one sentence a row, their label.")
+    ] = "sentence_good",
+    bad: Annotated[str, Option(help="The same for unacceptable ones.")] = "sentence_bad",
+    columns: Annotated[
+        str | None,
+        Option(
+            help="With one sentence a row, which columns are the sentence, its label and its item: "
+            "label=condition. Without a header, each column's name: label,sentence."
+        ),
+    ] = None,
     by: Annotated[
         list[str] | None,
         Option(help="A column to group scores by. Repeatable. Default: kind, direction, file."),
@@ -43,6 +52,7 @@ def score(
             subset=subset,
             good=good,
             bad=bad,
+            columns=columns,
             by=by or None,
             end_token=end_token,
             progress=True,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .commands import Device, exit_on_mistake, show_log, whole_option
+from .commands import ColumnNames, Device, Test, Tokens, Validation, exit_on_mistake, show_log, whole_option
 from .config import MODELS, RECIPES, TrainConfig, validated
 from .files import read_toml
 from .model_types import with_file_read
@@ -23,7 +23,7 @@ def train(
         str, Option(help="A dataset folder, USER/REPO on the Hub, or your own file or folder.")
     ],
     out: Annotated[Path, Option(help="The run folder. The same command resumes an unfinished one.")],
-    subset: Annotated[str | None, Option(help="Which corpus, where there are several.")] = None,
+    subset: Annotated[str | None, Option(help="Which corpus or division, where there are several.")] = None,
     model: Annotated[
         str | None,
         Option(
@@ -35,7 +35,10 @@ def train(
     seed: Annotated[int | None, whole_option("Default: 0.", 0)] = None,
     max_steps: Annotated[int | None, whole_option("Stop after this many updates.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file of settings. Flags override it.")] = None,
-    validation: Annotated[Path | None, Option(help="Validation sentences for your own file.")] = None,
+    validation: Validation = None,
+    test: Test = None,
+    columns: ColumnNames = None,
+    tokens: Tokens = None,
     text_column: Annotated[str | None, Option(help="Where a table has its sentences. Default: text.")] = None,
     revision: Annotated[str | None, Option(help="A branch, tag or commit of a Hub corpus.")] = None,
     tracker: Annotated[str | None, Option(help="An Accelerate tracker, such as tensorboard.")] = None,
@@ -70,7 +73,10 @@ def train(
             settings,
             subset=subset,
             validation=validation,
+            test=test,
             text_column=text_column,
+            columns=columns,
+            tokens=tokens,
             revision=revision,
             tracker=tracker,
             checkpoint_seconds=checkpoint_seconds,

@@ -40,7 +40,7 @@ def ngram_baseline(
     Returns the `order` that was chosen, and each sentence's log-probability in `validation` and `others`.
     """
     queries = pa.concat_arrays([validation, others])
-    lengths = pc.count_substring(queries, " ").to_numpy() + 2
+    lengths = pc.list_value_length(_words(queries)).to_numpy() + 1
     best: Baseline | None = None
     margin = _LEAST_GAIN * lengths[: len(validation)].sum()
     for order, tokens in enumerate(token_probabilities(train[:MAX_ROWS], queries, vocabulary), start=1):
@@ -104,9 +104,16 @@ def _interpolate(
     return np.where(usable & (totals > 0), mixed, lower)
 
 
+def _words(sentences: pa.Array) -> pa.Array:
+    """The empty string has none, where Arrow would give it one."""
+    words = pc.split_pattern(sentences, " ")
+    empty = pc.equal(sentences, "")
+    return pc.if_else(empty, pa.scalar([], words.type), words) if pc.any(empty).as_py() else words
+
+
 def _encode(sentences: pa.Array, vocabulary: Sequence[str]) -> tuple[Integers, Integers]:
     """The sentences end to end, each between <bos> and <eos>, and each token's place after its <bos>."""
-    words = pc.split_pattern(sentences, " ")
+    words = _words(sentences)
     numbers = pc.index_in(words.flatten(), pa.array(vocabulary, sentences.type))
     if numbers.null_count:
         raise LogicError("A row has a token from outside the vocabulary. Run `formsense-logic verify`.")

@@ -8,18 +8,11 @@ from typing import Any, NamedTuple
 
 from formsense.trainers.errors import TrainerError
 
-from ..instrument import Metric, fits
 from ..plan import ALPHA, Cell, Contrast, Job, Plan
 from ..study import Study
+from .measured import Side, in_one_set, some, unlike
 
 _ALIASES = {"corpus.names": "corpus", "training.model": "model"}
-_MOST_LISTED = 40
-
-
-class Side(NamedTuple):
-    label: str
-    cell: Cell
-    group: str
 
 
 class Match(NamedTuple):
@@ -30,11 +23,6 @@ class Match(NamedTuple):
     b: Side
     rest: str
     paired: bool
-
-
-def falls(metric: str) -> bool:
-    """Whether lower is better."""
-    return metric.endswith(("loss", "perplexity"))
 
 
 def matches(plan: Plan, study: Study) -> list[Match]:
@@ -54,10 +42,8 @@ def check_contrasts(plan: Plan, study: Study, where: str) -> Iterator[str]:
             if names.count(contrast.name) > 1 or ":" in contrast.name:
                 raise TrainerError("give each contrast a name of its own, without a colon.")
             own = _matches(contrast, plan, study)
-            _check_criterion(contrast)
             for match in own:
-                for side in (match.a, match.b):
-                    _check_measured(contrast, side, plan, study)
+                _check(match)
         except TrainerError as error:
             raise TrainerError(f"{where}, contrast {contrast.name!r}: {error}") from None
         found += own
@@ -77,12 +63,6 @@ def fewest_seeds(paired: bool, size: int) -> int:
     while 2 / (2**seeds if paired else math.comb(2 * seeds, seeds)) > ALPHA / size:
         seeds += 1
     return seeds
-
-
-def some(names: Iterable[str]) -> str:
-    names = list(dict.fromkeys(names))
-    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(names[:_MOST_LISTED]) + more
 
 
 def _factors(job: Job) -> dict[str, Any]:
@@ -147,9 +127,9 @@ def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
     differing = [name for name in a if not _same(a[name], b[name])]
     if not differing and groups[0] == groups[1]:
         raise TrainerError("a and b select the same measurements.")
-    folders = defaultdict(list)
+    jobs = defaultdict(list)
     for job in plan.jobs:
-        folders[job.cell].append(job.corpus_folder)
+        jobs[job.cell].append(job)
     found = []
     for rest in (rest for rest in first if rest in second):
         sides = []
@@ -160,8 +140,9 @@ def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
             a, [name for name in a if name in varying and name not in differing], first[rest], in_name
         )
         where = [groups[0] if groups[0] == groups[1] != "all" else "", fixed, rest]
-        paired = folders[first[rest]] == folders[second[rest]]
-        found.append(Match(contrast, sides[0], sides[1], ", ".join(filter(None, where)), paired))
+        folders = [[job.corpus_folder for job in jobs[side.cell]] for side in sides]
+        one, other = in_one_set(contrast, sides, jobs, study)
+        found.append(Match(contrast, one, other, ", ".join(filter(None, where)), folders[0] == folders[1]))
     if not found:
         raise TrainerError(
             f"no run fits all of a, or all of b. The runs are {some(map(_label, cells.values()))}."
@@ -182,39 +163,16 @@ def _label(values: dict[str, Any]) -> str:
     )
 
 
-def _check_criterion(contrast: Contrast) -> None:
+def _check(match: Match) -> None:
+    contrast = match.contrast
     if contrast.summary != "steps" and contrast.criterion is not None:
         raise TrainerError('criterion applies only to summary = "steps".')
-    if contrast.summary == "steps" and contrast.criterion is None and falls(contrast.metric):
+    if contrast.summary != "final" and contrast.test:
+        raise TrainerError('test applies only to summary = "final". Curves are of the validation rows.')
+    for side in (match.a, match.b):
+        if side.missing:
+            raise TrainerError(f"on {', '.join(filter(None, side.cell))}, {side.missing}")
+    if contrast.summary == "steps" and contrast.criterion is None and match.a.metric.better == "lower":
         raise TrainerError(f"give the {contrast.metric} that counts as learned, as in criterion = 1.5.")
-
-
-def _check_measured(contrast: Contrast, side: Side, plan: Plan, study: Study) -> None:
-    known, complete = list[Metric](), True
-    for job in (job for job in plan.jobs if job.cell == side.cell):  # a rare group may miss some seeds
-        metrics, complete = study.metrics(job)
-        known += metrics
-        problem = why_nothing(contrast, side.group, known)
-        if not (problem and complete):
-            return
-    raise TrainerError(f"on {', '.join(filter(None, side.cell))}, {problem}")
-
-
-def why_nothing(contrast: Contrast, group: str, metrics: Sequence[Metric]) -> str:
-    """Empty if `metrics` has what this side needs, and otherwise what it could select."""
-    named = [each for each in metrics if fits(each.name, contrast.metric)]
-    if not named:
-        return f"nothing measures {contrast.metric!r}. The metrics are {some(m.name for m in metrics)}."
-    if not (usable := [each for each in named if each.curve or contrast.summary == "final"]):
-        curves = some(each.name for each in metrics if each.curve) or "none"
-        return (
-            f'{contrast.metric} is measured only on the best model, so its summary must be "final". The '
-            f"metrics that are followed during training are {curves}."
-        )
-    groups = [name for each in usable for name in each.groups]
-    if not any(fits(name, group) for name in groups):
-        when = "" if contrast.summary == "final" else " during training"
-        return (
-            f"{contrast.metric} is not measured for the group {group!r}{when}. Its groups are {some(groups)}."
-        )
-    return ""
+    if problem := unlike(match.a, match.b):
+        raise TrainerError(problem)

@@ -14,11 +14,15 @@ from formsense.probing import Curve, ProbingError
 from ..comparisons import SIGNIFICANT, Comparison, corrected, family_of
 from ..instrument import Metric
 from ..results import Results, by_seed, curves_by_seed
+from ..row_sets import within
 from ..study import Study
-from .selection import Match, Side, falls, family_size, fewest_seeds, matches, why_nothing
+from .doubts import Training, row_sets, training_behind
+from .measured import Side, unlike, why_nothing
+from .selection import Match, family_size, fewest_seeds, matches
 
 FAMILY = "Contrasts"
 POST_HOC = "Not declared before the first result."
+_BEST = "of the best model"
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class Judged:
     tests: list[Comparison] = field(default_factory=list)  # of a difference, and then of equivalence
     rows: list[dict[str, Any]] = field(default_factory=list)  # the same, corrected
     seeds_needed: int | None = None  # where it is undecided, and more seeds would help
+    row_set: str = ""  # such as "test"
+    training: Training | None = None
+    unseen: tuple[
+        dict[int, float], ...
+    ] = ()  # `values` for the rows that were not trained on, if they differ
 
     @property
     def differs(self) -> bool:
@@ -45,11 +54,22 @@ class Judged:
     def equivalent(self) -> bool:
         return len(self.rows) > 1 and self.rows[1]["status"] in SIGNIFICANT
 
+    @property
+    def unseen_disagrees(self) -> bool:
+        """Whether the verdict fails on the rows that memory cannot help with."""
+        # Two languages leave unlike rows unseen, whose losses say nothing of the languages.
+        if not self.unseen or (self.match.a.metric.scale and not self.match.paired):
+            return False
+        a, b = (np.mean(list(side.values())) for side in self.unseen)
+        if self.equivalent:
+            return bool(abs(a - b) > (self.match.contrast.margin or 0))
+        return self.differs and bool((a - b) * self.rows[0]["effect"] <= 0)
+
 
 def judge_contrasts(results: Results, study: Study) -> list[Judged]:
     found = matches(results.plan, study)
     size = family_size(found)
-    judged = [_judge(match, results, size) for match in found]
+    judged = [_with_unseen(_judge(match, results, size), results, size) for match in found]
     rows = iter(corrected([test for each in judged for test in each.tests]))
     return [_with_advice(replace(each, rows=[next(rows) for _ in each.tests]), size) for each in judged]
 
@@ -58,7 +78,7 @@ def _series(results: Results, side: Side, metric: str, final: bool) -> tuple[dic
     """By seed, a curve or a final value, and in words which it is."""
     rows = results.cells[side.cell]
     if final and len(best := by_seed(rows, side.group, metric)):
-        return dict(zip(best.index.astype(int), best, strict=True)), "of the best model"
+        return dict(zip(best.index.astype(int), best, strict=True)), _BEST
     curves = curves_by_seed(rows, side.group, metric)
     if final:
         return {seed: curve.values[-1] for seed, curve in curves.items()}, "at the last evaluation"
@@ -70,7 +90,9 @@ def _judge(match: Match, results: Results, size: int) -> Judged:
     judged = Judged(match, contrast.fingerprint in results.plan.declared)
     if any(side.cell not in results.cells for side in sides):
         return replace(judged, problem="its runs are not done.")
-    (a, when), (b, _) = (
+    if problem := unlike(*sides):
+        return replace(judged, problem=problem)
+    (a, when), (b, other) = (
         _series(results, side, contrast.metric, contrast.summary == "final") for side in sides
     )
     if not (a and b):
@@ -79,14 +101,35 @@ def _judge(match: Match, results: Results, size: int) -> Judged:
         kinds = rows.groupby(["metric", rows["step"].notna()], sort=False)["group"].unique()
         have = [Metric(name, "", list(groups), curve) for (name, curve), groups in kinds.items()]
         return replace(judged, problem=why_nothing(contrast, side.group, have))
+    sets = row_sets(results, sides, contrast.metric, curves=when != _BEST)
+    if len(sets) > 1:
+        return replace(judged, problem=f"it would mix {' rows with '.join(sets)} rows.")
+    if when != other:
+        return replace(judged, problem=f"one side is measured {when}, and the other {other}.")
+    judged = replace(judged, row_set="".join(sets))
     if match.paired:
         a, b = ({seed: side[seed] for seed in sorted(a.keys() & b.keys())} for side in (a, b))
         if not a:
             return replace(judged, problem="no seed has finished on both sides.")
+    if contrast.summary != "final":
+        judged = replace(judged, training=training_behind(results, sides, (a, b)))
     try:
         return _test(replace(judged, measure=f"{contrast.metric} {when}"), a, b, results, size)
     except ProbingError as error:  # such as curves with no steps in common
         return replace(judged, problem=str(error))
+
+
+def _with_unseen(judged: Judged, results: Results, size: int) -> Judged:
+    sides = []
+    for side in (judged.match.a, judged.match.b):
+        seen, unseen = results.plan.cells[side.cell].found.get("memory", ("", ""))
+        if judged.problem or not unseen or side.group in (seen, unseen):
+            return judged
+        sides.append(side._replace(group=within(unseen, side.group)))
+    alone = _judge(judged.match._replace(a=sides[0], b=sides[1]), results, size)
+    if alone.problem or alone.measure != judged.measure or alone.values == judged.values:
+        return judged
+    return replace(judged, unseen=alone.values)
 
 
 def _test(judged: Judged, a: dict[int, Any], b: dict[int, Any], results: Results, size: int) -> Judged:
@@ -99,7 +142,8 @@ def _test(judged: Judged, a: dict[int, Any], b: dict[int, Any], results: Results
         criterion = contrast.criterion
         if criterion is None:
             criterion = results.plan.cells[match.a.cell].measure.get("criterion", 0.99)
-        found = probing.criterion_test(x, y, criterion=criterion, below=falls(contrast.metric), **options)
+        below = match.a.metric.better == "lower"
+        found = probing.criterion_test(x, y, criterion=criterion, below=below, **options)
         censored, measure = (
             found.censored_a + found.censored_b,
             f"steps until {contrast.metric} is {criterion:g}",
@@ -110,6 +154,8 @@ def _test(judged: Judged, a: dict[int, Any], b: dict[int, Any], results: Results
         doubt = "censored" if censored else "coarse" if (contrast.margin or math.inf) < gap else None
     else:
         found = probing.area_test(x, y, **options)
+        # A run that was cut short would not have kept its last value, so nothing shows the sides to be alike.
+        doubt = "censored" if judged.training and judged.training.cut_short else None
     result, named = found, method
     if contrast.summary == "curve" and min(len(x), len(y)) > 1:
         # A cluster's edges estimate nothing, so the effect and its interval are those of the mean height.
@@ -120,6 +166,10 @@ def _test(judged: Judged, a: dict[int, Any], b: dict[int, Any], results: Results
     remarks = [f"Means: {np.mean(found.a):.4g} against {np.mean(found.b):.4g}."]
     if judged.censored:
         remarks.append(f"{judged.censored} of {len(x) + len(y)} curves never get there.")
+    if judged.training and contrast.summary != "steps":
+        remarks.append(f"Steps {judged.training.first_step:g} to {judged.training.last_step:g}.")
+    if judged.row_set:
+        remarks.append(f"On the {judged.row_set} rows.")
     late = [] if judged.declared else [POST_HOC]
     # Of corpus, model and variant, what the two sides do not share is left empty.
     cell: Any = tuple(
@@ -149,7 +199,7 @@ def _test(judged: Judged, a: dict[int, Any], b: dict[int, Any], results: Results
 
 def _with_advice(judged: Judged, size: int) -> Judged:
     """How many seeds would settle it four times in five, if the gap and its spread are as measured."""
-    if not judged.rows or judged.differs or judged.equivalent or judged.censored:
+    if not judged.rows or judged.differs or judged.equivalent or judged.tests[0].doubt == "censored":
         return judged
     a, b = (np.array(list(side.values())) for side in judged.values)
     paired, margin, effect = judged.match.paired, judged.match.contrast.margin, judged.rows[0]["effect"]

@@ -1,88 +1,258 @@
 """What a custom study's report says after its contrasts: the scores, and what qualifies them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
 
 from ..comparisons import AS_WELL
 from ..instrument import Answer
+from ..migration import has_earlier_sampling
 from ..plan import Cell
 from ..report.strips import cell_strips
 from ..report.text import cite_cells, each_cell, listed, seed_range, sentences
 from ..results import Results, by_seed
+from ..row_sets import HELD_OUT, IN_WORDS
 from .baselines import shuffled, without_controls
+from .cautions import unknown_tokens
 from .instruments import classes, pairs
 from .instruments.scores import BASELINES, main_metric
 from .methods import same_rows
+from .scoring import FINAL, is_masked
 
 _FORM = ".3f"
-_TITLES = {"correct": "Share of test rows correct", "loss": "Loss on the test rows"}
+_NOTABLE = 0.005  # the least share of rows that is worth a sentence
+_ANOTHER_STORY = 0.1  # how far the share correct must fall on the unseen rows to be said first
+_MOST_TOLD = 3
+Scores = dict[Cell, pd.Series]
+
+
+class _Kind(NamedTuple):
+    """Cells of one kind have scores that can stand in one range."""
+
+    metric: str
+    title: str
+
+
+_CORRECT = _Kind("correct", "Share of test rows correct")
+_LOSS = _Kind("loss", "Loss on the test rows")
+_MASKED = _Kind("loss", "Loss on the test rows’ hidden tokens")
+
+
+class _Told(NamedTuple):
+    first: str  # what must come before the verdict
+    verdict: str
+    result: str
+    held_out: str
+    memory: str
+    control: str
+    baseline: str
 
 
 def answer(results: Results) -> Answer:
-    kinds = {cell: main_metric(rows) for cell, rows in results.cells.items()}
-    metrics = [metric for metric in _TITLES if metric in kinds.values()]
-    told = [_scores(results, metric, [cell for cell in kinds if kinds[cell] == metric]) for metric in metrics]
-    verdict, result, control, baseline = (sentences(*parts) for parts in zip(*told, strict=True))
-    (on_pairs, pair_scores), (on_classes, class_scores) = (
-        each.BASELINES.told(results) for each in (pairs, classes)
-    )
-    cautions = sentences(
-        *_memory(results),
-        same_rows(results) and "All seeds have the same rows, so the tests speak of those rows alone.",
-        not results.plan.settings.contrast
-        and "The study file has no [[contrast]], so no conditions or groups were compared.",
-    )
-    points = {"Result": result, "Control": control, "Without a model": baseline}
-    points |= {"Minimal pairs": pair_scores, "Classes of words": class_scores, "Caution": cautions}
-    metric = metrics[0]
+    kinds = {cell: _kind(results, cell) for cell in results.cells}
+    present = [kind for kind in (_CORRECT, _LOSS, _MASKED) if kind in kinds.values()]
+    cells = {kind: [cell for cell in kinds if kinds[cell] == kind] for kind in present}
+    parts = zip(*(_scores(results, kind, cells[kind]) for kind in present), strict=True)
+    told = _Told(*(sentences(*each) for each in parts))
+    on_pairs, pair_scores = pairs.BASELINES.told(results)
+    on_classes, class_scores = classes.BASELINES.told(results)
+    points = {
+        "Result": told.result,
+        "Held out": told.held_out,
+        "Memory": told.memory,
+        "Control": told.control,
+        "Without a model": told.baseline,
+        "Minimal pairs": pair_scores,
+        "Classes of words": class_scores,
+        "Caution": sentences(*_cautions(results)),
+    }
+    metric, title = present[0]
+    ours = {cell: by_seed(results.cells[cell], "all", metric) for cell in cells[present[0]]}
     theirs = {words: each_cell(results, "all", name) for name, words in BASELINES[metric].items()}
-    plot = cell_strips(
-        results, {"the model": each_cell(results, "all", metric)}, _TITLES[metric], baselines=theirs
-    )
-    return Answer(sentences(verdict, on_pairs, on_classes), points, plot)
+    plot = cell_strips(results, {"the model": ours}, title, baselines=theirs)
+    return Answer(sentences(told.first, told.verdict, on_pairs, on_classes), points, plot)
 
 
-def _scores(results: Results, metric: str, cells: list[Cell]) -> tuple[str, str, str, str]:
-    """A verdict, the scores, those of the controls, and those of the baseline."""
-    real, title = without_controls(results, cells), _TITLES[metric]
-    ((name, words),) = BASELINES[metric].items()
-    every, counted = (each_cell(results, "all", each) for each in (metric, name))
-    ours, theirs = ({cell: own[cell] for cell in real if cell in own} for own in (every, counted))
+def _kind(results: Results, cell: Cell) -> _Kind:
+    if main_metric(results.cells[cell]) == "correct":
+        return _CORRECT
+    return _MASKED if is_masked(results.plan.cells[cell]) else _LOSS
+
+
+def _on(results: Results, groups: dict[Cell, str], metric: str) -> Scores:
+    """Each cell's scores on its own group, where it has any."""
+    scores = {cell: by_seed(results.cells[cell], group, metric) for cell, group in groups.items()}
+    return {cell: own for cell, own in scores.items() if len(own)}
+
+
+def _matched(results: Results, groups: dict[Cell, str], metric: str) -> list[Cell]:
+    """The cells in which some baseline does as well as the model."""
+    ours = _on(results, groups, metric)
+    sign = 1 if metric == "correct" else -1
+    theirs = [_on(results, groups, name) for name in BASELINES[metric]]
+    return [
+        cell
+        for cell in ours
+        if any(sign * (ours[cell].mean() - own[cell].mean()) <= AS_WELL for own in theirs if cell in own)
+    ]
+
+
+def _beside(results: Results, groups: dict[Cell, str], kind: _Kind, rows: str) -> list[str]:
+    """Such as "lookup scores 0.52", for each baseline that was measured."""
+    theirs = {words: _on(results, groups, name) for name, words in BASELINES[kind.metric].items()}
+    return [
+        f"{words} scores {cite_cells(results, f'{kind.title}{rows}, {words}', own, _FORM)}"
+        for words, own in theirs.items()
+        if own
+    ]
+
+
+def _scores(results: Results, kind: _Kind, cells: list[Cell]) -> _Told:
+    real = without_controls(results, cells)
+    whole = dict.fromkeys(real, "all")
+    ours = _on(results, whole, kind.metric)
+    score = cite_cells(results, kind.title, ours, _FORM)
     detail = seed_range(ours[real[0]], _FORM) if len(real) == 1 else f" in the {len(real):,} conditions"
-    result = (
-        f"Over {results.seeds}, the {title.lower()} is {cite_cells(results, title, ours, _FORM)}{detail}."
-    )
+    result = f"Over {results.seeds}, the {kind.title.lower()} is {score}{detail}."
+    beside = _beside(results, whole, kind, "")
+    matched = _matched(results, whole, kind.metric)
+    if not beside:
+        verdict = f"The {kind.title.lower()} is {score}."
+    elif matched:
+        verdict = f"On the test rows, a baseline does as well as the model{_where(results, matched, real)}."
+    else:
+        doing = "answers" if kind == _CORRECT else "predicts"
+        verdict = f"On average, the model {doing} the test rows better than every baseline does."
+    first, memory = _memory(results, kind, real, matched)
+    first = sentences(*_mostly_unknown(results, real), first)
+    on_held_out, held_out = _held_out(results, kind, real)
+    baseline = f"For comparison, {listed(beside)}." if beside else ""
+    control = _control(results, kind, real)
+    return _Told(first, sentences(verdict, on_held_out), result, held_out, memory, control, baseline)
 
-    before = {cell: own for cell in real if len(own := by_seed(results.cells[cell], "all", metric, 0))}
-    mixed = {shuffled(cell): every[shuffled(cell)] for cell in real if shuffled(cell) in every}
-    control = sentences(
+
+def _mostly_unknown(results: Results, real: list[Cell]) -> Iterator[str]:
+    for split in FINAL:
+        unknown = {cell: results.plan.cells[cell].found.get("unknown", {}).get(split) for cell in real}
+        if cells := [cell for cell, own in unknown.items() if own and own["rows"] > 0.5]:
+            yield (
+                f"Most {IN_WORDS[split]} rows{_where(results, cells, real)} have a token that training "
+                "never had, so a low score there is no failure to generalise."
+            )
+
+
+def _where(results: Results, some: list[Cell], every: list[Cell]) -> str:
+    return f" on {listed((results.names[cell] for cell in some), most=3)}" if len(some) < len(every) else ""
+
+
+def _control(results: Results, kind: _Kind, real: list[Cell]) -> str:
+    untrained = {cell: by_seed(results.cells[cell], "all", kind.metric, 0) for cell in real}
+    before = {cell: own for cell, own in untrained.items() if len(own)}
+    controls = [shuffled(cell) for cell in real if shuffled(cell) in results.cells]
+    mixed = _on(results, dict.fromkeys(controls, "all"), kind.metric)
+    return sentences(
         before
-        and f"Before training it is {cite_cells(results, f'{metric} before training', before, _FORM)}.",
+        and f"Before training it is {cite_cells(results, f'{kind.title}, before training', before, _FORM)}.",
         mixed
         and "A model that is trained and tested on shuffled tokens has "
-        f"{cite_cells(results, title, mixed, _FORM)}.",
+        f"{cite_cells(results, kind.title, mixed, _FORM)}.",
     )
-    doing = "answers the test rows" if metric == "correct" else "predicts the test rows"
-    if not theirs:
-        return f"Its {title.lower()} is {cite_cells(results, title, ours, _FORM)}.", result, control, ""
-    sign = 1 if metric == "correct" else -1
-    matched = [results.names[c] for c in theirs if sign * (ours[c].mean() - theirs[c].mean()) <= AS_WELL]
-    if not matched:
-        verdict = f"On average, the model {doing} better than {words} does."
+
+
+def _held_out(results: Results, kind: _Kind, real: list[Cell]) -> tuple[str, str]:
+    """A verdict and its figures."""
+    groups = {cell: label for cell in real if (label := results.plan.cells[cell].found.get(HELD_OUT))}
+    if not (ours := _on(results, groups, kind.metric)):
+        return "", ""
+    labels = listed(dict.fromkeys(groups.values()), most=3)
+    score = cite_cells(results, f"{kind.title}, held out", ours, _FORM)
+    beside = _beside(results, groups, kind, ", held out")
+    figures = sentences(
+        f"On the rows of {labels}, which were kept from training, the model scores {score}.",
+        beside and f"For comparison, {listed(beside)}.",
+    )
+    if matched := _matched(results, groups, kind.metric):
+        where = _where(results, matched, list(groups))
+        return f"On the held-out rows, a baseline does as well as the model{where}.", figures
+    return "On the held-out rows, it is ahead of every baseline." if beside else "", figures
+
+
+def _memory(results: Results, kind: _Kind, real: list[Cell], matched: list[Cell]) -> tuple[str, str]:
+    """What to say first if the unseen rows tell another story, and the figures."""
+    shares = _on(results, dict.fromkeys(real, "corpus"), "test_overlap")
+    shares = {cell: own for cell, own in shares.items() if own.mean() >= _NOTABLE}
+    if not shares:
+        return "", ""
+    share = cite_cells(results, "Share of the test rows that were trained on", shares, ".0%")
+    opening = f"{share} of the test rows were trained on, and for those memory is enough."
+    found = {cell: results.plan.cells[cell].found for cell in shares}
+    groups = {cell: own["memory"][1] for cell, own in found.items() if "memory" in own}
+    unseen = _on(results, groups, kind.metric)
+    if not unseen:
+        every = all(own.mean() == 1 for own in shares.values())
+        return "Every test row was trained on, so nothing here shows generalisation." * every, opening
+    score = cite_cells(results, f"{kind.title}, unseen", unseen, _FORM)
+    beside = _beside(results, groups, kind, ", unseen")
+    figures = sentences(
+        f"{opening} On the unseen rows, the model scores {score}.", beside and f"There, {listed(beside)}."
+    )
+    whole = _on(results, dict.fromkeys(unseen, "all"), kind.metric)
+    fallen = [cell for cell in unseen if whole[cell].mean() - unseen[cell].mean() >= _ANOTHER_STORY]
+    only_there = [cell for cell in _matched(results, groups, kind.metric) if cell not in matched]
+    if only_there:
+        story = f"a baseline does as well as the model{_where(results, only_there, real)}"
+    elif fallen and kind == _CORRECT:
+        own = cite_cells(results, f"{kind.title}, unseen", {cell: unseen[cell] for cell in fallen}, _FORM)
+        story = f"the share correct is only {own}{_where(results, fallen, real)}"
     else:
-        where = f" on {listed(matched, most=3)}" if len(matched) < len(theirs) else ""
-        verdict = f"On the test rows, a baseline does as well as the model{where}."
-    baseline = f"{words.capitalize()} scores {cite_cells(results, f'{title}, {words}', theirs, _FORM)}."
-    return verdict, result, control, baseline
+        return "", figures
+    return f"On the test rows that training never saw, {story}. What follows is for all test rows.", figures
 
 
-def _memory(results: Results) -> Iterator[str]:
-    for group, metric, what in (
-        ("corpus", "test_overlap", "test rows"),
-        ("all", "pairs_seen", "pairs’ good sentences"),
+def _cautions(results: Results) -> Iterator[str]:
+    plan = results.plan
+    yield from list(unknown_tokens(plan.jobs))[:_MOST_TOLD]
+    if has_earlier_sampling(plan):
+        yield (
+            "These runs are from an earlier release, which had no lookup, and took the commonest target of "
+            "all training rows for every group. Run the study again for the stronger baselines."
+        )
+    yield _filtered(results)
+    if telling := dict.fromkeys(
+        group for job in plan.cells.values() for group in job.found.get("telling", ())
     ):
-        shares = each_cell(results, group, metric)
-        if shares := {
-            cell: shares[cell] for cell in without_controls(results, shares) if shares[cell].mean() >= 0.005
-        }:
-            share = cite_cells(results, f"Share of the {what} that were trained on", shares, ".0%")
-            yield f"{share} of the {what} were trained on, and for those memory is enough."
+        yield (
+            f"In training, each of the groups {listed(telling, most=_MOST_TOLD)} has just one target, so the "
+            "baselines do not use them. If one token of a row shows its group, that token gives the answer."
+        )
+    shares = each_cell(results, "all", "pairs_seen")
+    real = without_controls(results, shares)
+    if shares := {cell: shares[cell] for cell in real if shares[cell].mean() >= _NOTABLE}:
+        share = cite_cells(results, "Share of the pairs’ good sentences that were trained on", shares, ".0%")
+        yield f"{share} of the pairs’ good sentences were trained on, and for those memory is enough."
+    if same_rows(results):
+        yield "All seeds have the same rows, so the tests speak of those rows alone."
+    if not plan.settings.contrast:
+        yield "The study file has no [[contrast]], so no conditions or groups were compared."
+
+
+def _filtered(results: Results) -> str:
+    """How far `overlap = false` moved the test rows from the language that was trained on."""
+    cells = [
+        cell for cell in results.cells if results.plan.cells[cell].corpus_settings.get("overlap") is False
+    ]
+    if not cells:
+        return ""
+    groups = dict.fromkeys(without_controls(results, cells), "corpus")
+    dropped, tested, trained = (
+        _on(results, groups, name) for name in ("test_dropped", "test_tokens", "tokens")
+    )
+    leaning = "Rows that were trained on were kept out of the test, so it leans toward rare and long rows."
+    if not dropped:
+        return leaning
+    return (
+        f"{leaning} That left out {cite_cells(results, 'Share of the test rows left out', dropped, '.0%')} "
+        f"of the rows drawn for it. A test row has {cite_cells(results, 'Test row length', tested, '.1f')} "
+        f"tokens on average, and a training row {cite_cells(results, 'Training row length', trained, '.1f')}."
+    )

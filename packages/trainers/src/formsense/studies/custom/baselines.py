@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..comparisons import AS_WELL, Comparison, paired_comparison
-from ..instrument import Metric, Plot
+from ..instrument import Direction, Metric, Plot
 from ..plan import Cell
 from ..report.strips import cell_strips
 from ..report.text import cite, cite_cells, each_cell, listed, mean_of, seed_range, sentences, spread
@@ -58,11 +58,18 @@ class Baselines:
     def baselines(self) -> dict[str, str]:
         return {f"{self.metric}_{name}": phrase for name, phrase in self.phrases.items()}
 
-    def declared(self, meanings: dict[str, str], groups: Sequence[str]) -> list[Metric]:
+    def declared(
+        self, meanings: dict[str, str], groups: Sequence[str], unusual: dict[str, Direction]
+    ) -> list[Metric]:
+        """Higher is better, but for the `unusual` metrics."""
         untrained, plain = f"{self.metric}_untrained", self.baselines
         del plain[untrained]
-        own = Metric(self.metric, meanings[self.metric], groups, untrained=untrained, baselines=plain)
-        return [own, *(Metric(name, text, groups) for name, text in meanings.items() if name != self.metric)]
+        every = {
+            name: Metric(name, text, groups, better=unusual.get(name, "higher"))
+            for name, text in meanings.items()
+        }
+        every[self.metric] = every[self.metric]._replace(untrained=untrained, baselines=plain)
+        return list(every.values())
 
     def told(self, results: Results) -> tuple[str, str]:
         """A verdict and its figures, about the real corpora. Their shuffled controls count as baselines."""

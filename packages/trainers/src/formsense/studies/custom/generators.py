@@ -2,11 +2,12 @@
 
 import inspect
 import sys
+import sysconfig
 import traceback
 import types
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager, redirect_stdout
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,9 +16,13 @@ import numpy as np
 from formsense.trainers.errors import TrainerError
 
 from .design import GENERATOR
+from .order import in_fair_order, is_endless
+from .stalls import noting_stalls
 
 T = TypeVar("T")
 _MODULE = "formsense_generator"
+# Libraries may be installed below the generator's folder.
+_NOT_THEIRS = (str(Path(__file__).parents[2]), *(sysconfig.get_path(name) for name in ("stdlib", "purelib")))
 
 
 class Malformed(Exception):
@@ -25,9 +30,18 @@ class Malformed(Exception):
 
 
 def generated(
-    spec: str, seed: Any, arguments: Mapping[str, Any], read: Callable[[Any], T], *, pairs: bool = False
+    spec: str,
+    seed: Any,
+    arguments: Mapping[str, Any],
+    read: Callable[[Any], T],
+    needed: int,
+    *,
+    pairs: bool = False,
 ) -> Generator[T, None, None]:
-    """Each row of FILE.py:FUNCTION, through `read`. One of `pairs` gets only the arguments that it names."""
+    """Each row of FILE.py:FUNCTION, through `read`, and shuffled if they come to an end.
+
+    One of `pairs` gets only the arguments that it names.
+    """
     found = GENERATOR.fullmatch(spec)
     assert found
     path, name = Path(found["file"]), found["function"] or ("pairs" if pairs else "rows")
@@ -51,19 +65,35 @@ def generated(
                 f"{place}: {name} cannot be called as {name}({call}): {error}. After rng, its arguments come "
                 "from [corpus.arguments]."
             ) from None
-        with _users_errors(path):
-            rows = function(rng, **arguments)
-        if not isinstance(rows, Iterable) or isinstance(rows, str | Mapping):
-            raise TrainerError(f"{place}: {name} returned {rows!r:.80}. It must yield its rows, one by one.")
-        source, numbers = iter(rows), count(1)
-        with _users_errors(path):
-            for row, number in zip(source, numbers, strict=False):
-                try:
-                    checked = read(row)
-                except Malformed as error:
-                    where = _yielded_at(source) or place
-                    raise TrainerError(f"{where}: row {number:,} is {row!r:.200}. {error}") from None
-                yield checked
+        with noting_stalls(spec, partial(_users_line, path)) as alive:
+            unused = rng.bit_generator.state
+            with _users_errors(path):
+                rows = function(rng, **arguments)
+            if not isinstance(rows, Iterable) or isinstance(rows, str | Mapping):
+                raise TrainerError(
+                    f"{place}: {name} returned {rows!r:.80}. It must yield its rows, one by one."
+                )
+            checked = _checked(iter(rows), read, path, str(place), alive)
+            if isinstance(rows, Sized):
+                needed = max(needed, len(rows))
+            elif is_endless(path, name):
+                yield from checked
+                return
+            yield from in_fair_order(checked, needed, seed, spec, lambda: rng.bit_generator.state != unused)
+
+
+def _checked(
+    source: Iterator[Any], read: Callable[[Any], T], path: Path, place: str, alive: Callable[[], None]
+) -> Iterator[T]:
+    with _users_errors(path):
+        for number, row in enumerate(source, 1):
+            alive()
+            try:
+                checked = read(row)
+            except Malformed as error:
+                where = _yielded_at(source) or place
+                raise TrainerError(f"{where}: row {number:,} is {row!r:.200}. {error}") from None
+            yield checked
 
 
 @contextmanager
@@ -91,18 +121,24 @@ def _users_errors(path: Path) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         cause = error.__cause__ if isinstance(error.__cause__, StopIteration) else error
-        frames = [
-            frame
-            for frame in traceback.extract_tb(cause.__traceback__)
-            if Path(frame.filename).is_relative_to(path.parent) and "site-packages" not in frame.filename
-            if frame.filename != __file__
-        ]
-        if isinstance(error, TrainerError) and not frames:
+        line = _users_line(path, traceback.extract_tb(cause.__traceback__))
+        if isinstance(error, TrainerError) and not line:
             raise
-        where, what = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else path, str(cause)
+        where, what = line or path, str(cause)
         if isinstance(error, SyntaxError) and error.lineno:
             where, what = f"{error.filename}, line {error.lineno}", error.msg
         raise TrainerError(f"{where}: {type(cause).__name__}{f': {what}' if what else ''}") from None
+
+
+def _users_line(path: Path, frames: Iterable[traceback.FrameSummary]) -> str:
+    """The innermost of the frames that is in the generator's file or one beside it, or nothing."""
+    lines = [
+        f"{frame.filename}, line {frame.lineno}"
+        for frame in frames
+        if frame.filename == str(path)
+        or (Path(frame.filename).is_relative_to(path.parent) and not frame.filename.startswith(_NOT_THEIRS))
+    ]
+    return lines[-1] if lines else ""
 
 
 def _function(module: types.ModuleType, name: str, path: Path) -> Any:

@@ -1,22 +1,21 @@
 """The user's minimal pairs and classes of words, as [measure] names them."""
 
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from formsense.trainers.data.pair_files import GROUPS, SENTENCES, Pair, read_pairs
+from formsense.trainers.data.pair_files import GROUPS, read_pairs
+from formsense.trainers.data.pair_rows import SENTENCES, Pair
 from formsense.trainers.errors import TrainerError
 
 from .design import GENERATOR, CorpusSettings, MeasureSettings
 from .generators import Malformed, generated
 from .rows import in_our_words
 
-_FLAGS = {
-    "Name the two columns of sentences with --good and --bad": "Name them sentence_good and sentence_bad",
-    "Set --subset to one of": "Give the file of one of",
-}
+_FLAGS = {"Set --subset to one of": "Give the file of one of"}
 _MOST_CLASSES = 30
 
 
@@ -26,12 +25,14 @@ def pairs_of(measure: MeasureSettings, corpus: CorpusSettings, notes: list[str])
     if not source:
         return []
     if GENERATOR.fullmatch(source):
-        with closing(generated(source, [corpus.seed, 1], corpus.arguments, _pair, pairs=True)) as rows:
+        drawn = generated(source, [corpus.seed, 1], corpus.arguments, _pair, measure.pairs_size, pairs=True)
+        with closing(drawn) as rows:
             source = list(islice(rows, measure.pairs_size))
         if not source:
             raise TrainerError(f"{measure.pairs} ended without giving a pair.")
+    sides = measure.pairs_good or SENTENCES[0], measure.pairs_bad or SENTENCES[1]
     try:
-        return read_pairs(source, notes=notes)
+        return read_pairs(source, None, sides, notes=notes, columns=measure.pairs_columns)
     except TrainerError as error:
         raise TrainerError(in_our_words(error, _FLAGS)) from None
 
@@ -61,4 +62,4 @@ def classes_of(measure: MeasureSettings, notes: list[str]) -> dict[str, list[str
         raise TrainerError(
             f"{measure.classes}: the class {small[0]!r} has one word, and the probe needs two."
         )
-    return classes
+    return {name: [unicodedata.normalize("NFC", word) for word in words] for name, words in classes.items()}

@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from ..plan import Job
 from ..report.methods import each_job
-from ..report.text import sentences, source
+from ..report.text import listed, sentences, source
 from ..results import Results
 from .design import SPLITS
 
@@ -19,18 +19,19 @@ def _origin(job: Job) -> str:
     settings = job.corpus_settings
     if generator := settings.get("generator"):
         return f"the generator {PurePath(generator).name}"
-    return (
-        PurePath(settings["path"]).name if PurePath(settings["path"]).is_absolute() else str(settings["path"])
-    )
+    files = settings["path"].values() if isinstance(settings["path"], dict) else [settings["path"]]
+    return listed(PurePath(file).name if PurePath(file).is_absolute() else file for file in files)
 
 
 def describe(job: Job) -> str:
     settings = job.corpus_settings
+    read = job.found.get("read")
     return sentences(
         f"{job.found['rows']['train']:,} training rows from {_origin(job)}.",
+        read and f"Read: {'; '.join(read)}.",
         settings.get("control")
         and "The tokens of each are shuffled, so this is a control without word order.",
-        settings.get("hold_out") and f"The group {settings['hold_out']} is kept for the test.",
+        settings.get("hold_out") and f"The group {settings['hold_out']} is kept from training.",
     )
 
 
@@ -44,13 +45,17 @@ def methods(results: Results) -> tuple[str, str]:
         "All seeds had the same rows." if same_rows(results) else "Each seed had its own sample.",
         held
         and f"Rows of the group {each_job(results, lambda job: job.corpus_settings.get('hold_out'))} were "
-        "kept for the test.",
+        "kept from training, and tested apart.",
+        any(job.corpus_settings.get("overlap") is False for job in jobs)
+        and "Rows that occurred in training were left out of validation and testing.",
         any(job.corpus_settings.get("control") for job in jobs)
         and "In a control condition, the tokens of each row were shuffled.",
     )
     measures = sentences(
         "correct" in metrics
         and "The loss was on the target’s tokens, and a row was correct if greedy decoding gave its target.",
+        metrics & {"lookup", "loss_lookup"}
+        and "Test rows that also occurred in training were scored apart too, and beside a lookup table.",
         "pairs" in metrics
         and "On minimal pairs, we took the share in which the good sentence was the more probable, beside "
         "the same share for the untrained model, for token frequencies and for an n-gram model.",

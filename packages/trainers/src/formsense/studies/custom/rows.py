@@ -1,15 +1,15 @@
 """One row of a user's corpus, from a generator or from where it is stored."""
 
+import unicodedata
 from collections.abc import Generator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from formsense.trainers.data.corpus import load_corpus
-from formsense.trainers.data.groups import Labels, labels_of
-from formsense.trainers.data.rows import MAX_TOKENS
-from formsense.trainers.data.sources import as_tokens
-from formsense.trainers.data.vocabulary import SEPARATOR, SPECIAL_TOKENS
+from formsense.trainers.data.cells import Row, as_tokens, fault_in
+from formsense.trainers.data.corpus import stored_rows
+from formsense.trainers.data.groups import labels_of
+from formsense.trainers.data.sources import Read, Reading
 from formsense.trainers.errors import TrainerError
 
 from .design import CorpusSettings
@@ -17,14 +17,7 @@ from .generators import Malformed, generated
 
 _FORMS = 'A row is {"text": "…"} or {"source": "…", "target": "…"}, and may have "groups": ["…"] too.'
 _SHAPES = [{*keys, *more} for keys in (["text"], ["source", "target"]) for more in ([], ["groups"])]
-_RESERVED = {False: frozenset(SPECIAL_TOKENS), True: frozenset((*SPECIAL_TOKENS, SEPARATOR))}
-_FLAGS = {"--subset": "subset", "--text-column": "text_column", "--revision": "revision"}
-
-
-class Row(NamedTuple):
-    source: str  # the whole text, if there is no target
-    target: str | None
-    groups: Labels
+_FLAGS = {"Set --subset": "Set subset", "drop --subset": "drop subset", "--revision": "revision"}
 
 
 def from_generator(settings: CorpusSettings) -> Generator[Row, None, None]:
@@ -38,52 +31,44 @@ def from_generator(settings: CorpusSettings) -> Generator[Row, None, None]:
             raise Malformed(
                 "Earlier rows were of the other kind. Give all a text, or all a source and a target."
             )
-        source = _words(row, "source" if labelled else "text", labelled)
-        target = _words(row, "target", labelled) if labelled else []
-        if len(source) + labelled + len(target) > MAX_TOKENS:
-            raise Malformed(f"It has over {MAX_TOKENS:,} tokens, which is the limit.")
+        source = _string(row, "source" if labelled else "text", labelled)
+        target = _string(row, "target", labelled) if labelled else None
+        if fault := fault_in(source, target):
+            raise Malformed(fault)
         groups = row.get("groups", ())
         if not isinstance(groups, list | tuple | set | frozenset | str | Mapping | np.ndarray | None):
             raise Malformed('Its groups must be a list of labels, such as ["depth=2"].')
-        labels = labels_of([groups] if isinstance(groups, str) else groups)
-        return Row(" ".join(source), " ".join(target) or None, labels)
+        return Row(source, target, labels_of([groups] if isinstance(groups, str) else groups))
 
-    return generated(str(settings.generator), settings.seed, settings.arguments, read)
+    needed = sum(settings.size(split) or 0 for split in settings.splits)
+    return generated(settings.source, settings.seed, settings.arguments, read, needed)
 
 
-def _words(row: Mapping[str, Any], key: str, labelled: bool) -> list[str]:
+def _string(row: Mapping[str, Any], key: str, labelled: bool) -> str:
     text = as_tokens(row[key]) if labelled else row[key]
     if not isinstance(text, str):
         raise Malformed(f'Its {key} must be one string, with spaces between the tokens: " ".join(tokens).')
-    if not (words := text.split()):
-        raise Malformed(f"Its {key} is empty.")
-    if not _RESERVED[labelled].isdisjoint(words):
-        raise Malformed(f"{min(_RESERVED[labelled].intersection(words))} is reserved: training adds it.")
-    return words
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def from_path(settings: CorpusSettings, notes: list[str]) -> dict[str, list[Row]]:
-    """The splits that are stored there. Only train is sure to be among them."""
-    options: dict[str, Any] = {"text_column": settings.text_column, "revision": settings.revision}
+def from_path(settings: CorpusSettings) -> Read:
+    """The splits that are stored there, of which train is one."""
+    files = settings.path if isinstance(settings.path, dict) else {}
+    reading = Reading(
+        subset=settings.subset,
+        validation=files.get("validation"),
+        test=files.get("test"),
+        columns=settings.columns,
+        text_column=settings.text_column,
+        tokens=settings.tokens,
+    )
     try:
-        corpus = load_corpus(str(settings.path), settings.subset, hold_out=False, every_word=True, **options)
+        found = stored_rows(settings.source, reading, settings.revision)
     except TrainerError as error:
         raise TrainerError(in_our_words(error, _FLAGS)) from None
-    if corpus.task == "slots":
-        raise TrainerError(f'{settings.path} is an attitude dataset, which is for study = "attitude".')
-    notes += [
-        f"read {corpus.description}.",
-        *(f"{settings.path}: {note}." for note in corpus.origin["notes"]),
-    ]
-    splits = {}
-    for split, sentences in corpus.splits.items():
-        groups, texts = sentences.groups, sentences.texts(corpus.tokens)
-        labels = [groups.sets[kind] for kind in groups.of_row.tolist()] if groups else [()] * len(texts)
-        parts = (text.split(f" {SEPARATOR} ") if corpus.labelled else (text, None) for text in texts)
-        splits[split] = [
-            Row(source, target, own) for (source, target), own in zip(parts, labels, strict=True)
-        ]
-    return splits
+    if "train" not in found.splits:
+        raise TrainerError(f"{settings.source} has no train split{''.join(f'; {n}' for n in found.notes)}.")
+    return found
 
 
 def in_our_words(error: Exception, flags: Mapping[str, str]) -> str:

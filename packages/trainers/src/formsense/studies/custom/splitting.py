@@ -1,16 +1,24 @@
-"""Deals a user's rows into train, validation and test, so that what is tested was not trained on."""
+"""Deals a user's rows into train, validation and test, each a fair sample of one language.
+
+A row of validation or test may be in train too. Leaving those out would leave out the frequent and the short
+rows, and so test another language. Only `overlap = false` does that.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import PurePath
 from random import Random
 
+from formsense.trainers.data.cells import Row
 from formsense.trainers.errors import TrainerError
 
-from ..contrasts.selection import some
+from ..contrasts.measured import some
+from ..row_sets import HELD_OUT
 from .design import SPLITS, CorpusSettings
-from .rows import Row, from_generator, from_path
+from .rows import from_generator, from_path
 
 _FREE_DRAWS, _DRAWS_A_ROW = 20_000, 200  # how long a generator may take to give rows that can be used
 _SHARE, _MOST = 0.1, 1000  # of a stored corpus, for a split that it lacks
@@ -18,30 +26,43 @@ _RESHUFFLES = 20
 Dealt = Iterator[tuple[str, Row]]
 
 
-def dealt(settings: CorpusSettings, notes: list[str]) -> Dealt:
-    """Each row with its split, train first. Nothing but hashes is kept of a generator's rows."""
-    rows = _drawn(settings) if settings.generator else _stored(settings, notes)
+@dataclass
+class Dealing:
+    """What there is to say of a corpus once its rows are dealt."""
+
+    read: list[str] = field(default_factory=list)  # the files and columns
+    notes: list[str] = field(default_factory=list)
+    dropped: dict[str, float] = field(default_factory=dict)  # by split, the share left out for being in train
+
+
+def dealt(settings: CorpusSettings, dealing: Dealing) -> Dealt:
+    """Each row with its split, train first. Nothing but hashes is kept of an endless generator's rows."""
+    rows = _drawn(settings, dealing) if settings.generator else _stored(settings, dealing)
     return _shuffled(rows, settings) if settings.control else rows
 
 
-def _drawn(settings: CorpusSettings) -> Dealt:
-    held, trained, waiting, groups = settings.hold_out, set[int](), list[Row](), set[str]()
-    sizes, total = {split: settings.size(split) or 0 for split in SPLITS}, 0
+def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
+    held = settings.hold_out
+    trained: set[int] = set()
+    waiting: list[Row] = []  # held-out rows that came before their turn
+    groups: set[str] = set()
+    total = 0
     with closing(from_generator(settings)) as source:
-        for split, size in sizes.items():
+        for split in settings.splits:
+            size = settings.size(split) or 0
             kept, skipped = 0, Counter[str]()
-            for row in chain(waiting if split == "test" else (), source):
+            for row in chain(waiting if split == HELD_OUT else (), source):
                 total += 1
                 groups.update(row.groups if held and len(groups) < 1000 else ())
-                if held and (held in row.groups) != (split == "test"):
+                if held and (held in row.groups) != (split == HELD_OUT):
                     skipped["group"] += 1
-                    if split != "test" and len(waiting) < sizes["test"]:
+                    if split != HELD_OUT and len(waiting) < (settings.size(HELD_OUT) or 0):
                         waiting.append(row)
                         total -= 1  # it is counted when it comes round again
-                elif split != "train" and not settings.overlap and hash(row.source) in trained:
+                elif split != "train" and hash(row.source) in trained:
                     skipped["trained"] += 1
                 else:
-                    if split == "train":
+                    if split == "train" and not settings.overlap:
                         trained.add(hash(row.source))
                     yield split, row
                     if (kept := kept + 1) == size:
@@ -51,67 +72,61 @@ def _drawn(settings: CorpusSettings) -> Dealt:
                         f"{settings.generator}: {_shortage(settings, split, kept, skipped, groups)}"
                     )
             else:
-                total += len(waiting) * (split != "test")
+                total += len(waiting) * (split != HELD_OUT)
                 lost = f" {_shortage(settings, split, kept, skipped, groups)}" if skipped else ""
+                setting = "test" if split == HELD_OUT else split
                 raise TrainerError(
                     f"{settings.generator} ended after {total:,} rows, with {kept:,} of the {size:,} for "
-                    f"{split}. Let it go on for ever, with `while True:`, or lower {split}_size.{lost}"
+                    f"{split}. Let it go on for ever, with `while True:`, or lower {setting}_size.{lost}"
                 )
+            dealing.dropped[split] = skipped["trained"] / (skipped["trained"] + size)
 
 
 def _shortage(
     settings: CorpusSettings, split: str, kept: int, skipped: Counter[str], groups: set[str]
 ) -> str:
     held, among = settings.hold_out, f"Of {kept + skipped.total():,} rows drawn for {split}"
-    if skipped["trained"] >= skipped["group"] or (split == "test" and skipped["trained"] > kept):
+    if skipped["trained"] >= skipped["group"] or (split == HELD_OUT and skipped["trained"] > kept):
         return (
-            f"The language is too small to test on unseen rows. {among}, {skipped['trained']:,} were in "
-            "train already. Lower train_size, make the language larger, or set overlap = true to test on "
-            "rows that may have been trained on."
+            f"The language is too small to test on unseen rows alone. {among}, {skipped['trained']:,} were "
+            "in train already. Lower train_size, make the language larger, or remove overlap = false."
         )
-    if split != "test":
-        return f"{among}, {skipped['group']:,} were in the group {held!r}, which hold_out keeps for test."
+    if split != HELD_OUT:
+        return f"{among}, {skipped['group']:,} were in the group {held!r}, which hold_out keeps apart."
     return (
         f"{among}, {kept:,} were in the group {held!r} of hold_out. The groups are: "
         f"{some(sorted(groups)) or 'none'}."
     )
 
 
-def _stored(settings: CorpusSettings, notes: list[str]) -> Dealt:
-    splits, rng, where = from_path(settings, notes), Random(settings.seed), settings.path
-    if held := settings.hold_out:
-        every = list(chain.from_iterable(splits.values()))
-        if not (test := [row for row in every if held in row.groups]):
-            groups = some(sorted({label for row in every for label in row.groups})) or "none"
-            raise TrainerError(
-                f"No row of {where} is in the group {held!r} of hold_out. The groups are: {groups}."
-            )
-        if others := sum(held not in row.groups for row in splits.get("test", ())):
-            notes.append(
-                f"{where}: test holds only the group {held!r}, so {others:,} of its rows are left out."
-            )
-        splits = {name: [row for row in rows if held not in row.groups] for name, rows in splits.items()}
-        splits["test"] = test
+def _stored(settings: CorpusSettings, dealing: Dealing) -> Dealt:
+    """A file's own division is kept: rows only ever leave train, and none enters it."""
+    found = from_path(settings)
+    where = PurePath(settings.source).name
+    rng = Random(settings.seed)
+    dealing.read += found.told
+    dealing.notes += [f"{where}: {note}." for note in found.notes]
+    splits = _with_held_out(found.splits, settings.hold_out, where) if settings.hold_out else found.splits
+    if unread := [split for split in splits if split not in settings.splits]:
+        dealing.notes.append(f"{where}: these splits were not read: {', '.join(unread)}.")
     share = max(1, min(_MOST, round(_SHARE * len(splits["train"]))))
     for split in (split for split in SPLITS[1:] if not splits.get(split)):
         size = settings.size(split) or share
         splits["train"], splits[split] = _set_aside(splits["train"], size, rng, settings.overlap)
-        notes.append(f"{where} has no {split} split, so each seed sets aside {size:,} rows of train for it.")
+        dealing.read.append(f"each seed sets aside {size:,} rows of train for {split}, which has no file")
         if not splits["train"]:
             raise TrainerError(
-                f"{where} has too few different rows to set aside {size:,} for {split} and train on others. "
-                "Give more, lower the sizes, or set overlap = true to test on rows that may have been "
-                "trained on."
+                f"{where} has too few {'' if settings.overlap else 'different '}rows to set aside {size:,} "
+                f"for {split} and train on others. Give more, or lower the sizes."
             )
     trained = set[str]()
-    for split in SPLITS:
-        rows, most = [row for row in splits[split] if row.source not in trained], settings.size(split)
-        if len(rows) < len(splits[split]):
-            repeated = f"{where}: {len(splits[split]) - len(rows):,} rows of {split} are in train too"
-            if not rows:
-                raise TrainerError(f"{repeated}, which is all of them. To allow that, set overlap = true.")
-            notes.append(f"{repeated}, and are left out. To keep them, set overlap = true.")
-        if most and most > len(rows):
+    for split in settings.splits:
+        rows = [row for row in splits[split] if row.source not in trained]
+        if not rows:
+            raise TrainerError(f"{where}: every row of {split} is in train too. Remove overlap = false.")
+        dealing.dropped[split] = 1 - len(rows) / len(splits[split])
+        most = settings.size(split)
+        if most and most > len(rows) and split != HELD_OUT:
             raise TrainerError(
                 f"{split}_size is {most:,}, and {where} has only {len(rows):,} rows for {split}."
             )
@@ -120,6 +135,20 @@ def _stored(settings: CorpusSettings, notes: list[str]) -> Dealt:
         if split == "train" and not settings.overlap:
             trained = {row.source for row in rows}
         yield from ((split, row) for row in rows)
+
+
+def _with_held_out(splits: dict[str, list[Row]], held: str, where: str) -> dict[str, list[Row]]:
+    every = list(chain.from_iterable(splits.values()))
+    apart = [row for row in every if held in row.groups]
+    if not apart:
+        groups = some(sorted({label for row in every for label in row.groups})) or "none"
+        raise TrainerError(
+            f"No row of {where} is in the group {held!r} of hold_out. The groups are: {groups}."
+        )
+    others = {split: [row for row in rows if held not in row.groups] for split, rows in splits.items()}
+    if not others["train"]:
+        raise TrainerError(f"Every training row of {where} is in the group {held!r} of hold_out.")
+    return others | {HELD_OUT: apart}
 
 
 def _set_aside(rows: list[Row], size: int, rng: Random, overlap: bool) -> tuple[list[Row], list[Row]]:
@@ -144,8 +173,8 @@ def _shuffled(rows: Iterable[tuple[str, Row]], settings: CorpusSettings) -> Deal
         for _ in range(_RESHUFFLES):  # a short sentence may come out as one that is in train
             rng.shuffle(words)
             source = " ".join(words)
-            if split == "train" or settings.overlap or hash(source) not in trained:
+            if split == "train" or hash(source) not in trained:
                 break
-        if split == "train":
+        if split == "train" and not settings.overlap:
             trained.add(hash(source))
         yield split, Row(source, row.target, row.groups)

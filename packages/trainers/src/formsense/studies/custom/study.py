@@ -22,6 +22,7 @@ def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
 def _unused(job: Job) -> set[str]:
     generated = GENERATOR.fullmatch(job.measure["pairs"] or "")
     idle = {"measure.pairs_size": not generated, "measure.permutations": not job.measure["classes"]}
+    idle |= {f"measure.pairs_{key}": not job.measure["pairs"] for key in ("columns", "good", "bad")}
     return {name for name in idle if idle[name]}
 
 

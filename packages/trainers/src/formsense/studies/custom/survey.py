@@ -1,6 +1,7 @@
 """Goes through every corpus before any training, to name it by its rows and to find mistakes early."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -9,18 +10,23 @@ from pathlib import Path
 from typing import Any
 
 from formsense.trainers import hub
-from formsense.trainers.data.pair_files import SENTENCES, groups_of
+from formsense.trainers.data.division import SUFFIXES
+from formsense.trainers.data.pair_files import groups_of
+from formsense.trainers.data.pair_rows import SENTENCES
+from formsense.trainers.data.records import suffix_of
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint
 from formsense.trainers.workers import LocalPool
 
-from ..contrasts.selection import some
+from ..contrasts.measured import some
 from ..plan import Job, typical_config
+from ..row_sets import HELD_OUT
 from ..study import Pin
+from .cautions import unknown_tokens
 from .design import GENERATOR, SPLITS, CorpusSettings, MeasureSettings
-from .folder import Tally
 from .materials import classes_of, pairs_of
 from .rows import from_generator
+from .tally import Tally
 
 _MOST_WORKERS = 4
 _REPEATED = 20_000  # rows drawn twice, to see that a seed repeats
@@ -67,12 +73,13 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
         if job.found["labelled"] and typical_config(job.training, job.search).objective == "masked":
             raise TrainerError(f"{job.model} is a masked model, and cannot learn to give a target. Try gpt2.")
     # Notes that differ only in a count would come once for each seed.
-    notes = {
-        "".join(c for c in note if not c.isdigit()): note
-        for key in reversed(tasks)
-        for note in looked[key][1]
-    }
-    return jobs, list(notes.values())
+    notes: dict[str, str] = {}
+    for note in (note for key in tasks for note in looked[key][1]):
+        notes.setdefault(note if note.startswith("read ") else re.sub(r"\d", "", note), note)
+    unknown = list(unknown_tokens(jobs))
+    if not unknown and any(job.corpus_settings.get("path") for job in jobs):
+        unknown = ["every token of the test rows occurs in train."]
+    return jobs, [*notes.values(), *unknown]
 
 
 def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str, Any]], dict[str, Any]]:
@@ -81,15 +88,14 @@ def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str
         found = dict(given)
         for key in (key for key in ("generator", "path", "pairs", "classes") if given.get(key)):
             value = given[key]
-            path = beside(f"{table}.{key}") / Path(value).expanduser()
+            start = beside(f"{table}.{key}")
+            if isinstance(value, dict):
+                found[key] = {split: _in_full(start, file) for split, file in value.items()}
+                continue
             name, _, revision = value.partition("@") if key == "pairs" else (value, "", given.get("revision"))
-            on_hub = key in ("path", "pairs") and hub.REPOSITORY.fullmatch(name) and not path.parent.exists()
-            if (
-                not on_hub
-                or GENERATOR.fullmatch(value)
-                or path.suffix.lower() in (".txt", ".csv", ".tsv", ".jsonl")
-            ):
-                found[key] = str(path.parent.resolve() / path.name)
+            is_local = (start / value).parent.exists() or suffix_of(value) in SUFFIXES
+            if key not in ("path", "pairs") or is_local or not _may_be_on_the_hub(name):
+                found[key] = _in_full(start, value)
             elif key == "path":
                 found["revision"] = pin(name, revision)
             else:
@@ -97,6 +103,15 @@ def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str
         return found
 
     return located
+
+
+def _may_be_on_the_hub(name: str) -> bool:
+    return bool(hub.REPOSITORY.fullmatch(name)) and not GENERATOR.fullmatch(name)
+
+
+def _in_full(start: Path, typed: str) -> str:
+    path = start / Path(typed).expanduser()
+    return str(path.parent.resolve() / path.name)
 
 
 def _look(
@@ -109,7 +124,9 @@ def _look(
     tally = Tally(settings)
     for _ in tally.chunks():
         pass
-    notes, statistics = tally.notes, tally.statistics
+    read, notes, statistics = tally.dealing.read, tally.dealing.notes, tally.statistics
+    if read:
+        notes.insert(0, "read " + ";\n  ".join(read) + ".")
     for split in SPLITS[1:]:
         if statistics[f"{split}_distinct"] < min(100, tally.rows[split] / 2):
             notes.append(f"the {split} split has only {statistics[f'{split}_distinct']:,} different rows.")
@@ -117,7 +134,12 @@ def _look(
         "corpus": tally.content,
         "labelled": tally.labelled,
         "rows": dict(tally.rows),
-        "groups": {split: sorted(tally.groups[split]) for split in SPLITS[1:]},
+        "groups": {split: sorted(groups) for split, groups in tally.scored.items()},
+        HELD_OUT: settings.hold_out,
+        "memory": list(tally.memory),
+        "telling": tally.telling,
+        "read": read,
+        "unknown": {split: tally.unknown(split) for split in settings.splits[2:]},
     }
     found = {
         key: corpus | _materials(MeasureSettings(**each), tally, first) for key, each in measures.items()
@@ -137,14 +159,14 @@ def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str,
             "Minimal pairs need a model of whole sentences, and this corpus has sources and targets. Remove "
             "measure.pairs, or give rows with a text."
         )
-    pairs, classes = pairs_of(measure, corpus, tally.notes), classes_of(measure, tally.notes)
+    pairs, classes = pairs_of(measure, corpus, tally.dealing.notes), classes_of(measure, tally.dealing.notes)
     if first and GENERATOR.fullmatch(measure.pairs or "") and pairs != pairs_of(measure, corpus, []):
         raise TrainerError(_NO_REPEAT.format(measure.pairs))
     paired = {word for pair in pairs for key in SENTENCES for word in pair[key].split()}
     classed = {word for words in classes.values() for word in words}
     for source, missing, where in (
         (measure.pairs, paired.difference(tally.vocabulary), "the corpus"),
-        (measure.classes, classed - tally.words["train"], "the training rows"),
+        (measure.classes, classed - tally.words["train"].keys(), "the training rows"),
     ):
         if missing:
             raise TrainerError(

@@ -54,9 +54,11 @@ class Test:
         baselines = {
             name: words for name, words in names.items() if not name.endswith(("_untrained", "_ideal"))
         }
-        yield Metric(self.metric, self.meaning, groups, False, f"{self.metric}_untrained", baselines)
+        yield Metric(
+            self.metric, self.meaning, groups, False, f"{self.metric}_untrained", baselines, better="higher"
+        )
         for name, words in names.items():
-            yield Metric(name, f"“{self.metric}” for {words}.", groups)
+            yield Metric(name, f"“{self.metric}” for {words}.", groups, better="higher")
 
     def gaps(self, results: Results, cell: Cell) -> dict[str, pd.Series]:
         """By seed, the model's lead over each thing to beat. A run that was not fit to be tested has none."""

@@ -7,11 +7,11 @@ import pandas as pd
 
 from formsense.probing import plot_curves
 
-from ..contrasts.selection import Side, falls
+from ..contrasts.measured import Side
 from ..contrasts.testing import Judged
-from ..instrument import Answer, Block, Metric, Plot, fits
+from ..instrument import Answer, Block, Metric, Plot
 from ..results import Results, by_seed
-from ..study import Study
+from .doubts import on_unseen, said_first, what_was_measured
 from .panels import MOST_CELLS, plots
 from .strips import Row, strips
 from .text import cite, counted, gap_form, interval, listed, number, p_is, p_text, sentences
@@ -58,7 +58,7 @@ def _in_plain_words(judged: Judged, several: bool) -> str:
         )
     if match.contrast.summary == "curve":
         return f"{opening}. The curves of {a} and {b} part during training."
-    lower = judged.criterion is not None or falls(match.contrast.metric)
+    lower = judged.criterion is not None or match.a.metric.better == "lower"
     ahead, behind = (a, b) if (judged.rows[0]["effect"] < 0) == lower else (b, a)
     if judged.criterion is not None:
         return f"{opening}. The model gets there sooner on {ahead} than on {behind}."
@@ -81,6 +81,8 @@ def _advice(judged: Judged, linked: Callable[[str], str] = str) -> str:
         )
     if judged.differs:
         return ""
+    if row["status"] == "censored":
+        return "Some runs were cut short, so a gap cannot be ruled out: give both sides the same max_steps."
     parts = (
         ["There are too few seeds for any gap to be significant."] if row["status"] == "too-few-seeds" else []
     )
@@ -127,15 +129,6 @@ def _result(results: Results, judged: Judged) -> str:
     )
 
 
-def _metric(results: Results, study: Study, judged: Judged) -> Metric:
-    name, side = judged.match.contrast.metric, judged.match.a
-    known = study.metrics(results.plan.cells[side.cell])[0]
-    fitting = (
-        each for each in known if fits(each.name, name) and any(fits(g, side.group) for g in each.groups)
-    )
-    return next(fitting, Metric(name, ""))
-
-
 def _both(results: Results, judged: Judged, what: str, values: list[pd.Series]) -> str:
     sides, form = (
         (judged.match.a, judged.match.b),
@@ -165,18 +158,19 @@ def _comparisons(results: Results, judged: Judged, metric: Metric, several: bool
         for name, words in metric.baselines.items()
     }
     if scores := {words: both for words, both in scores.items() if all(map(len, both))}:
-        best = (min if falls(metric.name) else max)(
+        best = (min if metric.better == "lower" else max)(
             scores, key=lambda words: sum(own.mean() for own in scores[words])
         )
         baseline = f"The best baseline{where} ({best}) scores {_both(results, judged, best, scores[best])}."
     return control, baseline
 
 
-def contrast_answers(results: Results, study: Study) -> Iterator[tuple[str, Answer]]:
+def contrast_answers(results: Results) -> Iterator[tuple[str, Answer]]:
     for name, own in _by_name(results).items():
         tested, points = [each for each in own if not each.problem], {}
         if len(own) <= _MOST_TOLD:
-            said, told = " ".join(_in_plain_words(each, len(own) > 1) for each in own), tested
+            said = " ".join(_in_plain_words(each, len(own) > 1) for each in own)
+            told = tested
         else:
             tally = Counter(map(verdict, own))
             said = (
@@ -185,15 +179,19 @@ def contrast_answers(results: Results, study: Study) -> Iterator[tuple[str, Answ
             )
             told = sorted(tested, key=lambda each: -abs(each.rows[0]["effect"]))[:1]
         if told:
-            metric, several = _metric(results, study, told[0]), len(own) > 1
+            metric, several = told[0].match.a.metric, len(own) > 1
+            form = _form(results, told[0])
+            firsts = dict.fromkeys(said_first(each, form, several) for each in tested)
+            said = sentences(*[first for first in firsts if first][:_MOST_TOLD], said)
             controls, baselines = zip(
                 *(_comparisons(results, each, metric, several) for each in told), strict=True
             )
             points = {
-                "Measure": sentences(f"{_measure(told[0])}.", metric.meaning),
+                "Measure": sentences(f"{_measure(told[0])}.", metric.meaning, what_was_measured(told[0])),
                 "Largest gap" if len(own) > _MOST_TOLD else "Result": " ".join(
                     _result(results, each) for each in told
                 ),
+                "Memory": sentences(*(on_unseen(each, form, several) for each in told)),
                 "Control": sentences(*controls) or "This measure has none of its own.",
                 "Without a model": sentences(*baselines) or "No baseline is measured for this.",
             }

@@ -80,7 +80,7 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
             cautions += ["The settings are not the paper’s."] if departures else []
         own = found if isinstance(found := study.answer(results), Answer) else Answer(found)
         own = replace(own, points={**own.points, "Caution": sentences(own.points.get("Caution"), *cautions)})
-        answers = [*contrast_answers(results, study), (asked, own)]
+        answers = [*contrast_answers(results), (asked, own)]
         _add_methods(made, methods(results, study), prefix, assets)
         _add_seeds(made, results, prefix, assets)
     made.origin = origin_block(results)

@@ -22,8 +22,13 @@ TERMS = {
     "embedding": "The vector, or list of numbers, that a model learns for a token.",
     "n-gram model": "A baseline that predicts each token from counts of what followed the few tokens before "
     "it.",
-    "validation": "Rows that are kept out of training, and used to follow it and to choose among models. "
-    "Test rows are kept out of both.",
+    "validation": "Rows that are set aside to follow training, and to choose among models. Test rows are set "
+    "aside for the final score.",
+    "unseen": "Said of a test row that is not among the training rows, so that memory cannot answer it. The "
+    "others are seen.",
+    "held-out": "Said of a kind of row that was kept out of training on purpose, to test whether the model "
+    "generalises to it.",
+    "lookup": "A baseline that only remembers the training rows, and guesses where a row is new.",
     "best model": "A run’s model at the moment when it did best on the validation rows.",
     "loss": "How surprised a model is by the right token, on average. Lower is better.",
     "perplexity": "Among how many tokens a model is, in effect, choosing at each place. Lower is better.",

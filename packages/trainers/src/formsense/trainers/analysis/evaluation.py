@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..data.columns import Given
 from ..data.corpus import Corpus, load_corpus
 from ..data.groups import ALL, sums_by_group
 from ..data.rows import Sentences
@@ -30,19 +31,27 @@ def _nested(metrics: list[Metric]) -> Scores:
 
 
 def _read_split(
-    run: Run | None, corpus: str | Path, subset: str | None, split: str, text_column: str | None = None
+    run: Run | None, corpus: str | Path, subset: str | None, split: str, **options: Any
 ) -> tuple[Corpus, Any]:
-    """In a run's vocabulary, or without one in the corpus's own."""
-    tokens = run.tokens[: -1 if run.config.objective == "masked" else None] if run else None
-    load = partial(load_corpus, corpus, subset, text_column=text_column, tokens=tokens, every_word=not run)
-    data, trained_on = load(hold_out=False), False
+    """In a run's vocabulary and cut into tokens as its corpus was, or without a run in the corpus's own."""
+    vocabulary = None
+    trained_on = False
+    recorded = {}
+    if run:
+        vocabulary = run.tokens[: -1 if run.config.objective == "masked" else None]
+        recorded = run.record["corpus"]
+        trained_on = Path(recorded["source"]).resolve() == Path(corpus).resolve()
+    if trained_on and not any(options.values()):
+        options["columns"] = recorded.get("columns")
+    if recorded.get("tokens") == "characters":
+        options["tokens"] = "characters"
+    load = partial(load_corpus, corpus, subset, vocabulary=vocabulary, every_word=not run, **options)
+    data = load(validate=False)
     if data.slots != (getattr(run.model.config, "slots", []) if run else []):
         raise TrainerError(f"{corpus} is not the kind of corpus that this model was trained on.")
-    if run:
-        trained_on = Path(run.record["corpus"]["source"]).resolve() == Path(corpus).resolve()
-        if "validation" not in data.splits and len(data.splits.get("train", ())) > 1:
-            divided = load()  # only the run's own corpus has a part that was held out
-            data = divided if divided.content_hash == run.record["corpus"]["hash"] else data
+    if run and "validation" not in data.splits and len(data.splits.get("train", ())) > 1:
+        divided = load()  # only the run's own corpus has a part that was held out
+        data = divided if divided.content_hash == recorded["hash"] else data
     for note in data.origin["notes"]:
         log.warning("%s: %s", corpus, note)
     if (
@@ -64,6 +73,7 @@ def evaluate(
     subset: str | None = None,
     split: str = "test",
     text_column: str | None = None,
+    columns: Given = None,
     device: str = "auto",
 ) -> Scores:
     """Score a model on a split: `scores["perplexity"]["all"]`, `scores["correct"][group]`.
@@ -75,6 +85,7 @@ def evaluate(
     - `subset`: which corpus or configuration, where there are several.
     - `split`: "train", "validation" or "test".
     - `text_column`: the column that holds the sentences, if it is not "text".
+    - `columns`: the names of a file's columns, as for `train_model`.
     - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
 
     Returns each metric's value for each group, as nested dictionaries.
@@ -84,7 +95,11 @@ def evaluate(
             raise TrainerError(
                 "A slots model is scored from its run folder, which has the settings of its loss."
             )
-        data, rows = _read_split(opened.run, corpus, subset, split, text_column)
+        data, rows = _read_split(opened.run, corpus, subset, split, text_column=text_column, columns=columns)
+        if opened.labelled and not data.labelled:
+            raise TrainerError(
+                f"{opened.name} was trained on sources and targets, and {corpus} has plain text."
+            )
         if not opened.run:
             return _scores_of_text(opened, rows, data.tokens)
         task = TASKS[opened.run.config.objective]

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..data.pair_files import GROUPS, SENTENCES, groups_of, read_pairs
+from ..data.columns import Given
+from ..data.pair_files import GROUPS, groups_of, read_pairs
+from ..data.pair_rows import SENTENCES
 from .opening import Opened, Source, opened_model
 from .scoring import Encoded, encode, log_probabilities, with_sources_given
 
@@ -31,6 +33,7 @@ def score_pairs(
     subset: str | None = None,
     good: str = SENTENCES[0],
     bad: str = SENTENCES[1],
+    columns: Given = None,
     by: str | Sequence[str] | None = None,
     end_token: bool = True,
     progress: bool = False,
@@ -47,13 +50,16 @@ def score_pairs(
     - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
     - `pairs`: the file, folder, dataset or list of rows.
     - `subset`: which corpus or configuration, where there are several.
+    - `columns`: for a file with one sentence a row, which columns are the `sentence`, its `label` and its
+      `item`, as in {"label": "condition"}. `good` and `bad` are then labels. Without a header, each
+      column's name, as in ["label", "sentence"].
     - `progress`: whether to show a progress bar.
     - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
 
     Returns the `accuracy` and the number of `pairs` by group, and in `margins` each good sentence's lead.
     """
     by = [by] if isinstance(by, str) else by
-    rows = read_pairs(pairs, subset, (good, bad), by)
+    rows = read_pairs(pairs, subset, (good, bad), by, columns=columns)
     with opened_model(model, "causal", "masked", device=device) as opened:
         if opened.kind == "masked":
             log.info("%s is a masked model, so sentences are scored by pseudo-log-likelihood.", opened.name)

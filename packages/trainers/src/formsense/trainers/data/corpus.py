@@ -3,12 +3,14 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -16,9 +18,13 @@ import pyarrow.parquet as pq
 from .. import hub
 from ..errors import Damaged, TrainerError
 from ..files import read_json
-from . import sources
-from .groups import MAX_GROUPS, Groups, labels_of
+from .cells import Row
+from .division import SUFFIXES
+from .folders import Folder, choose_subset, hub_folder, local_folder
+from .groups import Groups, labels_of
+from .records import suffix_of
 from .rows import Sentences, SlotRows, as_labelled, encode_sentences, encode_slots, split_words
+from .sources import Read, Reading, hold_out, read_rows
 from .vocabulary import MASK, SEPARATOR, SPECIAL_TOKENS, UNKNOWN
 
 _CHUNK = 20_000  # sentences tokenised at a time, which bounds the memory held by strings
@@ -42,6 +48,8 @@ class Corpus:
             )
         if objective == "masked" and MASK in self.tokens:
             raise TrainerError(f"{MASK} is reserved for a masked model's own use. Rename it in the corpus.")
+        if objective == "masked" and not all(rows.lengths.all() for rows in self.splits.values()):
+            raise TrainerError("A masked model cannot learn the empty string, which has no token to hide.")
         return [*self.tokens, MASK] if objective == "masked" else self.tokens
 
     @property
@@ -73,58 +81,89 @@ class Corpus:
         return digest.hexdigest()[:16]
 
 
-def choose_subset(names: list[str], subset: str | None, source: object) -> str:
-    if subset is None and len(names) == 1:
-        return names[0]
-    if subset is None or subset not in names:
-        asked = "holds several corpora" if subset is None else f"has no corpus {subset!r}"
-        raise TrainerError(f"{source} {asked}. Set --subset to one of {', '.join(names)}.")
-    return subset
+class Located(NamedTuple):
+    place: Path | Folder  # a user's file or files, or else the folder of one corpus that formsense built
+    built: bool
+    revision: str | None
 
 
-def load_corpus(
-    source: str | Path,
-    subset: str | None = None,
-    *,
-    validation: str | Path | None = None,
-    text_column: str | None = None,
-    revision: str | None = None,
-    tokens: list[str] | None = None,
-    hold_out: bool = True,
-    every_word: bool = False,
-) -> Corpus:
-    """Read a corpus. With `tokens`, read it in that vocabulary and not in its own.
-
-    `hold_out` gives a user's sentences a validation split, if they have none. With `every_word`, the
-    vocabulary is that of all their splits.
-    """
-    path, origin, cached = Path(source), dict[str, Any](source=str(source), revision=None), False
+def locate(source: str | Path, reading: Reading, revision: str | None) -> Located:
+    path = Path(source)
+    listing = None
     if path.exists():
         if revision:
             raise TrainerError(f"--revision applies to the Hub, and {source} is on this machine.")
         names = sorted(file.parent.name for file in path.glob("*/corpus.json"))
         if (path / "corpus.json").exists():
             path, names = path.resolve().parent, [path.resolve().name]
-    elif hub.names_a_repository(source) and path.suffix.lower() not in sources.SUFFIXES:
-        origin["revision"], files, cached = hub.list_dataset(str(source), revision)
-        names = sorted(file.split("/")[0] for file in files if re.fullmatch(r"[^/]+/corpus\.json", file))
+        if not names:
+            return Located(path if path.is_file() else local_folder(path), False, None)
+    elif hub.names_a_repository(source) and suffix_of(path) not in SUFFIXES:
+        listing = hub.list_dataset(str(source), revision)
+        names = sorted(
+            file.split("/")[0] for file in listing.files if re.fullmatch(r"[^/]+/corpus\.json", file)
+        )
+        if not names:
+            return Located(hub_folder(str(source), listing), False, listing.commit)
     else:
         raise TrainerError(
             f"There is no corpus at {source}. Give a dataset folder, a text, CSV, TSV or JSON Lines "
             "file, or a Hub dataset as USER/REPO."
         )
+    if given := [key for key, value in vars(reading).items() if value and key != "subset"]:
+        raise TrainerError(f"{source} has its own splits, columns and tokens: drop {' and '.join(given)}.")
+    name = choose_subset(names, reading.subset, source)
+    if listing:
+        path = hub.download_subset(str(source), listing.commit, name, listing.cached)
+    return Located(path / name, True, listing.commit if listing else None)
 
-    if not names:
-        texts, read, notes = sources.read_texts(source, subset, validation, text_column, origin["revision"])
-        texts = sources.hold_out(texts, source, notes) if hold_out else texts
-        origin |= {"subset": subset, "token_classes": {}, "notes": notes}
-        return _from_texts(texts, tokens, origin, "; ".join(read), every_word)
-    if validation or text_column:
-        raise TrainerError(f"{source} has its own splits and columns: drop --validation and --text-column.")
-    name = choose_subset(names, subset, source)
-    if origin["revision"]:
-        path = hub.download_subset(str(source), origin["revision"], name, cached)
-    return _from_folder(path / name, tokens, origin | {"subset": name})
+
+def load_corpus(
+    source: str | Path,
+    subset: str | None = None,
+    *,
+    revision: str | None = None,
+    vocabulary: list[str] | None = None,
+    validate: bool = True,
+    every_word: bool = False,
+    **options: Any,
+) -> Corpus:
+    """Read a corpus, with the `options` of a `Reading`. With a `vocabulary`, read it in that.
+
+    `validate` gives a user's rows a validation split, if they have none. With `every_word`, the
+    vocabulary is that of all their splits.
+    """
+    reading = Reading(subset=subset, **options)
+    place, built, commit = locate(source, reading, revision)
+    origin: dict[str, Any] = {"source": str(source), "revision": commit}
+    if built and isinstance(place, Path):
+        return _from_folder(place, vocabulary, origin | {"subset": place.name})
+    found = read_rows(place, reading, vocabulary, to_train=not (vocabulary or every_word))
+    if validate:
+        hold_out(found, source)
+    origin |= {"subset": subset, "token_classes": {}, "notes": found.notes}
+    origin |= {key: value for key in ("columns", "tokens") if (value := options.get(key))}
+    return _from_rows(found, vocabulary, origin, every_word)
+
+
+def stored_rows(source: str | Path, reading: Reading, revision: str | None) -> Read:
+    """A corpus's rows as text, in the splits that it has."""
+    place, built, commit = locate(source, reading, revision)
+    if not (built and isinstance(place, Path)):
+        return read_rows(place, reading)
+    corpus = _from_folder(place, None, {"revision": commit})
+    if corpus.task == "slots":
+        raise TrainerError(f'{source} is an attitude dataset, which is for study = "attitude".')
+    found = Read()
+    for split, sentences in corpus.splits.items():
+        groups = sentences.groups or Groups([()], np.zeros(len(sentences), int))
+        found.splits[split] = []
+        for text, kind in zip(sentences.texts(corpus.tokens), groups.of_row.tolist(), strict=True):
+            before, _, after = f" {text} ".partition(f" {SEPARATOR} ")
+            row = Row(before.strip(), after.strip()) if corpus.labelled else Row(text, None)
+            found.splits[split].append(row._replace(groups=groups.sets[kind]))
+        found.told.append(f"{len(sentences):,} {split} rows from the corpus {place.name}")
+    return found
 
 
 def _from_folder(folder: Path, tokens: list[str] | None, origin: dict[str, Any]) -> Corpus:
@@ -133,7 +172,7 @@ def _from_folder(folder: Path, tokens: list[str] | None, origin: dict[str, Any])
     try:
         tokens = tokens or [*SPECIAL_TOKENS, *about["vocabulary"]]
         slots = about["slots"] if about["task"] == "slots" else []
-        for split in ("train", "validation", "test"):
+        for split in dict.fromkeys(["train", "validation", "test", *about["files"]]):
             files, where = [folder / name for name in about["files"][split]], f"{folder}, {split}"
             if slots:
                 table = pa.concat_tables(pq.ParquetFile(file).read(_SLOT_COLUMNS) for file in files)
@@ -164,38 +203,33 @@ def _from_parquet(files: list[Path], tokens: list[str], labelled: bool, where: s
     return replace(sentences, groups=Groups.of(map(labels_of, cells)))
 
 
-def _from_texts(
-    texts: sources.Texts, tokens: list[str] | None, origin: dict[str, Any], read: str, every_word: bool
-) -> Corpus:
-    chunks = {
-        split: [
-            pa.array([row.text for row in lines[i : i + _CHUNK]], pa.string())
-            for i in range(0, len(lines), _CHUNK)
-        ]
-        for split, lines in texts.items()
-    }
-    words = {
-        split: {word for chunk in parts for word in pc.unique(split_words(chunk).flatten()).to_pylist()}
-        for split, parts in chunks.items()
-    }
-    known = set().union(*words.values()) if every_word else set(tokens or words["train"])
-    unknown = {split: sorted(found - known) for split, found in words.items() if found - known}
-    for split, found in unknown.items():
+def _from_rows(found: Read, tokens: list[str] | None, origin: dict[str, Any], every_word: bool) -> Corpus:
+    def chunks(rows: list[Row]) -> Iterator[pa.Array]:
+        for first in range(0, len(rows), _CHUNK):
+            yield pa.array([row.text for row in rows[first : first + _CHUNK]], pa.string())
+
+    counts = {split: Counter[str]() for split in found.splits}
+    for split, rows in found.splits.items():
+        for chunk in chunks(rows):
+            words, times = pc.value_counts(split_words(chunk).flatten()).flatten()
+            counts[split].update(dict(zip(words.to_pylist(), times.to_pylist(), strict=True)))
+    known = set().union(*counts.values()) if every_word else set(tokens or counts["train"])
+    unknown = {split: sorted(own.keys() - known) for split, own in counts.items() if own.keys() - known}
+    for split, words in unknown.items():
+        share = sum(counts[split][word] for word in words) / (
+            counts[split].total() - counts[split][SEPARATOR]
+        )
         origin["notes"].append(
-            f"{split}: {len(found):,} distinct tokens never occur in training and are read as {UNKNOWN}: "
-            + " ".join(found[:10])
-            + (" ..." if len(found) > 10 else "")
+            f"{split}: {share:.1%} of its tokens never occur in training, and are read as {UNKNOWN}: "
+            + " ".join(words[:10])
+            + (f" and {len(words) - 10:,} more" if len(words) > 10 else "")
         )
     if tokens is None:
         tokens = [*SPECIAL_TOKENS, *sorted((known | {UNKNOWN} if unknown else known) - set(SPECIAL_TOKENS))]
     splits = {}
-    for split, rows in texts.items():
-        where, groups = f"{origin['source']}, {split}", Groups.of(row.groups for row in rows)
-        if groups and len(groups.labels) > MAX_GROUPS:
-            origin["notes"].append(
-                f"{split}: {len(groups.labels):,} groups, over the limit of {MAX_GROUPS:,}: none is kept"
-            )
-            groups = None
-        sentences = replace(encode_sentences(chunks[split], tokens, where), groups=groups)
-        splits[split] = as_labelled(sentences, tokens, where) if rows[0].labelled else sentences
-    return Corpus("language-model", tokens, splits, origin, description=read)
+    for split, rows in found.splits.items():
+        where = f"{origin['source']}, {split}"
+        sentences = encode_sentences(chunks(rows), tokens, where)
+        sentences = replace(sentences, groups=Groups.of(row.groups for row in rows))
+        splits[split] = sentences if rows[0].target is None else as_labelled(sentences, tokens, where)
+    return Corpus("language-model", tokens, splits, origin, description=";\n  ".join(found.told))

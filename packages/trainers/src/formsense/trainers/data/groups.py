@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -13,6 +14,9 @@ import numpy as np
 ALL = "all"
 MAX_GROUPS = 1000
 Labels = tuple[str, ...]
+_QUOTED = r"'([^']*)'|\"([^\"]*)\""
+_LIST = re.compile(rf"\[(?:[\s,]|{_QUOTED})*\]")  # as pandas writes a list into a cell
+_LABEL = re.compile(r"(?:(?<=\w)\([^()=]*\)|[^;])+")
 
 
 def labels_of(value: Any) -> Labels:
@@ -28,16 +32,16 @@ def labels_of(value: Any) -> Labels:
 
 @lru_cache(maxsize=1 << 16)
 def _from_cell(cell: str) -> Labels:
-    if (cell := cell.strip()).startswith("[") and cell.endswith("]"):
-        quoted = [a or b for a, b in re.findall(r"'([^']*)'|\"([^\"]*)\"", cell)]
-        return _tidy(tuple(quoted or cell[1:-1].split(",")))
-    return _tidy(tuple(re.split("[;,|]", cell)))
+    """Only a semicolon separates, and not within brackets: `order=S,V,O` and `NOM(3;SG)` stay whole."""
+    if _LIST.fullmatch(cell.strip()):
+        return _tidy(tuple(single or double for single, double in re.findall(_QUOTED, cell)))
+    return _tidy(tuple(_LABEL.findall(cell)))
 
 
 @lru_cache(maxsize=1 << 16)  # which also lets rows share one tuple
 def _tidy(labels: Labels) -> Labels:
     """A user's group named "all" must not pass for the whole split."""
-    stripped = (label.strip() for label in labels)
+    stripped = (unicodedata.normalize("NFC", label.strip()) for label in labels)
     return tuple(sorted({f"groups={ALL}" if label == ALL else label for label in stripped if label}))
 
 

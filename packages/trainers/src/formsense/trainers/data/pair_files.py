@@ -3,49 +3,38 @@
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import hub
-from ..errors import TrainerError, dataset_errors
-from .corpus import choose_subset
-from .delimited import columns_named, find_column
-from .groups import labels_of
-from .records import (
-    RECORDS,
-    SPLITS,
-    Record,
-    files_in,
-    is_metadata,
-    load_splits,
-    note_unread,
-    read_records,
-    table_records,
-)
+from ..errors import TrainerError
+from .columns import Given, parse_columns
+from .division import SPLITS
+from .folders import Folder, hub_folder, listed_in_card, local_folder, note_unread
+from .pair_rows import ROLES, SENTENCES, Form, Pair, pairs_in
+from .records import RECORDS, Record, is_metadata, read_records, suffix_of
 
-SENTENCES = ("sentence_good", "sentence_bad")
 GROUPS = ("kind", "direction", "file", "groups")
-_ADVICE = "Name the two columns of sentences with --good and --bad."
 log = logging.getLogger(__package__)
-
-Pair = dict[str, str]  # the two sentences, and a value for some of the groups
 
 
 def read_pairs(
     source: str | Path | Iterable[Mapping[str, Any]],
     subset: str | None = None,
-    columns: Sequence[str] = SENTENCES,
+    sides: Sequence[str] = SENTENCES,
     by: Sequence[str] | None = None,
     notes: list[str] | None = None,
+    columns: Given = None,
 ) -> list[Pair]:
     """Pairs under the usual column names, with the columns `by`, or else with those of `GROUPS` they have.
 
-    What was read is logged, unless there are `notes` to add it to.
+    `sides` names the good and the bad sentence. What was read is logged, unless there are `notes` for it.
     """
     kept, notes, read = notes, [], []
+    form = Form(sides[0], sides[1], parse_columns(columns, ROLES))
     if isinstance(source, str | Path):
-        parts = _open(source, subset, columns[0], notes)
+        parts = _open(source, subset, form, notes)
     else:
         parts = {
             "": (Record(f"Pair {n}", tuple(r) or ("",), list(r.values())) for n, r in enumerate(source, 1))
@@ -53,8 +42,7 @@ def read_pairs(
     pairs, used = list[Pair](), dict[str, None]()
     for file, records in parts.items():
         before = len(pairs)
-        for record in (record for record in records if record.names):
-            pair = _pair(record, columns, GROUPS if by is None else by, used)
+        for pair in pairs_in(records, form, GROUPS if by is None else by, used, notes):
             if file and (len(parts) > 1 if by is None else "file" in by):
                 pair.setdefault("file", file)
             pairs.append(pair)
@@ -87,25 +75,6 @@ def groups_of(pair: Mapping[str, Any], columns: Sequence[str] = GROUPS) -> list[
     return list(dict.fromkeys(found))
 
 
-def _pair(record: Record, columns: Sequence[str], groups: Sequence[str], used: dict[str, None]) -> Pair:
-    place, names, values = record
-    good, bad = (find_column(names, column, place, _ADVICE) for column in columns)
-    if good == bad:
-        raise TrainerError(f"--good and --bad both name the column {names[good]!r}.")
-    used[f"good sentences from {names[good]!r}, bad ones from {names[bad]!r}"] = None
-    for index in (good, bad):
-        if not (isinstance(values[index], str) and values[index].strip()):
-            raise TrainerError(f"{place} has no {names[index]}: the cell is empty, or is not text.")
-    pair = {SENTENCES[0]: values[good], SENTENCES[1]: values[bad]}
-    for group in (group for group in groups if columns_named(names, group)):
-        value = values[find_column(names, group, place, "Keep one.")]
-        if group == "groups":  # several labels, as in a corpus
-            value = json.dumps(labels, ensure_ascii=False) if (labels := labels_of(value)) else None
-        if value is not None and str(value).strip():
-            pair.setdefault(group, str(value).strip())
-    return pair
-
-
 def _settle_group(pairs: list[Pair], column: str, asked: bool, notes: list[str]) -> None:
     """Values that differ only in letter case are one group, and the user is told."""
     values, spellings = [pair[column] for pair in pairs if column in pair], dict[str, str]()
@@ -121,40 +90,59 @@ def _settle_group(pairs: list[Pair], column: str, asked: bool, notes: list[str])
 
 
 def _open(
-    source: str | Path, subset: str | None, column: str, notes: list[str]
+    source: str | Path, subset: str | None, form: Form, notes: list[str]
 ) -> dict[str, Iterable[Record]]:
-    """The records of each file, by its name. A dataset counts as one file, with no name."""
+    """The records of each file, by its name. A dataset's split counts as one file, with no name."""
     path = Path(source)
-    if _is_dataset(path) or (
-        not path.exists() and isinstance(source, str) and hub.names_a_repository(source.partition("@")[0])
-    ):
-        return {"": _dataset(str(source), subset, notes)}
-    if not path.exists() or (path.is_file() and path.suffix.lower() not in RECORDS):
+    repository, _, revision = str(source).partition("@")
+    if path.is_dir():
+        folder = local_folder(path)
+    elif path.is_file():
+        folder = Folder(str(source), [path.name], path.with_name, False)
+    elif isinstance(source, str) and hub.names_a_repository(repository):
+        folder = hub_folder(repository, hub.list_dataset(repository, revision or None))
+    else:
         raise TrainerError(
             f"{source} is not a dataset folder, a file of pairs ({', '.join(RECORDS)}), a folder of such "
             "files, or USER/REPO on the Hub."
         )
+
+    def records(names: list[str]) -> Iterator[Record]:
+        for name in names:
+            yield from read_records(folder.fetch(name), form.wanted, notes)
+
+    if listed := listed_in_card(folder, subset):
+        chosen = "test" if "test" in listed else next(iter(listed))
+        note_unread((name for name in listed if name != chosen), notes, "splits")
+        return {"": records(_to_score(folder, listed[""], form, notes) if "" in listed else listed[chosen])}
     if subset not in (None, "default"):
         raise TrainerError(f"{source} has no subsets: drop --subset.")
-    root, present = (path.parent, [path]) if path.is_file() else (path, files_in(path))
-    files = [file for file in present if file.suffix.lower() in RECORDS]
-    if path.is_dir() and not files:  # such as compressed files
-        return {"": _dataset(str(source), subset, notes)}
-    files = [file for file in files if not is_metadata(file, column)] or files
-    paths = {file: file.relative_to(root).as_posix().lower() for file in files}
-    known = set(paths.values())
-    splits = {file: _split_of(name, known) for file, name in paths.items()}
+    names = folder.names if path.is_file() else _to_score(folder, folder.names, form, notes)
+    if all(re.search(r"-\d+-of-\d+", name) for name in names):
+        return {"": records(names)}
+    stems = [name[: name.lower().rfind(suffix_of(name))] for name in names]
+    labels = stems if len(set(stems)) == len(stems) else names
+    return {label: records([name]) for label, name in zip(labels, names, strict=True)}
+
+
+def _to_score(folder: Folder, present: list[str], form: Form, notes: list[str]) -> list[str]:
+    """All the tables, but where there are splits only the test's."""
+    names = [name for name in present if suffix_of(name) in RECORDS]
+    column = form.wanted.headers[0][0]
+    rows = [
+        name for name in names if suffix_of(name) != ".json" or not is_metadata(folder.fetch(name), column)
+    ]
+    names = rows or names
+    known = {name.lower() for name in names}
+    splits = {name: _split_of(name.lower(), known) for name in names}
     if "test" in splits.values():
-        files = [file for file in files if splits[file] in ("test", None)]
+        names = [name for name in names if splits[name] in ("test", None)]
     elif {"train", "validation"} <= set(splits.values()):
-        raise TrainerError(f"{source} has train and validation files, and no test. Give the file to score.")
-    note_unread((file.relative_to(root) for file in present if file not in files), notes)
-    names = [file.relative_to(root).as_posix() for file in files]
-    stems = [name.rpartition(".")[0] for name in names]
-    return {
-        name: read_records(file, column, _ADVICE, notes)
-        for name, file in zip(stems if len(set(stems)) == len(stems) else names, files, strict=True)
-    }
+        raise TrainerError(
+            f"{folder.source} has train and validation files, and no test. Give the file to score."
+        )
+    note_unread((name for name in present if name not in names), notes)
+    return names
 
 
 def _split_of(name: str, names: set[str]) -> str | None:
@@ -165,26 +153,3 @@ def _split_of(name: str, names: set[str]) -> str | None:
         if word[0] in SPLITS and (alone or len(names & {before + other + after for other in SPLITS}) > 1):
             return SPLITS[word[0]]
     return None
-
-
-def _is_dataset(folder: Path) -> bool:
-    card = folder / "README.md"
-    listed = card.is_file() and re.match(rb"---.*\nconfigs:", card.read_bytes(), re.DOTALL)
-    return bool(listed) or (folder / "dataset_dict.json").exists() or (folder / "state.json").exists()
-
-
-def _dataset(source: str, subset: str | None, notes: list[str]) -> Iterable[Record]:
-    import datasets
-
-    revision, has_subsets = None, (Path(source) / "README.md").exists()
-    if not Path(source).is_dir():
-        source, _, asked = source.partition("@")
-        revision, _, cached = hub.list_dataset(source, asked or None)
-        has_subsets = not cached
-    if has_subsets:
-        with dataset_errors(source, "There are no pairs"):
-            subset = choose_subset(datasets.get_dataset_config_names(source, revision), subset, source)
-    splits = load_splits(source, subset, revision, notes)
-    chosen = "test" if "test" in splits else next(iter(splits))
-    note_unread((name for name in splits if name != chosen), notes, "splits")
-    return table_records(splits[chosen], source)

@@ -64,7 +64,11 @@ class SlotRows:
 
 
 def split_words(texts: pa.Array) -> pa.ListArray:
-    return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts))
+    """The empty string has no words, where Arrow would give it one."""
+    trimmed = pc.utf8_trim_whitespace(texts)
+    words = pc.utf8_split_whitespace(trimmed)
+    empty = pc.equal(trimmed, "")
+    return pc.if_else(empty, pa.scalar([], words.type), words) if pc.any(empty).as_py() else words
 
 
 def _indices(words: pa.Array, known: Sequence[str], where: str) -> np.ndarray:
@@ -93,7 +97,7 @@ def encode_sentences(chunks: Iterable[pa.Array], tokens: Sequence[str], where: s
             f"{where}: sentence {length.argmax() + 1} has {length.max():,} tokens, and the limit is "
             f"{MAX_TOKENS:,}. Split it: nothing is truncated."
         )
-    if flat.min() < len(SPECIAL_TOKENS):
+    if len(flat) and flat.min() < len(SPECIAL_TOKENS):
         raise TrainerError(f"{where}: {tokens[flat.min()]} is reserved, and is added in training. Remove it.")
     return Sentences(flat, np.cumsum(length) - length, length)
 

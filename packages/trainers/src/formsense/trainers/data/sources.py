@@ -1,193 +1,221 @@
-"""Reads users' own sentences: text, CSV, TSV and JSON Lines files, or anything that `datasets` loads."""
+"""The one reader of users' corpora: a file, a folder of files, or a dataset on the Hub."""
 
 import random
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from ..errors import TrainerError
-from .delimited import TABLES, columns_named, find_column, find_header
-from .groups import Labels, labels_of
-from .records import (
-    RECORDS,
-    SPLITS,
-    Record,
-    files_in,
-    load_splits,
-    note_unread,
-    read_lines,
-    read_records,
-    table_records,
-)
-from .vocabulary import SEPARATOR
+from .cells import ROLES, Row, RowReader, wanted_of
+from .characters import TOKENS, check_spaced, spell_out
+from .columns import Columns, Given, parse_columns
+from .division import BY_HAND, SPLITS, divide, partners
+from .folders import Folder, listed_in_card, note_unread
+from .groups import MAX_GROUPS
+from .lines import line_records, parallel_records
+from .records import RECORDS, read_records, suffix_of
 
-SUFFIXES = (".txt", ".text", *RECORDS)
+_ORDER = ("train", "validation", "test")
 _HELD_OUT, _MOST_HELD_OUT = 0.05, 1000
-_ADVICE = "Name one with --text-column, have a source and a target column, or save plain sentences as .txt."
-_LABELLED = ("source", "target")
 
 
-class Row(NamedTuple):
-    text: str  # if `labelled`, the source, <sep> and the target
-    groups: Labels = ()
-    labelled: bool = False
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """A user's settings for reading a corpus."""
+
+    subset: str | None = None
+    validation: str | Path | None = None
+    test: str | Path | None = None
+    columns: Given = None
+    text_column: str | None = None
+    tokens: str | None = None
 
 
-Texts = dict[str, list[Row]]
+@dataclass
+class Read:
+    splits: dict[str, list[Row]] = field(default_factory=dict)
+    told: list[str] = field(default_factory=list)  # what was read. Files are named without their folder
+    notes: list[str] = field(default_factory=list)  # what was left out or changed
 
 
-def read_texts(
-    source: str | Path,
-    subset: str | None,
-    validation: str | Path | None,
-    column: str | None,
-    revision: str | None,
-) -> tuple[Texts, list[str], list[str]]:
-    """Each split's rows, where each came from, and notes on what was skipped or changed."""
-    path, notes = Path(source), list[str]()
-    files, raw, read = {"train": path} if path.is_file() else _split_files(path), Texts(), {}
-    if "train" not in files:
-        files, tables = {}, load_splits(str(source), subset, revision, notes)
-        names = {SPLITS[name]: name for name in reversed(tables) if name in SPLITS}
-        note_unread((name for name in tables if name not in names.values()), notes, "splits")
-        for split, name in names.items():
-            have = tuple(tables[name].column_names)
-            used = [*_text_columns(have, column, str(source)), *columns_named(have, "groups")]
-            records = table_records(tables[name].select(list(dict.fromkeys(used))), f"{source}, {name}")
-            raw[split], read[split] = _rows(records, column, str(source))
-    elif subset:
-        raise TrainerError(f"{source} has no subsets: drop --subset.")
-    elif path.is_dir():
-        others = (file for file in files_in(path) if file not in files.values())
-        note_unread((f.name for f in others if f.parent == path and f.suffix.lower() in SUFFIXES), notes)
-    if validation:
-        if "validation" in {*files, *raw}:
-            notes.append(f"{validation} takes the place of its own validation split")
-        files["validation"] = Path(validation)
-    for split, file in files.items():
-        if file.suffix.lower() in RECORDS:
-            raw[split], read[split] = _rows(_records(file, column, notes), column, str(file))
-        else:
-            raw[split], read[split] = list(map(Row, read_lines(file).split("\n"))), f"the lines of {file}"
-            if column:
-                notes.append(
-                    f"{file.name} is read as a sentence a line, so --text-column has no effect on it"
-                )
-    texts: Texts = {
-        split: _cleaned(raw[split], split, notes) for split in ("train", "validation", "test") if split in raw
-    }
-    if len({row.labelled for rows in texts.values() for row in rows}) > 1:
+class _File(NamedTuple):
+    name: str
+    path: Path
+    targets: Path | None = None  # if it has the sources of parallel files
+
+
+def read_rows(
+    source: Path | Folder,
+    reading: Reading,
+    vocabulary: Collection[str] | None = None,
+    *,
+    to_train: bool = True,
+) -> Read:
+    """The splits that are stored there. With a trained model's `vocabulary`, they are read to fit it."""
+    if reading.tokens not in (None, *TOKENS):
+        raise TrainerError(f"tokens is {' or '.join(TOKENS)}, and not {reading.tokens!r}.")
+    where = source if isinstance(source, Path) else source.source
+    columns = _columns(reading)
+    found = Read()
+    normalise = all(unicodedata.is_normalized("NFC", token) for token in vocabulary or ())
+    reader = RowReader(columns, normalise, found.notes)
+    kinds: dict[bool, str] = {}  # by whether rows have a target, a file of such rows
+    for split, files in _files(source, reading, columns, found.notes).items():
+        found.splits[split] = []
+        for file in files:
+            rows, how = _read_file(file, split, reader)
+            found.splits[split] += rows
+            found.told.append(f"{len(rows):,} {split} rows from {file.name}: {how}")
+            kinds |= dict.fromkeys({row.target is not None for row in rows}, file.name)
+        if not found.splits[split]:
+            raise TrainerError(f"{files[0].path} has no rows.")
+    if len(kinds) > 1:
         raise TrainerError(
-            f"{source}: some rows have a text, and others a source and a target. Use one kind."
+            f"{where}: rows of {kinds[True]} have a source and a target, and rows of {kinds[False]} a text. "
+            "Use one kind."
         )
-    _note_letter_case((row for rows in texts.values() for row in rows if row.labelled), notes)
-    return texts, [f"{len(lines):,} sentences from {read[split]}" for split, lines in texts.items()], notes
+    if grouped := reader.add_groups(found.splits):
+        found.told.append(f"groups from the column{'s' * (len(grouped) > 1)} {', '.join(map(repr, grouped))}")
+    _limit_groups(found)
+    if reading.tokens == "characters":
+        found.told.append(spell_out(found.splits, vocabulary))
+    elif to_train and not reading.tokens and "train" in found.splits:
+        check_spaced(found.splits["train"], where, found.notes)
+    _note_letter_case((row for rows in found.splits.values() for row in rows), found.notes)
+    first = next(iter(found.splits.values()))[0]
+    target = "" if first.target is None else f" → {_short(first.target)}"
+    found.told.append(f"the first row is {_short(first.source)}{target}")
+    return found
 
 
-def hold_out(texts: Texts, source: object, notes: list[str]) -> Texts:
-    """Take a validation split from the training sentences, if there is none."""
-    if "train" not in texts:
-        raise TrainerError(f"{source} has no train split{''.join(f'; {note}' for note in notes)}.")
-    if "validation" in texts:
-        return texts
-    lines = texts["train"]
-    if len(lines) < 2:
-        raise TrainerError(f"{source} has {len(lines)} sentences: too few to hold any out for validation.")
-    count = min(_MOST_HELD_OUT, max(1, round(_HELD_OUT * len(lines))))
-    # Seeded apart from the run, so that all seeds validate on the same sentences.
-    held = set(random.Random(0).sample(range(len(lines)), count))
-    notes.append(f"no validation split: held out {count:,} of the {len(lines):,} training sentences")
-    kept = {"train": [line for i, line in enumerate(lines) if i not in held]}
-    return kept | {"validation": [lines[i] for i in sorted(held)]} | (texts | kept)
+def _short(text: str) -> str:
+    return repr(text if len(text) <= 80 else f"{text[:80]}…")
 
 
-def _cleaned(rows: list[Row], split: str, notes: list[str]) -> list[Row]:
-    sentences, marked = [], 0
-    for row in rows:
-        words = row.text.split()
-        count = len(words)
-        while words and words[-1] in ("<eos>", "<pad>"):
-            words.pop()
-        if words[:1] == ["<bos>"]:
-            del words[0]
-        marked += len(words) < count
-        if words:
-            sentences.append(Row(" ".join(words), row.groups, row.labelled))
-    if marked:
-        notes.append(
-            f"{split}: took <bos>, <eos> or <pad> off the ends of {marked:,} lines: training adds its own"
-        )
-    if empty := len(rows) - len(sentences):
-        notes.append(f"{split}: skipped {empty:,} empty {'line' if empty == 1 else 'lines'}")
-    return sentences
+def _columns(reading: Reading) -> Columns:
+    if reading.text_column and reading.columns:
+        raise TrainerError("Give the text's column either as text_column or in columns, and not in both.")
+    return parse_columns({"text": reading.text_column} if reading.text_column else reading.columns, ROLES)
 
 
-def _note_letter_case(labelled: Iterable[Row], notes: list[str]) -> None:
-    """A spreadsheet turns true into TRUE, but case may also be all that tells two tokens apart."""
+def _files(
+    source: Path | Folder, reading: Reading, columns: Columns, notes: list[str]
+) -> dict[str, list[_File]]:
+    named = {"validation": reading.validation, "test": reading.test}
+    given = {split: Path(path) for split, path in named.items() if path}
+    if isinstance(source, Folder):
+        files = _in_folder(source, reading.subset, columns, given, notes)
+    elif reading.subset:
+        raise TrainerError(f"{source} has no subsets: drop --subset.")
+    else:
+        files = {"train": [_alone(source, columns)]}
+    files |= {split: [_alone(path, columns)] for split, path in given.items()}
+    trained = {file.path.resolve() for file in files.get("train", ())}
+    if "test" in given and given["test"].resolve() in trained:
+        raise TrainerError(f"{given['test']} is the file that is trained on, so it cannot be the test.")
+    return {split: files[split] for split in _ORDER if split in files}
+
+
+def _partners(names: list[str], columns: Columns) -> dict[str, str]:
+    return {} if "text" in columns.names else partners(names, columns.names)
+
+
+def _alone(path: Path, columns: Columns) -> _File:
+    """A file that the user has named. That of its targets may lie beside it."""
+    if not path.is_file():
+        raise TrainerError(f"There is no file {path}.")
+    alike = [each.name for each in path.parent.iterdir() if abs(len(each.name) - len(path.name)) < 10]
+    if targets := _partners(alike, columns).get(path.name):
+        return _File(f"{path.name} and {targets}", path, path.with_name(targets))
+    return _File(path.name, path)
+
+
+def _in_folder(
+    folder: Folder, subset: str | None, columns: Columns, given: dict[str, Path], notes: list[str]
+) -> dict[str, list[_File]]:
+    targets = _partners(folder.names, columns)
+    listed = listed_in_card(folder, subset)
+    if listed and "" not in listed:
+        own = {SPLITS[name.lower()]: name for name in reversed(listed) if name.lower() in SPLITS}
+        own |= {name: name for name in listed if name in _ORDER}
+        names = {split: listed[name] for split, name in own.items() if split not in given}
+        note_unread((name for name, files in listed.items() if files not in names.values()), notes, "splits")
+        if not names:
+            raise TrainerError(
+                f"{folder.source} has no train, validation or test split: {', '.join(listed)}."
+            )
+    else:
+        present = listed[""] if listed else folder.names
+        sources = [name for name in present if name not in targets.values()]
+        chosen = None if listed or subset == "default" else subset
+        names = divide(sources, targets, chosen, folder.source, given)
+        used = {name for files in names.values() for name in files}
+        elsewhere = {path.resolve() for path in given.values()}
+        unread = [
+            name
+            for name in sources
+            if name not in used and Path(folder.source, name).resolve() not in elsewhere
+        ]
+        note_unread(unread, notes, advice=f". To read one in place of another, {BY_HAND}")
+
+    def file(name: str) -> _File:
+        if name in targets:
+            return _File(f"{name} and {targets[name]}", folder.fetch(name), folder.fetch(targets[name]))
+        return _File(name, folder.fetch(name))
+
+    return {split: list(map(file, files)) for split, files in names.items()}
+
+
+def _read_file(file: _File, split: str, reader: RowReader) -> tuple[list[Row], str]:
+    """Its rows, and in words how they were read."""
+    wanted = wanted_of(reader.columns)
+    if file.targets:
+        records, how = parallel_records(file.path, file.targets), "the sources and the targets, line by line"
+    elif suffix_of(file.name) in RECORDS:
+        records, how = read_records(file.path, wanted, reader.notes), ""
+    else:
+        records, how = line_records(file.path, wanted, reader.notes)
+        if how and reader.columns.names and not reader.columns.in_order:
+            reader.notes.append(f"{file.name} has no header, so the names of columns have no effect on it")
+    rows, from_columns = reader.read(records, split, named=not how)
+    return rows, how or from_columns
+
+
+def _limit_groups(found: Read) -> None:
+    for split, rows in found.splits.items():
+        count = len({label for labels in {row.groups for row in rows} for label in labels})
+        if count > MAX_GROUPS:
+            found.notes.append(f"{split}: {count:,} groups, over the limit of {MAX_GROUPS:,}: none is kept")
+            rows[:] = (row._replace(groups=()) for row in rows)
+
+
+def _note_letter_case(rows: Iterable[Row], notes: list[str]) -> None:
+    """A spreadsheet turns true into TRUE, but case may also be all that tells two labels apart."""
     first: dict[str, str] = {}
-    for row in labelled:
-        target = row.text.rpartition(f" {SEPARATOR} ")[2]
+    for target in dict.fromkeys(row.target for row in rows if row.target and len(row.target) <= 60):
         if (other := first.setdefault(target.casefold(), target)) != target:
             notes.append(
-                f"the targets {other!r:.60} and {target!r:.60} differ only in letter case, "
-                "and count as different answers"
+                f"the targets {other!r} and {target!r} differ only in letter case, and count as different "
+                "answers"
             )
             return
 
 
-def _split_files(folder: Path) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for file in sorted(folder.glob("*.*")):
-        split = SPLITS.get(file.stem.lower())
-        if split and file.suffix.lower() in SUFFIXES and files.setdefault(split, file) != file:
-            raise TrainerError(f"{files[split]} and {file} could both be the {split} split. Keep one.")
-    return files
-
-
-def _records(file: Path, column: str | None, notes: list[str]) -> Iterator[Record]:
-    """A table's header is the line that has the text's column, or failing that the target's."""
-    if file.suffix.lower() in TABLES and not column:
-        lines = read_lines(file).split("\n", 50)[:50]
-        if not find_header(lines, file, "text") and find_header(lines, file, "target"):
-            column = "target"
-    return read_records(file, column or "text", _ADVICE, notes)
-
-
-def _text_columns(names: tuple[str, ...], column: str | None, place: str) -> list[int]:
-    """The text's column, or where there is none those of the source and the target."""
-    labelled = (
-        not column and not columns_named(names, "text") and all(columns_named(names, n) for n in _LABELLED)
-    )
-    return [
-        find_column(names, name, place, _ADVICE) for name in (_LABELLED if labelled else [column or "text"])
-    ]
-
-
-def _rows(records: Iterable[Record], column: str | None, source: str) -> tuple[list[Row], str]:
-    """The rows, and which columns they are from."""
-    rows, used = [], dict[str, None]()
-    for place, names, values in records:
-        chosen = _text_columns(names, column, place) if names else []
-        grouped = [find_column(names, "groups", place, "Keep one.")] if columns_named(names, "groups") else []
-        parts = [values[index] for index in chosen]
-        if len(parts) == 2:
-            parts = [as_tokens(part) for part in parts]
-        for part in parts:
-            if part is not None and not isinstance(part, str):
-                raise TrainerError(f"{place}: expected text, and found {part!r:.60}.")
-        filled = [part for part in parts if part and part.strip()]
-        if filled and len(filled) < len(parts):
-            raise TrainerError(f"{place}: a row needs both a source and a target.")
-        groups = labels_of(values[grouped[0]]) if grouped else ()
-        rows.append(Row(f" {SEPARATOR} ".join(filled), groups, len(parts) == 2))
-        used |= dict.fromkeys(repr(names[index]) for index in (*chosen, *grouped))
-    return rows, f"the column{'s' * (len(used) > 1)} {', '.join(used)} of {source}"
-
-
-def as_tokens(value: Any) -> Any:
-    """A label that is a truth value or a whole number stands for the token that spells it."""
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    return str(value) if isinstance(value, int | np.integer) else value
+def hold_out(found: Read, source: object) -> None:
+    """Take a validation split from the training rows, if there is none."""
+    if "train" not in found.splits:
+        raise TrainerError(f"{source} has no train split{''.join(f'; {note}' for note in found.notes)}.")
+    if "validation" in found.splits:
+        return
+    rows = found.splits["train"]
+    if len(rows) < 2:
+        raise TrainerError(f"{source} has one row: too few to hold any out for validation.")
+    count = min(_MOST_HELD_OUT, max(1, round(_HELD_OUT * len(rows))))
+    # Seeded apart from the run, so that all seeds validate on the same sentences.
+    held = set(random.Random(0).sample(range(len(rows)), count))
+    found.notes.append(f"no validation split: held out {count:,} of the {len(rows):,} training rows")
+    found.splits["train"] = [row for index, row in enumerate(rows) if index not in held]
+    found.splits["validation"] = [rows[index] for index in sorted(held)]
+    found.splits = {split: found.splits[split] for split in _ORDER if split in found.splits}

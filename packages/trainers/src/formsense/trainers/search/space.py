@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+from ..build_marks import build_mark
 from ..config import Settings, TrainConfig, check_alone, validated
 from ..errors import TrainerError
 
@@ -63,6 +65,17 @@ def middle(choices: Any) -> Any:
     if choices.get("log"):
         return type(low)(math.sqrt(low * high))
     return low + (high - low) // step // 2 * step if step else type(low)((low + high) / 2)
+
+
+def search_mark(base: Mapping[str, Any], space: Mapping[str, Any]) -> dict[str, int]:
+    """The `build_mark` that some trial may have: each setting is tried at its choices, or at its two ends."""
+    start = {**base, **{key: lowest(choices) for key, choices in space.items()}}
+    for key, choices in space.items():
+        for value in choices if isinstance(choices, list) else (choices["low"], choices["high"]):
+            with suppress(TrainerError):  # no trial can have these settings
+                if mark := build_mark(validated(TrainConfig, start | {key: value}, "space")):
+                    return mark
+    return {}
 
 
 def distributions(space: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,11 +18,12 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
 from ..config import TrainConfig, validated
+from ..data.columns import Given
 from ..errors import Busy, Damaged, Diverged, TrainerError, is_out_of_memory
-from ..files import locked, read_json, refuse_to_replace, write_json, write_table
+from ..files import locked, read_json, refuse_to_replace, write_json, write_users_table
 from ..model_types import with_file_read
 from ..workers import Pool, WorkerDied, open_pool
-from .space import default_space, distributions, task_of
+from .space import default_space, distributions, search_mark, task_of
 
 _OWN_NAMES = ("trials", "trials.csv", "result.json", "journal.log", "winner-*")
 _MOST_REPEATS = 40  # draws of settings already tried, in a row, before the space counts as used up
@@ -63,11 +64,11 @@ def _open_storage(out: Path, url: str | None) -> Any:
 
 
 def corpus_identity(
-    corpus: str | Path, subset: str | None, revision: str | None
+    corpus: str | Path, reading: Mapping[str, Any], revision: str | None
 ) -> tuple[str, str, str | None]:
     from ..data.corpus import load_corpus
 
-    data = load_corpus(corpus, subset, revision=revision)
+    data = load_corpus(corpus, revision=revision, **reading)
     return data.task, data.content_hash, data.origin["revision"]
 
 
@@ -103,18 +104,18 @@ class Search:
         self,
         pool: Pool,
         corpus: str | Path,
-        subset: str | None,
+        reading: Mapping[str, Any],
         out: Path,
         base: Mapping[str, Any],
         space: Mapping[str, Any] | None,
         trials: int,
         storage: str | None = None,
     ) -> None:
-        self.pool, self.corpus, self.subset, self.out, self.trials = pool, corpus, subset, out, trials
+        self.pool, self.corpus, self.reading, self.out, self.trials = pool, corpus, reading, out, trials
         # A Hub corpus stays at the commit that the search began with.
         revisions = (_earlier_search(out) or {}).get("revisions", {})
         task, corpus_hash, self.revision = pool.call(
-            corpus_identity, corpus, subset, revisions.get(str(corpus))
+            corpus_identity, corpus, reading, revisions.get(str(corpus))
         )
         revisions |= {str(corpus): self.revision} if self.revision else {}
         self.base = {
@@ -128,13 +129,14 @@ class Search:
             raise TrainerError(f"{self.base['model']} cannot learn a {task} corpus.")
         self.metric = "correct" if task == "slots" else "loss"
         about = {"corpus": corpus_hash, "training": self.base, "space": space, "database": bool(storage)}
+        about |= search_mark(self.base, space)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         with locked(out):
             # A name of this folder's own, since the locks here are all that says which trials are alive.
             name = f"formsense-{uuid.uuid4().hex}"
             if earlier := _earlier_search(out):
                 name = earlier["name"]
-                if changed := [key for key, value in about.items() if earlier[key] != value]:
+                if changed := [key for key, value in about.items() if earlier.get(key) != value]:
                     raise TrainerError(
                         f"{out} holds a search with another {changed[0]}. Choose another folder."
                     )
@@ -189,11 +191,7 @@ class Search:
             self.pool.pause()
 
     def train(self, folder: Path, config: TrainConfig) -> dict[str, Any]:
-        options: dict[str, Any] = {
-            "subset": self.subset,
-            "revision": self.revision,
-            "device": self.pool.device,
-        }
+        options = {**self.reading, "revision": self.revision, "device": self.pool.device}
         return self.pool.call(partial(train_when_free, **options), self.corpus, folder, config)
 
     def _attempt(self, trial: FrozenTrial, folder: Path) -> float | str:
@@ -239,7 +237,7 @@ class Search:
                 for t in trials
             ]
             columns = ["trial", "state", f"validation_{self.metric}", "error", *self.distributions]
-            write_table(self.out / "trials.csv", columns, rows)
+            write_users_table(self.out / "trials.csv", columns, rows)
         complete: list[Any] = [trial for trial in trials if trial.state == TrialState.COMPLETE]
         if not complete:
             raise TrainerError(
@@ -261,6 +259,10 @@ def run_search(
     out: str | Path,
     *,
     subset: str | None = None,
+    validation: str | Path | None = None,
+    test: str | Path | None = None,
+    columns: Given = None,
+    tokens: str | None = None,
     training: Mapping[str, Any] | None = None,
     space: Mapping[str, Any] | None = None,
     trials: int = 60,
@@ -275,6 +277,7 @@ def run_search(
 
     - `corpus`: a dataset folder, a Hub dataset or a file.
     - `subset`: which corpus or configuration, where there are several.
+    - `validation`, `test`, `columns`, `tokens`: how files of your own are read, as for `train_model`.
     - `workers`: how many processes work at once.
     - `storage`: a database URL for a search's trials. By default they are kept in a file.
     - `report`: a function that is given each line of progress.
@@ -284,9 +287,10 @@ def run_search(
     """
     if trials < 1:
         raise TrainerError("trials must be at least 1.")
+    reading = {"subset": subset, "validation": validation, "test": test, "columns": columns, "tokens": tokens}
     with open_pool(workers, device=device) as pool:
         report(f"Training on {pool}.")
-        search = Search(pool, corpus, subset, Path(out), training or {}, space, trials, storage)
+        search = Search(pool, corpus, reading, Path(out), training or {}, space, trials, storage)
         list(pool.each(search.work, [report] * pool.size))
         result = search.conclude()
         # A new seed, so that the test score does not inherit the luck for which the trial was chosen.

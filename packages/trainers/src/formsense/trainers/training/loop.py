@@ -18,6 +18,7 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from ..config import TrainConfig
 from ..data.batching import epoch_batches
+from ..data.columns import Given
 from ..data.corpus import Corpus, load_corpus
 from ..devices import choose_device
 from ..errors import Diverged, TrainerError
@@ -41,7 +42,10 @@ def train_model(
     *,
     subset: str | None = None,
     validation: str | Path | None = None,
+    test: str | Path | None = None,
     text_column: str | None = None,
+    columns: Given = None,
+    tokens: str | None = None,
     revision: str | None = None,
     tracker: str | None = None,
     checkpoint_seconds: float = 30.0,
@@ -55,8 +59,11 @@ def train_model(
     - `corpus`: a dataset folder, a Hub dataset, or a file or folder of your own.
     - `config`: a `TrainConfig`.
     - `subset`: which corpus or configuration, where there are several.
-    - `validation`: a file of validation rows, for a corpus that has none.
+    - `validation`, `test`: a file of validation rows, and one of test rows, to go with a corpus of your own.
     - `text_column`: the column that holds the sentences, if it is not "text".
+    - `columns`: for files without a header, a name for each column, as in ["source", "target", "category"].
+      For a header with other names, which is which, as in {"source": "input", "target": "output"}.
+    - `tokens`: "characters" for strings that are written without spaces, or "words".
     - `revision`: the commit of a Hub dataset.
     - `tracker`: an Accelerate tracker to log to, such as "tensorboard".
     - `checkpoint_seconds`: the time between two checkpoints.
@@ -65,7 +72,16 @@ def train_model(
     Returns a dictionary with the steps, the time, and the scores on validation and test.
     """
     config, out = config or TrainConfig(), Path(out)
-    data = load_corpus(corpus, subset, validation=validation, text_column=text_column, revision=revision)
+    data = load_corpus(
+        corpus,
+        subset,
+        revision=revision,
+        validation=validation,
+        test=test,
+        text_column=text_column,
+        columns=columns,
+        tokens=tokens,
+    )
     if data.task != config.task:
         fitting = "small-slots" if data.task == "slots" else "medium-transformer"
         raise TrainerError(f"{config.model} cannot learn a {data.task} corpus. Try --model {fitting}.")
@@ -75,9 +91,9 @@ def train_model(
     with ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng(devices=[]))
         if accelerator.is_main_process:
+            log.info("Read %s", data.description)
             for note in data.origin["notes"]:
                 log.warning("%s: %s", corpus, note)
-            log.info("Read %s", data.description)
             runs.earlier_run(out, config, data.content_hash)  # before the lock, which leaves a file
             stack.enter_context(locked(out, wait=False))
             runs.claim_run(out, config, data, accelerator.device.type, accelerator.num_processes)
@@ -87,9 +103,9 @@ def train_model(
             accelerator.init_trackers("logs", config.model_dump(exclude_none=True))
             for opened in accelerator.trackers:
                 stack.callback(opened.finish)
-            columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
+            parts = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
             hidden = not (progress and accelerator.is_main_process)
-            bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), disable=hidden))
+            bar = stack.enter_context(Progress(*parts, console=Console(stderr=True), disable=hidden))
             _train(model, data, out, config, accelerator, bar, checkpoint_seconds)
         accelerator.wait_for_everyone()
     return runs.read_finished(out)[1]
@@ -210,7 +226,7 @@ def _train(
         if split != "train":
             metrics = task.measure(model.eval(), rows, task.choose_rows(rows, None), config, accelerator)
             scores[split] = {name: value for group, name, value in metrics if group == "all"}
-            if split == "test":
+            if split != "validation":
                 state.metrics += [(state.best_step, split, *metric) for metric in metrics]
     if main:
         runs.write_metrics(out, state.metrics)

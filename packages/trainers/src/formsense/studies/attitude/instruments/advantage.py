@@ -98,8 +98,18 @@ def blocks(results: Results) -> Iterator[Block]:
 
 def metrics(job: Job) -> Iterator[Metric]:
     if job.corpus_settings.get("task") != "comprehension":
-        yield Metric("advantage", "The share of untied checkpoints at which the first verb is ahead.", _PAIRS)
-        yield Metric("checkpoint_p", "The paper's p-value, which counts checkpoints as independent.", _PAIRS)
+        yield Metric(
+            "advantage",
+            "The share of untied checkpoints at which the first verb is ahead.",
+            _PAIRS,
+            better="neither",
+        )
+        yield Metric(
+            "checkpoint_p",
+            "The paper's p-value, which counts checkpoints as independent.",
+            _PAIRS,
+            better="neither",
+        )
 
 
 INSTRUMENT = Instrument("advantage", 1, measure, blocks=blocks, metrics=metrics)

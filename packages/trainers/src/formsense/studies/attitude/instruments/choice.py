@@ -50,12 +50,14 @@ def metrics(job: Job) -> Iterator[Metric]:
     config, names = AttitudeConfig(**job.corpus_settings), ["correct"]
     if config.task == "production":
         meaning = "The share of validation rows with a right verb, whatever the clause."
-        yield Metric("verb_correct", meaning, planned_groups(job), curve=True)
+        yield Metric("verb_correct", meaning, planned_groups(job), curve=True, better="higher")
         names.append("verb_correct")
     if pairs := contrasts(config):
         for name in names:
             meaning = f"“{name}” for this verb, minus the same for the verb “{pairs[0].reference}”."
-            yield Metric(f"{name}_lead", meaning, [f"verb={pair.verb}" for pair in pairs], curve=True)
+            yield Metric(
+                f"{name}_lead", meaning, [f"verb={pair.verb}" for pair in pairs], curve=True, better="higher"
+            )
 
 
 INSTRUMENT = Instrument("choice", 1, measure, blocks=blocks, metrics=metrics)

@@ -129,9 +129,15 @@ def _comprehension(results: Results) -> Iterator[Block]:
 
 def metrics(job: Job) -> Iterator[Metric]:
     meaning = "The share of validation rows that the model gets right."
-    yield Metric("correct", meaning, planned_groups(job), curve=True, baselines=BASELINES)
+    yield Metric("correct", meaning, planned_groups(job), curve=True, baselines=BASELINES, better="higher")
     if job.corpus_settings.get("task") != "comprehension":
-        yield Metric("picked", "How often a word is chosen where several are right.", ["…"], curve=True)
+        yield Metric(
+            "picked",
+            "How often a word is chosen where several are right.",
+            ["…"],
+            curve=True,
+            better="neither",
+        )
 
 
 INSTRUMENT = Instrument("curves", 1, measure, compare, blocks, metrics=metrics)

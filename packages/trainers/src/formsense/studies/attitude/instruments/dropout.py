@@ -90,7 +90,10 @@ def metrics(job: Job) -> Iterator[Metric]:
     if job.measure["dropout_passes"]:
         for name in ("correct", "picked"):
             yield Metric(
-                f"dropout_{name}_…", f"The min, mean, max or sd of {name} over passes with dropout on.", ["…"]
+                f"dropout_{name}_…",
+                f"The min, mean, max or sd of {name} over passes with dropout on.",
+                ["…"],
+                better="neither",
             )
 
 

@@ -32,7 +32,7 @@ def _scores(run: Run) -> dict[str, float]:
 def metrics(job: Job) -> Iterator[Metric]:
     if job.corpus_settings.get("task") != "comprehension":
         meaning = "The share of test rows that the commonest training target of their condition gets right."
-        yield Metric("lookup_baseline", meaning, ["all", "verb=…"])
+        yield Metric("lookup_baseline", meaning, ["all", "verb=…"], better="higher")
 
 
 INSTRUMENT = Instrument("lookup", 1, measure, metrics=metrics)

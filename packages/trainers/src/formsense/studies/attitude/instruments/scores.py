@@ -92,12 +92,20 @@ def metrics(job: Job) -> Iterator[Metric]:
         "The share of test rows that the best model decodes correctly.",
         groups,
         baselines=BASELINES,
+        better="higher",
     )
     production = job.corpus_settings.get("task") != "comprehension"
     for kind in ("verb", "clause", "both", "other") if production else (*LABELS, "other"):
-        yield Metric(f"{kind}_errors", "The share of test rows with an error of this kind.", groups)
+        yield Metric(
+            f"{kind}_errors", "The share of test rows with an error of this kind.", groups, better="lower"
+        )
     if not production:
-        yield Metric("verb_only_baseline", "The share of test rows that the verb alone gets right.", groups)
+        yield Metric(
+            "verb_only_baseline",
+            "The share of test rows that the verb alone gets right.",
+            groups,
+            better="higher",
+        )
 
 
 INSTRUMENT = Instrument("scores", 1, measure, blocks=blocks, metrics=metrics)

@@ -37,7 +37,7 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def metrics(job: Job) -> list[Metric]:
-    return [Metric("share", "A verb's share of the dataset's rows.", ["verb=…"])]
+    return [Metric("share", "A verb's share of the dataset's rows.", ["verb=…"], better="neither")]
 
 
 INSTRUMENT = Instrument("shares", 1, measure, blocks=blocks, metrics=metrics)

@@ -65,7 +65,7 @@ def measure(run: Run) -> Iterator[Measurement]:
 
 
 def metrics(job: Job) -> list[Metric]:
-    return BASELINES.declared(_MEANINGS, list(probes(job.found["classes"])))
+    return BASELINES.declared(_MEANINGS, list(probes(job.found["classes"])), {"probe_p": "lower"})
 
 
 def compare(results: Results) -> Iterator[Comparison]:

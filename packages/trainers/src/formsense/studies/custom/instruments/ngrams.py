@@ -1,6 +1,5 @@
 """The baseline for a language model's loss: an n-gram model of the same training rows."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from formsense.logic_corpora import ngram_baseline
+from formsense.trainers.data.rows import split_words
 from formsense.trainers.files import read_json
 
 from ...corpora import once, read_column
 from ...instrument import Instrument, Measurement, Metric, Run
-from ...plan import Job, typical_config
+from ...plan import Job
+from ..scoring import FINAL, declared, is_masked, ratios, trained_masked
 
 _MOST_COUNTED = 4_000_000  # tokens
 
@@ -29,32 +30,26 @@ def log_probabilities(corpus: Path, sentences: pa.Array) -> Any:
 
 
 def measure(run: Run) -> Iterator[Measurement]:
-    # A masked model sees both sides of a token, so its loss is another quantity.
-    if (
-        not run.found["labelled"]
-        and read_json(run.folder / "run.json")["settings"]["architecture"] != "masked"
-    ):
-        for group, loss in once(run.corpus, "ngrams", lambda: _losses(run.corpus)).items():
+    if not run.found["labelled"] and not trained_masked(run):
+        for group, loss in once(run.corpus, "ngrams", lambda: _losses(run)).items():
             yield Measurement(None, group, "loss_ngram", loss, "the same rows as loss")
 
 
-def _losses(corpus: Path) -> dict[str, float]:
-    """As for the model, a group that the test split lacks is scored on validation."""
-    found, losses = log_probabilities(corpus, read_column(corpus, "test", "text")), dict[str, float]()
-    for split, scores in (("validation", found.validation), ("test", found.others)):
-        tokens = pc.count_substring(read_column(corpus, split, "text"), " ").to_numpy() + 2  # with the end
-        members = defaultdict(list)
-        for index, groups in enumerate(read_column(corpus, split, "groups").to_pylist()):
-            for group in ("all", *groups):
-                members[group].append(index)
-        losses |= {group: float(-scores[own].sum() / tokens[own].sum()) for group, own in members.items()}
+def _losses(run: Run) -> dict[str, float]:
+    texts = {split: read_column(run.corpus, split, "text") for split in FINAL if split in run.found["rows"]}
+    scores = log_probabilities(run.corpus, pa.concat_arrays(list(texts.values()))).others
+    losses: dict[str, float] = {}
+    for split, rows in texts.items():
+        tokens = pc.list_value_length(split_words(rows)).to_numpy() + 1  # with the end
+        losses |= ratios(run, split, -scores[: len(rows)], tokens)
+        scores = scores[len(rows) :]
     return losses
 
 
 def metrics(job: Job) -> Iterator[Metric]:
-    if not job.found["labelled"] and typical_config(job.training, job.search).objective != "masked":
-        groups = ["all", *job.found["groups"]["test"], *job.found["groups"]["validation"]]
-        yield Metric("loss_ngram", "The loss of a Kneser-Ney n-gram model of the training rows.", groups)
+    if not job.found["labelled"] and not is_masked(job):
+        meaning = "The loss of a Kneser-Ney n-gram model of the training rows."
+        yield from declared(job, Metric("loss_ngram", meaning, better="lower"))
 
 
 INSTRUMENT = Instrument("ngrams", 1, measure, metrics=metrics)

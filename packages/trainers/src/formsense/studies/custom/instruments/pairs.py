@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from formsense.trainers.data.pair_files import SENTENCES, Pair, groups_of
+from formsense.trainers.data.pair_files import groups_of
+from formsense.trainers.data.pair_rows import SENTENCES, Pair
+from formsense.trainers.data.rows import split_words
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint, read_json
 from formsense.trainers.runs.folder import open_run
@@ -78,9 +80,7 @@ def _without_a_model(run: Run, pairs: list[Pair]) -> dict[str, list[float]]:
 
     counts = dict.fromkeys(vocabulary, 1)  # as if each had been seen once more, so that none is impossible
     for first in range(0, len(train), 50_000):
-        for each in pc.value_counts(
-            pc.split_pattern(train[first : first + 50_000], " ").flatten()
-        ).to_pylist():
+        for each in pc.value_counts(split_words(train[first : first + 50_000]).flatten()).to_pylist():
             counts[each["values"]] += each["counts"]
     total = sum(counts.values()) + len(train)  # the ends of sentences too
     frequency = np.array([sum(np.log(counts[word] / total) for word in words) for words in sentences])
@@ -94,7 +94,7 @@ def _without_a_model(run: Run, pairs: list[Pair]) -> dict[str, list[float]]:
 
 
 def metrics(job: Job) -> list[Metric]:
-    return BASELINES.declared(_MEANINGS, job.found["pair_groups"])
+    return BASELINES.declared(_MEANINGS, job.found["pair_groups"], {"pairs_seen": "neither"})
 
 
 def compare(results: Results) -> Iterator[Comparison]:

@@ -81,6 +81,7 @@ def metrics(job: Job) -> Iterator[Metric]:
             "score…",
             "The mean entailment score of the model, the untrained one or the ideal learner.",
             _KINDS,
+            better="neither",
         )
 
 

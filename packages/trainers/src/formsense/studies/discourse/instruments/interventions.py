@@ -116,12 +116,19 @@ def blocks(results: Results) -> Iterator[Block]:
 def metrics(job: Job) -> Iterator[Metric]:
     if job.measure["intervention_steps"]:
         yield Metric(
-            "unpatched", "The share of the interventions’ bases that the model gets right by itself."
+            "unpatched",
+            "The share of the interventions’ bases that the model gets right by itself.",
+            better="higher",
         )
         yield from TEST.metrics()
-        yield Metric("interchange", "For a method, at that method’s best site.", ["method=…"])
         yield Metric(
-            "site…", "“interchange” at one layer and word, for the model or for a control.", ["layer …"]
+            "interchange", "For a method, at that method’s best site.", ["method=…"], better="higher"
+        )
+        yield Metric(
+            "site…",
+            "“interchange” at one layer and word, for the model or for a control.",
+            ["layer …"],
+            better="higher",
         )
 
 

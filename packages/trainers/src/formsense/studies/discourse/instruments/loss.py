@@ -82,13 +82,19 @@ def metrics(job: Job) -> Iterator[Metric]:
     if job.corpus == EVALUATION:
         own["correct"] = "The share of rows whose truth value the model gives rightly."
     for name, meaning in own.items():
-        yield from (Metric(name, meaning, curve=True), Metric(name, meaning, _SPLITS))
+        final = Metric(name, meaning, _SPLITS, better="lower" if name == "loss" else "higher")
+        yield from (final._replace(groups=["all"], curve=True), final)
     if job.corpus != EVALUATION:
-        yield Metric("loss_ideal", "The ideal learner’s loss.", _SPLITS)
-        yield Metric("loss_blind", "The loss of a learner that forgets each sentence at once.", _SPLITS)
+        yield Metric("loss_ideal", "The ideal learner’s loss.", _SPLITS, better="lower")
+        yield Metric(
+            "loss_blind", "The loss of a learner that forgets each sentence at once.", _SPLITS, better="lower"
+        )
     if job.corpus not in (EVALUATION, CONTROL):
         yield Metric(
-            "progress", "The share of the way from the blind learner’s loss to the ideal one’s.", _SPLITS
+            "progress",
+            "The share of the way from the blind learner’s loss to the ideal one’s.",
+            _SPLITS,
+            better="higher",
         )
 
 

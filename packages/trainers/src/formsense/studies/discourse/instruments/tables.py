@@ -100,9 +100,11 @@ def metrics(job: Job) -> Iterator[Metric]:
     meaning = (
         "The probability of a connective’s sentence in this world, as a share of that in the best world."
     )
-    yield Metric("weight", meaning, ["…"], untrained="weight_untrained")
-    yield Metric("weight_untrained", "“weight” for the untrained model.", ["…"])
-    yield Metric("true", "1 if the connective is true of these values, and otherwise 0.", ["…"])
+    yield Metric("weight", meaning, ["…"], untrained="weight_untrained", better="neither")
+    yield Metric("weight_untrained", "“weight” for the untrained model.", ["…"], better="neither")
+    yield Metric(
+        "true", "1 if the connective is true of these values, and otherwise 0.", ["…"], better="neither"
+    )
 
 
 INSTRUMENT = Instrument(

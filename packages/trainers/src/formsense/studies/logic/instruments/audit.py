@@ -89,7 +89,7 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def metrics(job: Job) -> Iterator[Metric]:
-    yield Metric("occurrences", "How often a connective occurs in train.", ["connective=…"])
+    yield Metric("occurrences", "How often a connective occurs in train.", ["connective=…"], better="neither")
     for name in (
         "train",
         "validation",
@@ -102,7 +102,10 @@ def metrics(job: Job) -> Iterator[Metric]:
         "generator",
     ):
         yield Metric(
-            f"{name}…", "A figure of `formsense-logic audit`, which describes the corpus.", ["audit"]
+            f"{name}…",
+            "A figure of `formsense-logic audit`, which describes the corpus.",
+            ["audit"],
+            better="lower" if name in ("ngram", "best", "generator") else "neither",
         )
 
 

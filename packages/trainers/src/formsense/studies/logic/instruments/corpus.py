@@ -59,13 +59,21 @@ def blocks(results: Results) -> Iterator[Block]:
 def metrics(job: Job) -> Iterator[Metric]:
     for name in ("tokens", "symbols", "operators", "distinct_symbols"):
         meaning = f"The mean number of {name.replace('_', ' ')} in a training sentence."
-        yield Metric(name, meaning, ["corpus", "paper's corpus"])
+        yield Metric(name, meaning, ["corpus", "paper's corpus"], better="neither")
     yield Metric(
-        "per_synonym", "How often a synonym occurs in training, on average.", ["corpus", "paper's corpus"]
+        "per_synonym",
+        "How often a synonym occurs in training, on average.",
+        ["corpus", "paper's corpus"],
+        better="neither",
     )
-    yield Metric("test_overlap", "The share of test formulas that are in train too.", ["corpus"])
     yield Metric(
-        "worlds_redrawn", "The share of draws of worlds that the connectives could not separate.", ["corpus"]
+        "test_overlap", "The share of test formulas that are in train too.", ["corpus"], better="neither"
+    )
+    yield Metric(
+        "worlds_redrawn",
+        "The share of draws of worlds that the connectives could not separate.",
+        ["corpus"],
+        better="neither",
     )
 
 

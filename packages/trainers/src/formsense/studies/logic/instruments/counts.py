@@ -28,7 +28,10 @@ def _scores(run: Run) -> Iterator[tuple[str, str, float, int]]:
 
 def metrics(job: Job) -> list[Metric]:
     meaning = "The exemplar probe's accuracy, given only {}."
-    return [Metric(name, meaning.format(what), planned_probes(job)) for name, what in COUNTS.items()]
+    return [
+        Metric(name, meaning.format(what), planned_probes(job), better="higher")
+        for name, what in COUNTS.items()
+    ]
 
 
 INSTRUMENT = Instrument("counts", 1, measure, metrics=metrics)

@@ -114,14 +114,19 @@ def metrics(job: Job) -> list[Metric]:
             False,
             "entailment_untrained",
             count,
+            better="higher",
         ),
         Metric(
             "entailment_untrained",
             "The share of entailment pairs that the untrained model gets right.",
             kinds,
+            better="higher",
         ),
         Metric(
-            "entailment_count", "The share of entailment pairs that the literals under AND get right.", kinds
+            "entailment_count",
+            "The share of entailment pairs that the literals under AND get right.",
+            kinds,
+            better="higher",
         ),
     ]
 

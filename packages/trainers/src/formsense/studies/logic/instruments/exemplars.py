@@ -182,11 +182,20 @@ def metrics(job: Job) -> Iterator[Metric]:
         False,
         "untrained",
         baselines,
+        better="higher",
     )
-    yield Metric("untrained", "The accuracy of the same model before training.", probes)
-    yield Metric("p_value", "The share of relabellings on which this one model's probe does as well.", probes)
+    yield Metric("untrained", "The accuracy of the same model before training.", probes, better="higher")
     yield Metric(
-        "pc…", "A principal component of the operators' embeddings: a token's place, or its variance.", ["…"]
+        "p_value",
+        "The share of relabellings on which this one model's probe does as well.",
+        probes,
+        better="lower",
+    )
+    yield Metric(
+        "pc…",
+        "A principal component of the operators' embeddings: a token's place, or its variance.",
+        ["…"],
+        better="neither",
     )
 
 

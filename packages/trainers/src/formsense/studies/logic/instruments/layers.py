@@ -19,7 +19,7 @@ from formsense.trainers.files import fingerprint
 
 from ...comparisons import Comparison, paired_comparison
 from ...corpora import ensure_corpus, read_split
-from ...instrument import Block, Instrument, Measurement, Metric, Run
+from ...instrument import Block, Direction, Instrument, Measurement, Metric, Run
 from ...plan import Job
 from ...report.panels import cell_panels, plots
 from ...report.text import mean_of, number
@@ -45,6 +45,7 @@ _LAYER_METRICS = {
     "compression": "How many times fewer bits that is than without the states.",
     "chance": "The accuracy to expect of a linear probe that finds nothing.",
 }
+_BETTER: dict[str, Direction] = {"description_length": "lower", "chance": "neither"}
 Items = tuple[list[str], list[int] | None, dict[str, Any]]  # sentences, places, arguments of `linear_probes`
 
 
@@ -191,7 +192,7 @@ def _by_layer(ax: Any, rows: pd.DataFrame) -> None:
 def metrics(job: Job) -> Iterator[Metric]:
     groups = [f"{task}/{weights}/…" for task in LAYER_TASKS for weights in ("trained", "untrained")]
     for name, meaning in _LAYER_METRICS.items() if job.measure["probe_items"] else ():
-        yield Metric(name, meaning, groups)
+        yield Metric(name, meaning, groups, better=_BETTER.get(name, "higher"))
 
 
 INSTRUMENT = Instrument("layers", 1, measure, compare, blocks, metrics=metrics)

@@ -142,10 +142,17 @@ def planned_kinds(job: Job) -> list[str]:
 def metrics(job: Job) -> Iterator[Metric]:
     if kinds := planned_kinds(job):
         meaning = "For a kind or direction, the share of minimal pairs whose valid sentence is preferred."
-        yield Metric("accuracy", meaning, [*kinds, "direction=…"], untrained="untrained", baselines=BASELINES)
-        yield Metric("untrained", "The accuracy of the same model before training.", kinds)
+        yield Metric(
+            "accuracy",
+            meaning,
+            [*kinds, "direction=…"],
+            untrained="untrained",
+            baselines=BASELINES,
+            better="higher",
+        )
+        yield Metric("untrained", "The accuracy of the same model before training.", kinds, better="higher")
         for metric, name in BASELINES.items():
-            yield Metric(metric, f"The accuracy of {name} on the minimal pairs.", kinds)
+            yield Metric(metric, f"The accuracy of {name} on the minimal pairs.", kinds, better="higher")
 
 
 INSTRUMENT = Instrument("pairs", 1, measure, compare, blocks, metrics=metrics)

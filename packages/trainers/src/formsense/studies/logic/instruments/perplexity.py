@@ -31,7 +31,10 @@ def blocks(results: Results) -> Iterator[Block]:
 
 def metrics(job: Job) -> list[Metric]:
     meaning = "Among how many tokens the model is, in effect, choosing. During training it is on validation."
-    return [Metric("perplexity", meaning, curve=True), Metric("perplexity", meaning, ["test", "validation"])]
+    return [
+        Metric("perplexity", meaning, curve=True, better="lower"),
+        Metric("perplexity", meaning, ["test", "validation"], better="lower"),
+    ]
 
 
 INSTRUMENT = Instrument("perplexity", 1, measure, blocks=blocks, skip=causal_only, metrics=metrics)

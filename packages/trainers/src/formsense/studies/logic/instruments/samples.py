@@ -71,12 +71,27 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def metrics(job: Job) -> Iterator[Metric]:
-    yield Metric("capped", "The share of sampled sentences that were cut off at max_tokens.", ["samples"])
-    yield Metric("well_formed", "The share of the samples that ended which are grammatical.", ["samples"])
-    yield Metric("satisfiable", "The share of the samples that ended which can be true.", ["samples"])
+    yield Metric(
+        "capped",
+        "The share of sampled sentences that were cut off at max_tokens.",
+        ["samples"],
+        better="lower",
+    )
+    yield Metric(
+        "well_formed",
+        "The share of the samples that ended which are grammatical.",
+        ["samples"],
+        better="higher",
+    )
+    yield Metric(
+        "satisfiable", "The share of the samples that ended which can be true.", ["samples"], better="higher"
+    )
     if find_constraint(job.corpus).grounded:
         yield Metric(
-            "true", "The share of the samples that ended which their own values make true.", ["samples"]
+            "true",
+            "The share of the samples that ended which their own values make true.",
+            ["samples"],
+            better="higher",
         )
 
 

@@ -70,7 +70,7 @@ def metrics(job: Job) -> Iterator[Metric]:
     if job.training.get("snapshots"):
         groups = [*planned_probes(job), *planned_kinds(job)]
         meaning = "The accuracy of the exemplar probe, or on a kind of minimal pair, during training."
-        yield Metric("snapshot_accuracy", meaning, groups, curve=True)
+        yield Metric("snapshot_accuracy", meaning, groups, curve=True, better="higher")
 
 
 INSTRUMENT = Instrument("snapshots", 2, measure, blocks=blocks, metrics=metrics)

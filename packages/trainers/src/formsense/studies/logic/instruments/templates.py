@@ -62,8 +62,12 @@ def blocks(results: Results) -> Iterator[Block]:
 
 def metrics(job: Job) -> Iterator[Metric]:
     if find_constraint(job.corpus).from_worlds:
-        yield Metric("templates", "How many templates the training sentences have.", ["corpus"])
-        yield Metric("sentences", "How many training sentences have this template.", [f"{_PREFIX}…"])
+        yield Metric(
+            "templates", "How many templates the training sentences have.", ["corpus"], better="neither"
+        )
+        yield Metric(
+            "sentences", "How many training sentences have this template.", [f"{_PREFIX}…"], better="neither"
+        )
 
 
 INSTRUMENT = Instrument("templates", 1, measure, blocks=blocks, metrics=metrics)

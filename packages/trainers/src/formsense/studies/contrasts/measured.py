@@ -1,0 +1,105 @@
+"""What a side of a contrast will be measured by, and on which set of rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..instrument import Metric, fits
+from ..plan import Cell, Contrast, Job
+from ..row_sets import HELD_OUT, within
+from ..study import Study
+
+_MOST_LISTED = 40
+
+
+class Side(NamedTuple):
+    label: str
+    cell: Cell
+    group: str  # as the tables name it
+    metric: Metric = Metric("", "")
+    missing: str = ""  # why nothing will be measured for it, if that is known
+
+
+def some(names: Iterable[str]) -> str:
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
+
+
+def in_one_set(
+    contrast: Contrast, sides: Sequence[Side], jobs: dict[Cell, list[Job]], study: Study
+) -> list[Side]:
+    """Unless the contrast names a set, that is the held-out rows if both sides have some, or else test."""
+
+    def scored_on(name: str) -> list[Side]:
+        return [_measured(contrast, side, name, jobs[side.cell], study) for side in sides]
+
+    if contrast.summary != "final":
+        return scored_on("validation")
+    if contrast.test or not any(jobs[side.cell][0].found.get(HELD_OUT) for side in sides):
+        return scored_on(contrast.test or "test")
+    held = scored_on(HELD_OUT)
+    if not any(side.missing for side in held):
+        return held
+    tested = scored_on("test")
+    for index, (side, other) in enumerate(zip(tested, held, strict=True)):
+        if side.missing and not other.missing:
+            problem = (
+                f"{side.label} has only held-out rows, and {sides[1 - index].label} has none. Both sides "
+                "must come from one set of rows. The report gives the scores on each set."
+            )
+            tested[index] = side._replace(missing=problem)
+    return tested
+
+
+def _measured(contrast: Contrast, side: Side, name: str, jobs: list[Job], study: Study) -> Side:
+    sets = [name] if name == HELD_OUT else [name, ""]
+    if name == HELD_OUT:
+        if not (label := jobs[0].found.get(HELD_OUT)):
+            return side._replace(missing='test = "held_out" needs a corpus with hold_out.')
+        side = side._replace(group=within(label, side.group))
+    known: list[Metric] = []
+    for job in jobs:  # a rare group may miss some seeds
+        metrics, complete = study.metrics(job)
+        known += [metric for metric in metrics if metric.test in sets]
+        if found := _fitting(contrast, side.group, known):
+            return side._replace(metric=found[0])
+        if not complete:
+            return side._replace(metric=Metric(contrast.metric, ""))
+    if contrast.summary != "final":  # so that the message can say what is measured only at the end
+        known += metrics
+    return side._replace(metric=Metric(contrast.metric, ""), missing=why_nothing(contrast, side.group, known))
+
+
+def _fitting(contrast: Contrast, group: str, metrics: Sequence[Metric]) -> list[Metric]:
+    return [
+        each
+        for each in metrics
+        if fits(each.name, contrast.metric) and (each.curve or contrast.summary == "final")
+        if any(fits(name, group) for name in each.groups)
+    ]
+
+
+def why_nothing(contrast: Contrast, group: str, metrics: Sequence[Metric]) -> str:
+    """For `metrics` that lack what a side needs: what it could select."""
+    named = [each for each in metrics if fits(each.name, contrast.metric)]
+    if not named:
+        return f"nothing measures {contrast.metric!r}. The metrics are {some(m.name for m in metrics)}."
+    if not (usable := [each for each in named if each.curve or contrast.summary == "final"]):
+        curves = some(each.name for each in metrics if each.curve) or "none"
+        return (
+            f'{contrast.metric} is measured only on the best model, so its summary must be "final". The '
+            f"metrics that are followed during training are {curves}."
+        )
+    groups = [name for each in usable for name in each.groups]
+    when = "" if contrast.summary == "final" else " during training"
+    return f"{contrast.metric} is not measured for the group {group!r}{when}. Its groups are {some(groups)}."
+
+
+def unlike(a: Side, b: Side) -> str:
+    """Why the two sides' numbers are different quantities, or nothing."""
+    if a.metric.scale == b.metric.scale or a.missing or b.missing:
+        return ""
+    return (
+        f"{a.metric.name} is taken over {a.metric.scale} for {a.label}, and over {b.metric.scale} for "
+        f'{b.label}, so the two cannot be compared. Use a share of right answers, such as metric = "pairs".'
+    )

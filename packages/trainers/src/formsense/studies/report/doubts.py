@@ -1,0 +1,54 @@
+"""What a contrast's answer says first, or beside its result, about training and about memory."""
+
+import pandas as pd
+
+from ..contrasts.testing import Judged
+from .text import counted, number, sentences
+
+
+def said_first(judged: Judged, form: str, several: bool) -> str:
+    """What a reader must know before the verdict."""
+    training = judged.training
+    a, b = judged.match.a.label, judged.match.b.label
+    parts = []
+    if training and len(set(training.batch_sizes)) > 1:
+        first, second = training.batch_sizes
+        parts.append(f"The steps are not comparable: one is {first:,} rows for {a}, and {second:,} for {b}.")
+    if training and training.cut_short:
+        parts.append(
+            f"Training was cut short in {counted(training.cut_short, 'run')}, which ended while still "
+            f"improving, and before the longest run’s {training.last_step:,.0f} steps."
+        )
+    if judged.unseen_disagrees:
+        parts.append(
+            f"The rows that training never saw tell another story than the whole set. "
+            f"{on_unseen(judged, form, several)} What follows is for the whole set."
+        )
+    return sentences(*parts)
+
+
+def on_unseen(judged: Judged, form: str, several: bool) -> str:
+    if not judged.unseen:
+        return ""
+    match = judged.match
+    a, b = (number(pd.Series(side).mean(), form) for side in judged.unseen)
+    where = f" of {match.rest}" if several else ""
+    return sentences(
+        f"On the unseen rows{where} alone, the mean is {a} for {match.a.label} and {b} for {match.b.label}.",
+        not match.paired and "Those are each corpus’s rarer rows, and no fair sample of it.",
+    )
+
+
+def what_was_measured(judged: Judged) -> str:
+    """The rows and the steps behind a contrast, and which way is better."""
+    training, metric = judged.training, judged.match.a.metric
+    parts = [judged.row_set and f"Both sides are scored on the {judged.row_set} rows."]
+    if training and judged.criterion is None:
+        parts.append(f"The curves run from step {training.first_step:,.0f} to {training.last_step:,.0f}.")
+        if training.shortest < training.last_step:
+            parts.append("A run that ends sooner keeps its last value until then.")
+    if metric.better is None:
+        parts.append("The metric does not say which way is better, so higher is taken to be.")
+    elif metric.better != "neither" and judged.criterion is None:
+        parts.append(f"{metric.better.capitalize()} is better.")
+    return sentences(*parts)
