@@ -1,4 +1,7 @@
-"""A small language in which a verb agrees with its subject, as in "the dog near the old cats runs"."""
+"""A small language in which a verb agrees with its subject, as in "by the hens the dog near the cats runs".
+
+Other nouns stand before and after the subject, so neither the first noun nor the last gives the answer.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,15 +22,19 @@ def phrase(rng: Generator, plural: bool, longest: int) -> list[str]:
 def pairs(rng: Generator, longest: int) -> Iterator[dict[str, Any]]:
     """Minimal pairs: a sentence, and the same sentence with the wrong form of its verb."""
     while True:
-        plural, distant, verb = rng.random() < 0.5, rng.random() < 0.5, rng.choice(VERBS)
-        words = phrase(rng, plural, longest)
-        if distant:  # another noun comes between the subject and its verb
+        words = []
+        for _ in range(rng.integers(3)):
+            words += ["by", *phrase(rng, rng.random() < 0.5, longest)]
+        plural = rng.random() < 0.5
+        words += phrase(rng, plural, longest)
+        between = rng.integers(5)  # how many nouns come between the subject and its verb
+        for _ in range(between):
             words += ["near", *phrase(rng, rng.random() < 0.5, longest)]
-        right, wrong = (verb, verb + "s") if plural else (verb + "s", verb)
+        verb = rng.choice(VERBS)
         yield {
-            "sentence_good": " ".join([*words, right]),
-            "sentence_bad": " ".join([*words, wrong]),
-            "groups": ["subject=distant" if distant else "subject=adjacent"],
+            "sentence_good": " ".join([*words, verb if plural else verb + "s"]),
+            "sentence_bad": " ".join([*words, verb + "s" if plural else verb]),
+            "groups": [f"nouns={between}"],
         }
 
 
