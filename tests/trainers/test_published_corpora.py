@@ -56,6 +56,7 @@ LAYOUTS = {
     "one tab": (both("moves.{}"), {}),
     "tables under other names": (both("moves_{}.csv", "{},{}", "source,target\n"), {}),
     "in a subfolder": (both("br [1]/data/{}.csv", "{};{}", "Moves\n\nSOURCE;TARGET\n"), {}),
+    "in a fence": (both("{}.txt", "IN: {} OUT: {}") | {"test.txt": f"```\n{lines(TEST)}```"}, {}),
     "shards": (both("data/{}-00000-of-00001.jsonl", JSON), {}),
     "no header": (both("{}.tsv", "{}\t{}\t7"), {"columns": ["source", "target", "-"]}),
     "no header, semicolons": (both("{}.csv", "{1};{0}"), {"columns": "Target, Source"}),
@@ -110,6 +111,7 @@ FORMS = "sing\tsang\tV;PST\nwalk\twalks\tV;PRS\ntext\ttexted\tV;PST\nwalk\twalke
         ({"train.txt": lines([(i % 2, f"a {i}") for i in range(9)])}, "it may be the target"),
         ({"train.txt": "input\toutput\n" + lines(TEST)}, "looks like a header"),
         ({"train.txt": lines(enumerate("abc"))}, "numbers the lines"),
+        ({"train.txt": lines(TRAIN, "{},{}")}, "may be a table"),
         ({"train.txt": "IN: a OUT: b\nIN: c\n"}, "line 2"),
         ({"train.txt": lines(TRAIN), "test.txt": "a b\n"}, "Use one kind"),
         ({"train.csv": "source,target\na,b\nc,\n"}, "line 3.*<empty>"),
@@ -118,7 +120,7 @@ FORMS = "sing\tsang\tV;PST\nwalk\twalks\tV;PRS\ntext\ttexted\tV;PST\nwalk\twalke
             "single token.*--tokens characters",
         ),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_where_two_readings_are_plausible_the_reader_stops(files, message, tmp_path):
     with pytest.raises(TrainerError, match=message):

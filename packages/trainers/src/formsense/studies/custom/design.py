@@ -87,6 +87,11 @@ def corpus_name(settings: CorpusSettings) -> str:
     """Such as language, language-nested for language.py:nested, or language-shuffled."""
     found = GENERATOR.fullmatch(settings.generator or "")
     stem = Path(found["file"] if found else settings.source).stem
+    if isinstance(settings.path, dict):  # such as cogs-gen, for cogs/train.tsv and cogs/gen.tsv
+        test = Path(settings.path.get("test", "test")).stem
+        if stem.lower() == "train":
+            stem = Path(settings.source).parent.name or "corpus"
+        stem += "" if test.lower() == "test" else f"-{test}"
     function = found["function"] if found and found["function"] != "rows" else None
     name = re.sub(r"[^\w-]", "_", "-".join(filter(None, (stem, function, settings.subset))))[:60] or "corpus"
     return f"{name}-{settings.control}" if settings.control else name

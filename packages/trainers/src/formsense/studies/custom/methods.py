@@ -27,8 +27,8 @@ def describe(job: Job) -> str:
     settings = job.corpus_settings
     read = job.found.get("read")
     return sentences(
-        f"{job.found['rows']['train']:,} training rows from {_origin(job)}.",
-        read and f"Read: {'; '.join(read)}.",
+        f"{job.found['rows']['train']:,} training rows{'' if read else f' from {_origin(job)}'}.",
+        read and f"Read from {_origin(job)}: {'; '.join(read)}.",
         settings.get("control")
         and "The tokens of each are shuffled, so this is a control without word order.",
         settings.get("hold_out") and f"The group {settings['hold_out']} is kept from training.",

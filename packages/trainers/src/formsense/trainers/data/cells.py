@@ -149,7 +149,7 @@ class RowReader:
         """Give each row a group from each further column whose values repeat, and name those columns."""
         largest = max(map(len, splits.values()), default=0)
         for name, values in self._values.items():
-            if 2 * len(values) > largest and name not in self.columns.names:
+            if not 2 <= len(values) <= largest / 2 and name not in self.columns.names:
                 self._unread[name] = None
         kept = [name for name in self._values if name not in self._unread]
         if self._unread:

@@ -31,6 +31,7 @@ def line_records(path: Path, wanted: Wanted, notes: list[str]) -> tuple[Iterator
         sure = wanted._replace(headers=[names for names in wanted.headers if len(names) > 1])
         if header := find_header(lines, path, sure, notes):
             return delimited_records(lines, header, path, notes), ""
+        _check_not_a_table(lines, path, wanted.advice)
         if tabbed := tabs.total() - tabs[0]:
             notes.append(f"{path.name}: {tabbed:,} lines have a tab, which was read as a space")
         return _sentences(lines, path), "a sentence a line"
@@ -44,6 +45,19 @@ def line_records(path: Path, wanted: Wanted, notes: list[str]) -> tuple[Iterator
 
 def _inner_tabs(line: str) -> int:
     return line.rstrip().count("\t")
+
+
+def _check_not_a_table(lines: list[str], path: Path, advice: str) -> None:
+    """A comma in a sentence has a space after it, and one between columns seldom has."""
+    sample = [line for line in lines[:1000] if line.strip()]
+    for separator in ",;":
+        if len(sample) > 2 and all(
+            line.count(separator) == 1 and f"{separator} " not in line for line in sample
+        ):
+            raise TrainerError(
+                f"{path} has one {separator!r} in every line, so it may be a table of two columns: it starts "
+                f"with {sample[0][:80]!r}. {advice} {_AS_TEXT}"
+            )
 
 
 def _sentences(lines: list[str], path: Path) -> Iterator[Record]:

@@ -44,6 +44,9 @@ def read_lines(path: Path) -> list[str]:
         raise TrainerError(f"Cannot read {path}: {error}") from None
     if any("\0" in line for line in lines):
         raise TrainerError(f"{path} holds NUL characters, so it is not UTF-8 text. Save it as UTF-8.")
+    filled = [index for index in (*range(len(lines))[:5], *range(len(lines))[-5:]) if lines[index].strip()]
+    if filled and lines[filled[0]].startswith("```") and lines[filled[-1]].strip() == "```":
+        lines[filled[0]] = lines[filled[-1]] = ""  # the fence of a block that was copied from a page
     return lines
 
 

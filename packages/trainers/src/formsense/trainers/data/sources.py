@@ -83,7 +83,11 @@ def read_rows(
         found.told.append(spell_out(found.splits, vocabulary))
     elif to_train and not reading.tokens and "train" in found.splits:
         check_spaced(found.splits["train"], where, found.notes)
-    _note_letter_case((row for rows in found.splits.values() for row in rows), found.notes)
+    every = found.splits.values()
+    _note_letter_case("targets", (row.target for rows in every for row in rows), found.notes)
+    _note_letter_case(
+        "groups", (label for rows in every for row in rows for label in row.groups), found.notes
+    )
     first = next(iter(found.splits.values()))[0]
     target = "" if first.target is None else f" → {_short(first.target)}"
     found.told.append(f"the first row is {_short(first.source)}{target}")
@@ -191,15 +195,12 @@ def _limit_groups(found: Read) -> None:
             rows[:] = (row._replace(groups=()) for row in rows)
 
 
-def _note_letter_case(rows: Iterable[Row], notes: list[str]) -> None:
+def _note_letter_case(kind: str, labels: Iterable[str | None], notes: list[str]) -> None:
     """A spreadsheet turns true into TRUE, but case may also be all that tells two labels apart."""
     first: dict[str, str] = {}
-    for target in dict.fromkeys(row.target for row in rows if row.target and len(row.target) <= 60):
-        if (other := first.setdefault(target.casefold(), target)) != target:
-            notes.append(
-                f"the targets {other!r} and {target!r} differ only in letter case, and count as different "
-                "answers"
-            )
+    for label in dict.fromkeys(label for label in labels if label and len(label) <= 60):
+        if (other := first.setdefault(label.casefold(), label)) != label:
+            notes.append(f"the {kind} {other!r} and {label!r} differ only in letter case, and are kept apart")
             return
 
 
