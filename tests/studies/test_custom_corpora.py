@@ -107,6 +107,17 @@ def test_a_generator_that_ends_is_shuffled_by_seed(tmp_path):
     assert all({row.groups for row in rows} == {("word=some",), ("word=only",)} for rows in first.values())
 
 
+def test_a_loop_that_can_end_is_shuffled_and_an_imported_endless_one_is_not_read_ahead(tmp_path):
+    (tmp_path / "helpers.py").write_text(
+        "def draw(most):\n    n = 0\n    while True:\n        assert (n := n + 1) <= most\n"
+        "        yield {'text': f'a {n}'}\n"
+    )
+    endless = "import helpers\ndef rows(rng):\n    for row in helpers.draw(250):\n        yield row"
+    assert splits(generator(tmp_path, endless))["train"][0].source == "a 1"
+    ending = "def rows(rng, n=0):\n while True:\n  yield {'text': f'a {(n := n + 1)}'}\n  if n == 250: break"
+    assert splits(generator(tmp_path, ending))["train"][0].source != "a 1"
+
+
 def test_rows_that_come_in_order_without_end_are_refused(tmp_path, monkeypatch):
     stages = """
     def rows(rng):
@@ -116,6 +127,9 @@ def test_rows_that_come_in_order_without_end_are_refused(tmp_path, monkeypatch):
     """
     with pytest.raises(TrainerError, match=r"'stage=1'.*seem to come in order"):
         tally(generator(tmp_path, stages))
+    growing = stages.replace('f"a {rng.integers(9)}"', '"a " * (stage // 50)').replace("// 210", "// 999")
+    with pytest.raises(TrainerError, match="over 3 tokens long"):
+        tally(generator(tmp_path, growing))
     monkeypatch.setattr("formsense.studies.custom.order.READ_AHEAD", 5)
     with pytest.raises(TrainerError, match="too many to shuffle"):
         splits(generator(tmp_path, LISTED))
@@ -145,8 +159,13 @@ def test_a_generators_empty_string_and_its_own_group_named_unseen_are_kept(tmp_p
 
 def test_groups_that_are_the_target_are_not_given_to_the_baselines(tmp_path):
     code = WORDS.replace('"text": " ".join(words)', '"source": " ".join(words), "target": len(words)')
-    assert tally(generator(tmp_path, code, arguments={"longest": 2}))[0].telling == ["length=1", "length=2"]
-    assert tally(generator(tmp_path, code.replace("len(words),", "words[0],")))[0].telling == []
+    assert tally(generator(tmp_path, code, arguments={"longest": 2}))[0].telling.groups() == [
+        "length=1",
+        "length=2",
+    ]
+    assert tally(generator(tmp_path, code.replace("len(words),", "words[0],")))[0].telling.groups() == []
+    shown = code.replace('" ".join(words)', '" ".join([str(len(words)), *words])')
+    assert tally(generator(tmp_path, shown))[0].telling.groups() == []
 
 
 def test_the_shuffled_control_has_the_same_tokens_in_each_row(tmp_path):
@@ -179,7 +198,7 @@ def test_a_corpus_is_an_ordinary_dataset_folder(tmp_path):
         ("yield {'text': 'a'}\n    1 / 0", "mine.py, line 3: ZeroDivisionError"),
         ("yield {'text': 'a'}\n    raise SystemExit", "mine.py, line 3: SystemExit"),
         ("yield {'text': 'a'", "mine.py, line 2: SyntaxError"),
-        ("yield {'text': 'a'}", "ended after 1 rows, with 1 of the 200 for train"),
+        ("yield {'text': 'a'}", "ended with 1 of the 200 rows for train"),
         ("return 3", "mine.py, line 1: rows returned 3"),
         ("yield {'text': 'a'}\n    yield 'a b'", "mine.py, line 3: row 2 is 'a b'"),
         ("yield {'text': ['a', 'b']}", "must be one string"),

@@ -13,7 +13,7 @@ from tests.made_up_results import made_up
 from formsense.studies import load_study, run_study, write_report
 from formsense.studies.contrasts.selection import matches
 from formsense.studies.corpora import read_split
-from formsense.studies.folder import read_plans, result_path
+from formsense.studies.folder import add_plans, read_plans, result_path
 from formsense.studies.planning import make_plans
 from formsense.studies.study import find_study, preset_path
 from formsense.trainers import TrainerError
@@ -221,6 +221,14 @@ def test_a_second_file_keeps_the_first_and_a_users_notes_are_kept(tmp_path, capl
     assert list(run_study(second.rename(tmp_path / "c.toml"), out, workers=1).answers) == ["custom", "b"]
     assert weights == {path: path.stat().st_mtime_ns for path in out.glob("runs/*/model.safetensors")}
     assert list(load_study(out).runs["study"]) == ["custom", "b"]
+
+
+def test_a_copied_file_is_a_second_study_and_each_file_keeps_its_own(tmp_path):
+    first, second = echo(tmp_path, name="a.toml"), echo(tmp_path, name="b.toml")
+    for file, seeds in ((first, 1), (second, 1), (second, 2), (first, 3)):
+        add_plans(tmp_path / "out", make_plans([file], None, {"seeds": seeds}))
+    plans = read_plans(tmp_path / "out")
+    assert [(plan.settings.name, len(plan.jobs)) for plan in plans] == [("custom", 3), ("b", 2)]
 
 
 def test_no_cheap_rule_passes_the_example_that_new_writes():

@@ -57,6 +57,15 @@ LAYOUTS = {
     "tables under other names": (both("moves_{}.csv", "{},{}", "source,target\n"), {}),
     "in a subfolder": (both("br [1]/data/{}.csv", "{};{}", "Moves\n\nSOURCE;TARGET\n"), {}),
     "in a fence": (both("{}.txt", "IN: {} OUT: {}") | {"test.txt": f"```\n{lines(TEST)}```"}, {}),
+    "a division by its numbers": (
+        both("L.2.1_{}.txt") | both("L.1.2_{}.txt", "x {}\t{}") | both("L.2.1.1_{}.txt", "y {}\t{}"),
+        {"subset": "2.1"},
+    ),
+    "a folder for each split": (
+        {"train/a.txt": lines(TRAIN[:2]), "train/b.txt": lines(TRAIN[2:]), "test_iid/c.txt": lines(TEST)},
+        {},
+    ),
+    "misnamed in the test's folder": ({"train/a.txt": lines(TRAIN), "test/train.txt": lines(TEST)}, {}),
     "shards": (both("data/{}-00000-of-00001.jsonl", JSON), {}),
     "no header": (both("{}.tsv", "{}\t{}\t7"), {"columns": ["source", "target", "-"]}),
     "no header, semicolons": (both("{}.csv", "{1};{0}"), {"columns": "Target, Source"}),
@@ -112,6 +121,9 @@ FORMS = "sing\tsang\tV;PST\nwalk\twalks\tV;PRS\ntext\ttexted\tV;PST\nwalk\twalke
         ({"train.txt": "input\toutput\n" + lines(TEST)}, "looks like a header"),
         ({"train.txt": lines(enumerate("abc"))}, "numbers the lines"),
         ({"train.txt": lines(TRAIN, "{},{}")}, "may be a table"),
+        (dict.fromkeys(["newstest1.txt", "newstest2.txt"], "a b"), "no name says"),
+        (dict.fromkeys(["train/a.txt", "test_iid/a.txt", "test_ood/a.txt"], "a b"), "several test files"),
+        ({"README.md": CARD.replace("y.csv", "x/b.txt"), "x/b.txt": "a b"}, "cannot be the test"),
         ({"train.txt": "IN: a OUT: b\nIN: c\n"}, "line 2"),
         ({"train.txt": lines(TRAIN), "test.txt": "a b\n"}, "Use one kind"),
         ({"train.csv": "source,target\na,b\nc,\n"}, "line 3.*<empty>"),
@@ -120,11 +132,24 @@ FORMS = "sing\tsang\tV;PST\nwalk\twalks\tV;PRS\ntext\ttexted\tV;PST\nwalk\twalke
             "single token.*--tokens characters",
         ),
     ],
-    ids=range(16),
+    ids=range(19),
 )
 def test_where_two_readings_are_plausible_the_reader_stops(files, message, tmp_path):
     with pytest.raises(TrainerError, match=message):
         read(write(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"subset": "1.2"}, "has no division '1.2'"),
+        ({"subset": "2.1", "columns": "source,target"}, "a header"),
+    ],
+)
+def test_a_setting_that_does_not_fit_the_files_is_refused(options, message, tmp_path):
+    write(tmp_path, both("{}.2.1.csv", "{},{}", "input,output\n") | both("{}.3.1.csv"))
+    with pytest.raises(TrainerError, match=message):
+        read(tmp_path, **options)
 
 
 def test_a_row_that_holds_the_word_text_is_a_row(tmp_path):

@@ -3,16 +3,19 @@
 import logging
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from formsense.trainers.files import fingerprint
+from formsense.trainers.files import read_if_whole, write_json
 
 from .migration import has_earlier_sampling
 from .plan import Plan
 
+# Where each study's file is. It is kept out of study.json, which is for sharing.
+_FILES = ".study-files.json"
 log = logging.getLogger(__package__)
 
 
@@ -24,12 +27,28 @@ class Entered(NamedTuple):
 
 def enter(plan: Plan, studies: dict[str, Plan], out: Path) -> Entered:
     """`studies` are the folder's, by name. One that was drawn by an earlier rule is renamed among them."""
+    files = (read_if_whole(out / _FILES, "files") or {"files": {}})["files"]
+    entered = _enter(plan, studies, out, files)
+    if plan.file:
+        places = [str(plan.file)]
+        with suppress(ValueError):  # on another drive
+            places.append(os.path.relpath(plan.file, out.resolve()))  # which holds if both are copied
+        write_json(out / _FILES, {"files": files | {entered.plan.settings.name: places}})
+    return entered
+
+
+def _enter(plan: Plan, studies: dict[str, Plan], out: Path, files: dict[str, list[str]]) -> Entered:
     wanted = plan.settings.name
-    plan = replace(plan, origin=plan.origin | {"name": wanted, "file": _place(plan, out)})
-    namesakes = [each for name, each in studies.items() if wanted in (name, each.origin.get("name"))]
-    results = {job.result for job in plan.jobs}
-    same = [each for each in namesakes if _same_file(each, plan)]
-    same += [each for each in namesakes if {job.result for job in each.jobs} <= results]
+    plan = replace(plan, origin=plan.origin | {"name": wanted})
+    same, gone = [], []
+    for name, each in studies.items():
+        if wanted in (name, each.origin.get("name")):
+            places = [(out / place).resolve() for place in files.get(name, ())]
+            if plan.file in places:
+                same.append(each)
+            elif not any(place.exists() for place in places):
+                gone.append(each)
+    same += [each for each in gone if _became(each, plan)]
     if not same:
         if wanted not in studies:
             return Entered(plan, None, None)
@@ -50,25 +69,12 @@ def enter(plan: Plan, studies: dict[str, Plan], out: Path) -> Entered:
     return Entered(_named(plan, name), None, old)
 
 
-def _place(plan: Plan, out: Path) -> str:
-    """Stands for the file's place as seen from the folder, and gives no path away."""
-    if plan.file is None:
-        return ""
-    if plan.file.parent.name == "presets":
-        return fingerprint(plan.settings.study, plan.file.name)
-    same_drive = plan.file.drive == out.resolve().drive
-    return fingerprint(os.path.relpath(plan.file, out.resolve()) if same_drive else str(plan.file))
-
-
-def _same_file(old: Plan, new: Plan) -> bool:
-    if "file" in old.origin:
-        shared = {job.run for job in old.jobs} & {job.run for job in new.jobs}
-        moved = old.origin.get("text") == new.origin.get("text") and bool(shared)
-        return moved or old.origin["file"] == new.origin["file"]
+def _became(old: Plan, new: Plan) -> bool:
+    """For a study whose file is not to be found: whether it was moved, or renamed with all of its runs."""
     if "command" not in old.origin:  # nothing says where it came from
         return True
     first, second = (PurePath(shlex.split(each.origin["command"])[2]).name for each in (old, new))
-    return first == second
+    return first == second or {job.result for job in old.jobs} <= {job.result for job in new.jobs}
 
 
 def _free(name: str, studies: dict[str, Plan]) -> str:

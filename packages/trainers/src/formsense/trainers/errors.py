@@ -1,5 +1,7 @@
 """The package's errors, and how a command reports them."""
 
+from collections.abc import Iterable
+
 OUT_OF_MEMORY = "Memory ran out. Try a smaller batch_size or model, shorter sentences, or fewer workers."
 
 
@@ -17,6 +19,13 @@ class Damaged(TrainerError):
 
 class Busy(TrainerError):
     """Another process is at work on the same folder."""
+
+
+def some(names: Iterable[object], most: int = 40) -> str:
+    """For a message: the first few different ones, and how many more there are."""
+    shown = list(dict.fromkeys(map(str, names)))
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -1,14 +1,14 @@
 """What a side of a contrast will be measured by, and on which set of rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from formsense.trainers.errors import some
 
 from ..instrument import Metric, fits
 from ..plan import Cell, Contrast, Job
 from ..row_sets import HELD_OUT, within
 from ..study import Study
-
-_MOST_LISTED = 40
 
 
 class Side(NamedTuple):
@@ -17,12 +17,6 @@ class Side(NamedTuple):
     group: str  # as the tables name it
     metric: Metric = Metric("", "")
     missing: str = ""  # why nothing will be measured for it, if that is known
-
-
-def some(names: Iterable[str]) -> str:
-    names = list(dict.fromkeys(names))
-    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(names[:_MOST_LISTED]) + more
 
 
 def in_one_set(

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from formsense.trainers.errors import TrainerError
+from formsense.trainers.errors import TrainerError, some
 
 from ..plan import ALPHA, Cell, Contrast, Job, Plan
 from ..study import Study
-from .measured import Side, in_one_set, some, unlike
+from .measured import Side, in_one_set, unlike
 
 _ALIASES = {"corpus.names": "corpus", "training.model": "model"}
 

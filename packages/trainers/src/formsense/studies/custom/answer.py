@@ -18,7 +18,7 @@ from .cautions import unknown_tokens
 from .instruments import classes, pairs
 from .instruments.scores import BASELINES, main_metric
 from .methods import same_rows
-from .scoring import FINAL, is_masked
+from .scoring import FINAL, is_masked, unit_of
 
 _FORM = ".3f"
 _NOTABLE = 0.005  # the least share of rows that is worth a sentence
@@ -35,8 +35,6 @@ class _Kind(NamedTuple):
 
 
 _CORRECT = _Kind("correct", "Share of test rows correct")
-_LOSS = _Kind("loss", "Loss on the test rows")
-_MASKED = _Kind("loss", "Loss on the test rows’ hidden tokens")
 
 
 class _Told(NamedTuple):
@@ -51,7 +49,7 @@ class _Told(NamedTuple):
 
 def answer(results: Results) -> Answer:
     kinds = {cell: _kind(results, cell) for cell in results.cells}
-    present = [kind for kind in (_CORRECT, _LOSS, _MASKED) if kind in kinds.values()]
+    present = sorted(set(kinds.values()))
     cells = {kind: [cell for cell in kinds if kinds[cell] == kind] for kind in present}
     parts = zip(*(_scores(results, kind, cells[kind]) for kind in present), strict=True)
     told = _Told(*(sentences(*each) for each in parts))
@@ -69,7 +67,9 @@ def answer(results: Results) -> Answer:
     }
     metric, title = present[0]
     ours = {cell: by_seed(results.cells[cell], "all", metric) for cell in cells[present[0]]}
-    theirs = {words: each_cell(results, "all", name) for name, words in BASELINES[metric].items()}
+    theirs = {
+        words: _on(results, dict.fromkeys(ours, "all"), name) for name, words in BASELINES[metric].items()
+    }
     plot = cell_strips(results, {"the model": ours}, title, baselines=theirs)
     return Answer(sentences(told.first, told.verdict, on_pairs, on_classes), points, plot)
 
@@ -77,7 +77,10 @@ def answer(results: Results) -> Answer:
 def _kind(results: Results, cell: Cell) -> _Kind:
     if main_metric(results.cells[cell]) == "correct":
         return _CORRECT
-    return _MASKED if is_masked(results.plan.cells[cell]) else _LOSS
+    job = results.plan.cells[cell]
+    if is_masked(job):
+        return _Kind("loss", f"Loss on the test rows’ hidden {unit_of(job)}s")
+    return _Kind("loss", "Loss on the test rows" + "’ characters" * (unit_of(job) == "character"))
 
 
 def _on(results: Results, groups: dict[Cell, str], metric: str) -> Scores:
@@ -224,7 +227,7 @@ def _cautions(results: Results) -> Iterator[str]:
     ):
         yield (
             f"In training, each of the groups {listed(telling, most=_MOST_TOLD)} has just one target, so the "
-            "baselines do not use them. If one token of a row shows its group, that token gives the answer."
+            "baselines do not use them. No single token shows which of them a row is in."
         )
     shares = each_cell(results, "all", "pairs_seen")
     real = without_controls(results, shares)

@@ -76,7 +76,7 @@ def generated(
             checked = _checked(iter(rows), read, path, str(place), alive)
             if isinstance(rows, Sized):
                 needed = max(needed, len(rows))
-            elif is_endless(path, name):
+            elif is_endless(function, path.parent):
                 yield from checked
                 return
             yield from in_fair_order(checked, needed, seed, spec, lambda: rng.bit_generator.state != unused)

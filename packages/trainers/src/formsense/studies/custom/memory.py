@@ -10,7 +10,7 @@ from formsense.trainers.files import read_json
 from ..corpora import once, read_column
 from ..instrument import Measurement, Metric, Run
 from ..plan import Job
-from .scoring import FINAL, declared, is_masked, ratios, trained_masked
+from .scoring import FINAL, as_loss, declared, is_masked, ratios, trained_masked
 
 _MEANINGS = {
     "commonest_target": (
@@ -99,4 +99,4 @@ def metrics(job: Job) -> Iterator[Metric]:
         for name, meaning in _MEANINGS.items():
             yield from declared(job, Metric(name, meaning, better="higher"))
     elif not is_masked(job):
-        yield from declared(job, Metric("loss_lookup", _LOSS, better="lower"))
+        yield from declared(job, as_loss(job, Metric("loss_lookup", _LOSS)))

@@ -29,6 +29,7 @@ def describe(job: Job) -> str:
     return sentences(
         f"{job.found['rows']['train']:,} training rows{'' if read else f' from {_origin(job)}'}.",
         read and f"Read from {_origin(job)}: {'; '.join(read)}.",
+        *job.found.get("notes", ()),
         settings.get("control")
         and "The tokens of each are shuffled, so this is a control without word order.",
         settings.get("hold_out") and f"The group {settings['hold_out']} is kept from training.",

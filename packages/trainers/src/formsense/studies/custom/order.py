@@ -1,6 +1,7 @@
 """A generator may list its rows in order. Dealt as they come, train and test would be two languages."""
 
 import ast
+import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -16,21 +17,34 @@ _BY_CHANCE = 1e-6  # the risk of taking a fair sample for rows in order
 _AT_RANDOM = "Draw each row at random with `rng`, inside `while True:`."
 
 
-def is_endless(path: Path, function: str) -> bool:
-    """Whether it, or a function of its file that it uses, yields in `while True` or a loop like it.
+def is_endless(generator: Any, folder: Path) -> bool:
+    """Whether it, or a function from `folder` that it uses, yields in `while True` or a loop like it.
 
     Drawing cannot show this safely: one that never repeats a row would hang once it had given them all.
     """
-    tree = ast.parse(path.read_bytes())
-    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
-    waiting = [function]
+    waiting, seen = [generator], set()
     while waiting:
-        if body := functions.pop(waiting.pop(), None):
-            nodes = list(ast.walk(body))
-            if any(map(_yields_for_ever, nodes)):
+        function = waiting.pop()
+        if not inspect.isfunction(function) or function in seen:
+            continue
+        seen.add(function)
+        file = Path(function.__code__.co_filename)
+        if not (file.is_relative_to(folder) and file.is_file()):
+            continue
+        tree = ast.walk(ast.parse(file.read_bytes()))
+        bodies = [node for node in tree if getattr(node, "name", None) == function.__name__]
+        for node in (node for body in bodies for node in ast.walk(body)):
+            if _yields_for_ever(node):
                 return True
-            waiting += [node.id for node in nodes if isinstance(node, ast.Name)]
+            waiting.append(_meaning(node, function.__globals__))
     return False
+
+
+def _meaning(node: ast.AST, names: dict[str, Any]) -> Any:
+    """What `draw` or `helpers.draw` stands for."""
+    if isinstance(node, ast.Attribute) and inspect.ismodule(module := _meaning(node.value, names)):
+        return vars(module).get(node.attr)
+    return names.get(node.id) if isinstance(node, ast.Name) else None
 
 
 def _yields_for_ever(node: ast.AST) -> bool:
@@ -40,7 +54,19 @@ def _yields_for_ever(node: ast.AST) -> bool:
         endless = ast.unparse(node.iter.func).removeprefix("itertools.") in ("count", "cycle")
     else:
         return False
-    return endless and any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(node))
+    yields = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(node))
+    return endless and yields and not _can_leave(node)
+
+
+def _can_leave(node: ast.AST, nested: bool = False) -> bool:
+    """By a `return`, or by a `break` that is not that of a loop within it."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Return) or (isinstance(child, ast.Break) and not nested):
+            return True
+        is_loop = isinstance(child, ast.While | ast.For)
+        if not isinstance(child, ast.FunctionDef) and _can_leave(child, nested or is_loop):
+            return True
+    return False
 
 
 def in_fair_order(
@@ -59,14 +85,33 @@ def in_fair_order(
     yield from rows
 
 
-def check_mixed(generator: str, groups: dict[str, Counter[str]], rows: Counter[str]) -> None:
-    """Refuse a group that validation or test has too often for train to lack it by chance."""
+def check_mixed(
+    generator: str, groups: dict[str, Counter[str]], lengths: dict[str, Counter[int]], fair: bool
+) -> None:
+    """Refuse a kind of row that validation or test has too often for train to lack it by chance.
+
+    Sets that are not `fair` samples are expected to have longer rows.
+    """
+    trained = lengths["train"]
+    shortest, longest = min(trained), max(trained)
     for split in ("validation", "test"):
-        share = rows[split] / (rows[split] + rows["train"])
-        for label, count in groups[split].items():
-            if label not in groups["train"] and len(groups[split]) * share**count < _BY_CHANCE:
+        new = {
+            f"in the group {label!r}": count
+            for label, count in groups[split].items()
+            if label not in groups["train"]
+        }
+        if fair:
+            new[f"over {longest} tokens long"] = sum(
+                n for size, n in lengths[split].items() if size > longest
+            )
+            new[f"under {shortest} tokens long"] = sum(
+                n for size, n in lengths[split].items() if size < shortest
+            )
+        share = lengths[split].total() / (lengths[split].total() + trained.total())
+        for kind, count in new.items():
+            if (len(groups[split]) + 2) * share**count < _BY_CHANCE:
                 raise TrainerError(
-                    f"{generator}: {count:,} rows of {split} are in the group {label!r}, and no row of train "
-                    f"is, so the rows seem to come in order. {_AT_RANDOM} To keep a group from training on "
-                    "purpose, name it in hold_out."
+                    f"{generator}: {count:,} rows of {split} are {kind}, and no row of train is, so the "
+                    f"rows seem to come in order. {_AT_RANDOM} To keep a kind of row from training on "
+                    "purpose, give it a group and name that in hold_out."
                 )

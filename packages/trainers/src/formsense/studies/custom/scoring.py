@@ -43,5 +43,16 @@ def is_masked(job: Job) -> bool:
     return typical_config(job.training, job.search).objective == "masked"
 
 
+def unit_of(job: Job) -> str:
+    return "character" if job.corpus_settings.get("tokens") == "characters" else "token"
+
+
+def as_loss(job: Job, metric: Metric) -> Metric:
+    """Lower is better, and it can be compared only with a loss on the same things."""
+    unit = unit_of(job)
+    scale = f"hidden {unit}s, with both sides in view," if is_masked(job) else f"each next {unit}"
+    return metric._replace(better="lower", scale=scale)
+
+
 def trained_masked(run: Run) -> bool:
     return read_json(run.folder / "run.json")["settings"]["architecture"] == "masked"

@@ -13,9 +13,8 @@ from pathlib import PurePath
 from random import Random
 
 from formsense.trainers.data.cells import Row
-from formsense.trainers.errors import TrainerError
+from formsense.trainers.errors import TrainerError, some
 
-from ..contrasts.measured import some
 from ..row_sets import HELD_OUT
 from .design import SPLITS, CorpusSettings
 from .rows import from_generator, from_path
@@ -43,50 +42,48 @@ def dealt(settings: CorpusSettings, dealing: Dealing) -> Dealt:
 
 def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
     held = settings.hold_out
-    trained: set[int] = set()
-    waiting: list[Row] = []  # held-out rows that came before their turn
+    trained: set[int] = set()  # stays empty unless they are to be left out of the other splits
+    early: list[Row] = []  # held-out rows that came before their turn
     groups: set[str] = set()
-    total = 0
     with closing(from_generator(settings)) as source:
         for split in settings.splits:
             size = settings.size(split) or 0
             kept, skipped = 0, Counter[str]()
-            for row in chain(waiting if split == HELD_OUT else (), source):
-                total += 1
+            for row in chain(early if split == HELD_OUT else (), source):
                 groups.update(row.groups if held and len(groups) < 1000 else ())
                 if held and (held in row.groups) != (split == HELD_OUT):
                     skipped["group"] += 1
-                    if split != HELD_OUT and len(waiting) < (settings.size(HELD_OUT) or 0):
-                        waiting.append(row)
-                        total -= 1  # it is counted when it comes round again
+                    if split != HELD_OUT and len(early) < (settings.size(HELD_OUT) or 0):
+                        early.append(row)
                 elif split != "train" and hash(row.source) in trained:
                     skipped["trained"] += 1
                 else:
                     if split == "train" and not settings.overlap:
                         trained.add(hash(row.source))
                     yield split, row
-                    if (kept := kept + 1) == size:
-                        break
+                    kept += 1
+                if kept == size:
+                    break
                 if skipped and skipped.total() > _FREE_DRAWS + _DRAWS_A_ROW * kept:
                     raise TrainerError(
                         f"{settings.generator}: {_shortage(settings, split, kept, skipped, groups)}"
                     )
-            else:
-                total += len(waiting) * (split != HELD_OUT)
+            if split == HELD_OUT and not kept:
+                raise TrainerError(f"{settings.generator}: {_shortage(settings, split, 0, skipped, groups)}")
+            if split != HELD_OUT and kept < size:
                 lost = f" {_shortage(settings, split, kept, skipped, groups)}" if skipped else ""
-                setting = "test" if split == HELD_OUT else split
                 raise TrainerError(
-                    f"{settings.generator} ended after {total:,} rows, with {kept:,} of the {size:,} for "
-                    f"{split}. Let it go on for ever, with `while True:`, or lower {setting}_size.{lost}"
+                    f"{settings.generator} ended with {kept:,} of the {size:,} rows for {split}. Let it go "
+                    f"on for ever, with `while True:`, or lower the sizes.{lost}"
                 )
-            dealing.dropped[split] = skipped["trained"] / (skipped["trained"] + size)
+            dealing.dropped[split] = skipped["trained"] / (skipped["trained"] + kept)
 
 
 def _shortage(
     settings: CorpusSettings, split: str, kept: int, skipped: Counter[str], groups: set[str]
 ) -> str:
     held, among = settings.hold_out, f"Of {kept + skipped.total():,} rows drawn for {split}"
-    if skipped["trained"] >= skipped["group"] or (split == HELD_OUT and skipped["trained"] > kept):
+    if skipped["trained"] > skipped["group"] or (split == HELD_OUT and skipped["trained"] > kept):
         return (
             f"The language is too small to test on unseen rows alone. {among}, {skipped['trained']:,} were "
             "in train already. Lower train_size, make the language larger, or remove overlap = false."
@@ -113,7 +110,9 @@ def _stored(settings: CorpusSettings, dealing: Dealing) -> Dealt:
     for split in (split for split in SPLITS[1:] if not splits.get(split)):
         size = settings.size(split) or share
         splits["train"], splits[split] = _set_aside(splits["train"], size, rng, settings.overlap)
-        dealing.read.append(f"each seed sets aside {size:,} rows of train for {split}, which has no file")
+        dealing.read.append(
+            f"each seed sets aside {size:,} rows of train for {split}, which has none of its own"
+        )
         if not splits["train"]:
             raise TrainerError(
                 f"{where} has too few {'' if settings.overlap else 'different '}rows to set aside {size:,} "

@@ -14,11 +14,10 @@ from formsense.trainers.data.division import SUFFIXES
 from formsense.trainers.data.pair_files import groups_of
 from formsense.trainers.data.pair_rows import SENTENCES
 from formsense.trainers.data.records import suffix_of
-from formsense.trainers.errors import TrainerError
+from formsense.trainers.errors import TrainerError, some
 from formsense.trainers.files import fingerprint
 from formsense.trainers.workers import LocalPool
 
-from ..contrasts.measured import some
 from ..plan import Job, typical_config
 from ..row_sets import HELD_OUT
 from ..study import Pin
@@ -125,6 +124,7 @@ def _look(
     for _ in tally.chunks():
         pass
     read, notes, statistics = tally.dealing.read, tally.dealing.notes, tally.statistics
+    on_files = list(notes)
     if read:
         notes.insert(0, "read " + ";\n  ".join(read) + ".")
     for split in SPLITS[1:]:
@@ -137,8 +137,9 @@ def _look(
         "groups": {split: sorted(groups) for split, groups in tally.scored.items()},
         HELD_OUT: settings.hold_out,
         "memory": list(tally.memory),
-        "telling": tally.telling,
+        "telling": tally.telling.groups(),
         "read": read,
+        "notes": on_files,
         "unknown": {split: tally.unknown(split) for split in settings.splits[2:]},
     }
     found = {

@@ -1,7 +1,7 @@
 """Describes a user's corpus in one pass over its rows, and marks those that training has seen."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Any
@@ -14,6 +14,7 @@ from ..row_sets import HELD_OUT, within
 from .design import CorpusSettings
 from .order import check_mixed
 from .splitting import Dealing, dealt
+from .telling import Telling
 
 _CHUNK = 10_000
 _MEMORY = ("seen", "unseen")
@@ -33,10 +34,11 @@ class Tally:
         self.with_unknown = Counter[str]()  # rows with a token that train lacks
         self.words = {split: Counter[str]() for split in settings.splits}
         self.groups = {split: Counter[str]() for split in settings.splits}  # the user's own
+        self.lengths = {split: Counter[int]() for split in settings.splits}
         self.scored = {split: set[str]() for split in settings.splits[1:]}  # those, and ours
         self.sources = {split: set[int]() for split in settings.splits}
         self._digest = hashlib.sha256()
-        self._targets: dict[str, set[str | None]] = defaultdict(set)  # of each group in train, up to two
+        self.telling = Telling()
 
     def chunks(self) -> Iterator[tuple[str, list[Row]]]:
         tested = {}
@@ -48,7 +50,7 @@ class Tally:
                 else:
                     tested[split] = rows
         if self.settings.generator:
-            check_mixed(self.settings.generator, self.groups, self.rows)
+            check_mixed(self.settings.generator, self.groups, self.lengths, self.settings.overlap)
         if any(name in labels for name in _MEMORY for labels in self.groups.values()):
             self.memory = ("rows=seen", "rows=unseen")  # the user's own groups keep their names
         for split, rows in tested.items():
@@ -73,9 +75,9 @@ class Tally:
             words = f"{source} {target or ''}".split()
             self.words[split].update(words)
             self.groups[split].update(groups)
+            self.lengths[split][len(words)] += 1
             if split == "train":
-                for group in (group for group in groups if len(self._targets[group]) < 2):
-                    self._targets[group].add(target)
+                self.telling.add(source, target, groups)
             else:
                 self.with_unknown[split] += not all(word in self.words["train"] for word in words)
                 self.overlap[split] += hash(source) in self.sources["train"]
@@ -94,19 +96,6 @@ class Tally:
     @property
     def vocabulary(self) -> list[str]:
         return sorted(set().union(*self.words.values()))
-
-    @property
-    def telling(self) -> list[str]:
-        """Groups that are the target by another name, as depth=1 and depth=2 are if it is the depth."""
-        kinds = defaultdict(list)
-        for group in sorted(self._targets):
-            kinds[group.partition("=")[0] if "=" in group else ""].append(group)
-        found = []
-        for groups in kinds.values():
-            targets = [self._targets[group] for group in groups]
-            if all(len(own) == 1 for own in targets) and len(set().union(*targets)) > 1:
-                found += groups
-        return found
 
     def unknown(self, split: str) -> dict[str, Any]:
         """The shares of a split's `rows` and `tokens` that hold what train lacks, and some `examples`."""

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from .. import hub
-from ..errors import Damaged, TrainerError
+from ..errors import Damaged, TrainerError, some
 from ..files import read_json
 from .cells import Row
 from .division import SUFFIXES
@@ -221,8 +221,7 @@ def _from_rows(found: Read, tokens: list[str] | None, origin: dict[str, Any], ev
         )
         origin["notes"].append(
             f"{split}: {share:.1%} of its tokens never occur in training, and are read as {UNKNOWN}: "
-            + " ".join(words[:10])
-            + (f" and {len(words) - 10:,} more" if len(words) > 10 else "")
+            + some(map(repr, words), 10)
         )
     if tokens is None:
         tokens = [*SPECIAL_TOKENS, *sorted((known | {UNKNOWN} if unknown else known) - set(SPECIAL_TOKENS))]

@@ -11,6 +11,7 @@ from .columns import columns_named
 
 _SEPARATORS = (",", "\t", ";", "|")
 _TOP = 50  # the lines in which the header is looked for
+_USUAL_NAMES = ("id", "input", "output", "label", "sentence", "string", "source", "target", "src", "tgt")
 _MOST_TITLES = 2  # above a table of one column, where a title looks like a row
 
 
@@ -126,10 +127,11 @@ def _without_header(lines: list[str], path: Path, wanted: Wanted, notes: list[st
         start += 1
     _note_titles(lines[:start], separator, path, notes)
     first = tuple(_cells(lines[start], separator)) if start < len(lines) else ()
-    if sum(bool(columns_named(first, name)) for name in wanted.in_order) > 1:
+    names = {*_USUAL_NAMES, *(name.lower() for name in wanted.in_order)}
+    if len(names.intersection(cell.strip().lower() for cell in first)) > 1:
         raise TrainerError(
-            f"{path} has a header, {lines[start][:80]!r}, that lacks some of the columns "
-            f"{', '.join(wanted.in_order)}. {wanted.advice}"
+            f"{path} starts with {lines[start][:80]!r}, which looks like a header, and not one of the "
+            f"columns {', '.join(wanted.in_order)}. {wanted.advice}"
         )
     return Header(wanted.in_order, separator, start, width)
 

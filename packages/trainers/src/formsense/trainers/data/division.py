@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from ..errors import TrainerError
+from ..errors import TrainerError, some
 from .records import COMPRESSED, RECORDS, suffix_of
 
 SUFFIXES = (".txt", ".text", *RECORDS)
@@ -26,16 +26,22 @@ _SOURCES = ("src", "source", "sources", "input", "inputs", "in")
 _TARGETS = ("tgt", "trg", "target", "targets", "output", "outputs", "out", "label", "labels")
 _NO_ROWS = (".py", ".sh", ".ipynb", ".toml", ".yaml", ".yml", ".md", ".log", ".html", ".pdf", ".png")
 _WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+")  # NoQQ_Test1 has No, QQ, Test and 1
-_SHARD = re.compile(r"[-_.]\d+-of-\d+(-[0-9a-f]+)?|-0\d{3,}")
+_SHARD = re.compile(r"[-_.]\d+-of-\d+(-[0-9a-f]+)?|-0\d{4,}")
+Words = tuple[str, ...]
 
 
 class _File(NamedTuple):
     name: str
     split: str | None
-    key: tuple[str, ...]  # the other words of its path, which the files of one division share
+    folders: Words  # those above it that are not a split's own
+    label: str  # the rest of its name: tasks_simple for tasks_train_simple.txt
     form: str  # its suffix, unless that is a split's name
-    depth: int
-    is_part: bool  # one of several that are to be joined
+    is_part: bool  # whether it is to be joined with others of its label
+
+    @property
+    def key(self) -> Words:
+        """What the files of one division share."""
+        return _words("/".join([*self.folders, self.label]))
 
 
 def partners(names: Sequence[str], sides: Mapping[str, str]) -> dict[str, str]:
@@ -43,8 +49,8 @@ def partners(names: Sequence[str], sides: Mapping[str, str]) -> dict[str, str]:
 
     `sides` may give other words for the two, as {"source": "en", "target": "de"} does for train.en.
     """
-    sources = [sides["source"].lower(), *_SOURCES] if "source" in sides else _SOURCES
-    targets = [sides["target"].lower(), *_TARGETS] if "target" in sides else _TARGETS
+    sources = [sides["source"].lower()] if "source" in sides else _SOURCES
+    targets = [sides["target"].lower()] if "target" in sides else _TARGETS
     lines = {name.lower(): name for name in names if suffix_of(name) not in RECORDS}
     found = {}
     for name in lines.values():
@@ -61,21 +67,39 @@ def partners(names: Sequence[str], sides: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
+def _words(name: str) -> Words:
+    return tuple(word.lower() for word in _WORD.findall(name))
+
+
+def split_in(name: str) -> str | None:
+    """The split that a name such as test_iid has among its words, if it has just one."""
+    found = {SPLITS[word] for word in _words(name) if word in SPLITS}
+    return found.pop() if len(found) == 1 else None
+
+
+def _label(name: str) -> str:
+    rest = _WORD.sub(lambda word: "" if word[0].lower() in SPLITS else word[0], name)
+    return re.sub(r"([-_. ])[-_. ]+", r"\1", rest).strip("-_. ")
+
+
 def _describe(name: str) -> _File:
     path = PurePosixPath(name)
     if path.suffix.lower() in COMPRESSED:
         path = path.with_suffix("")
     suffix = path.suffix.lower()
+    form = "" if suffix[1:] in SPLITS else suffix
     stem, shards = _SHARD.subn("", path.stem if suffix in SUFFIXES else path.name)
-    own = [word.lower() for word in _WORD.findall(stem)]
-    folders = [part for part in path.parts[:-1] if part.lower() not in SPLITS]
-    named = {SPLITS[word] for word in own if word in SPLITS}
-    around = [SPLITS[part.lower()] for part in path.parts[:-1] if part.lower() in SPLITS]
-    split = around[-1] if around and not named else named.pop() if len(named) == 1 else None
-    is_part = bool(shards or around)
-    words = [word for word in own if word not in SPLITS and not (around and word.isdigit())]
-    key = (*(word.lower() for folder in folders for word in _WORD.findall(folder)), *words)
-    return _File(name, split, key, "" if suffix[1:] in SPLITS else suffix, len(folders), is_part)
+    above = path.parts[:-1]
+    if split := split_in(stem):
+        around = [SPLITS[part.lower()] for part in above if part.lower() in SPLITS]
+        if split == "train" and around:  # whatever its name, a file in test/ is never trained on
+            split = around[-1]
+        folders = tuple(part for part in above if part.lower() not in SPLITS)
+        return _File(name, split, folders, _label(stem), form, bool(shards))
+    for depth in reversed(range(len(above))):
+        if split := split_in(above[depth]):  # the files of a split's own folder are its parts
+            return _File(name, split, above[:depth], _label(above[depth]), form, True)
+    return _File(name, None, above, stem, form, bool(shards))
 
 
 def divide(
@@ -104,34 +128,36 @@ def _only_training(files: list[_File], source: str) -> list[str]:
     """With no split in any name, there must be one file, or numbered parts of one."""
     if not files:
         raise TrainerError(f"{source} has no file of rows: none ends in {', '.join(SUFFIXES)}.")
-    top = min(file.depth for file in files)
-    names = [file.name for file in files if file.depth == top]
-    if len({re.sub(r"\d+", "", _SHARD.sub("", name)) for name in names}) > 1:
+    names = [file.name for file in _outermost(files)]
+    unnumbered = {re.sub(r"\d+", "", _SHARD.sub("", name)) for name in names}
+    if len(unnumbered) > 1 or (len(names) > 1 and re.search("test|dev|valid", names[0], re.IGNORECASE)):
         raise TrainerError(
-            f"{source} has several files, and no name says which is to be trained on: {_some(names)}. "
+            f"{source} has several files, and no name says which is to be trained on: {some(names, 10)}. "
             f"To choose, {BY_HAND}."
         )
     return names
 
 
+def _outermost(files: list[_File]) -> list[_File]:
+    top = min((len(file.folders) for file in files), default=0)
+    return [file for file in files if len(file.folders) == top]
+
+
 def _choose_division(trains: list[_File], subset: str | None, source: str) -> list[_File]:
-    words = [word.lower() for word in _WORD.findall(subset or "")]
-    fitting = [file for file in trains if set(words) <= set(file.key)]
-    top = min((file.depth for file in fitting), default=0)
-    fitting = [file for file in fitting if file.depth == top]
-    # An exact name beats a longer one: train.tsv beats train_100.tsv, and "jump" beats "jump twice".
-    shared = set.intersection(*(set(file.key) for file in fitting)) if fitting and subset else set()
-    exact = [file for file in fitting if set(file.key) <= shared]
-    chosen = exact or fitting
+    """The training files of one division. A whole name beats the end of one, and that beats its middle."""
+    words = _words(subset or "")
+    whole = [file for file in trains if file.key == words]
+    ending = [file for file in trains if file.key[len(file.key) - len(words) :] == words]
+    inside = [file for file in trains if f" {' '.join(words)} " in f" {' '.join(file.key)} "]
+    chosen = _outermost(whole or ending or inside)
     if len({file.key for file in chosen}) == 1:
         return chosen
     shown = chosen or trains
     if len({file.key for file in shown}) < 2:
         raise TrainerError(f"{source} has no subset {subset!r}: drop --subset.")
-    common = set.intersection(*(set(file.key) for file in shown))
-    names = {"_".join(word for word in file.key if word not in common): file.name for file in shown}
+    names = {"/".join(filter(None, (*file.folders, file.label))): file.name for file in shown}
     problem = "holds several divisions of its rows" if chosen else f"has no division {subset!r}"
-    found = _some([f"{name} ({file})" for name, file in names.items()])
+    found = some((f"{name} ({file})" if name else file for name, file in names.items()), 10)
     advice = f'Choose one, as with --subset {max(names)}, or subset = "{max(names)}" in a study file.'
     if len({file.form for file in shown}) > 1:
         advice += (
@@ -145,25 +171,35 @@ def _beside(train: _File, trains: list[_File], files: list[_File]) -> list[_File
     """Those of one split's files that belong with `train`. One that is named just like it beats the rest."""
     if exact := [file for file in files if file.key == train.key]:
         return exact
-    others = {file.key for file in trains if file.depth == train.depth} - {train.key}
+    near = [file for file in files if (file.form, file.folders) == (train.form, train.folders)]
+    keys = {file.key for file in trains if file.folders == train.folders}
+    if len(keys) == 1:
+        return near
 
     def belongs(file: _File) -> bool:
-        if file.form != train.form or file.depth != train.depth:
-            return False
-        if not others or set(file.key) < set(train.key):
-            return True
-        return set(train.key) < set(file.key) and not any(set(key) <= set(file.key) for key in others if key)
+        """test.tsv serves train_100.tsv too, and a_test2.txt goes with a_train.txt and no other."""
+        owners = [key for key in keys if file.key[: len(key)] == key]
+        return train.key[: len(file.key)] == file.key or max(owners, key=len, default=None) == train.key
 
-    return list(filter(belongs, files))
+    return list(filter(belongs, near))
 
 
 def _one(files: list[_File], split: str, source: str) -> list[str]:
     names = [file.name for file in files]
     joined = all(file.is_part for file in files) and len({(file.key, file.form) for file in files}) == 1
     if len(files) > 1 and not joined:
-        raise TrainerError(f"{source} has several {split} files: {_some(names)}. To choose, {BY_HAND}.")
+        raise TrainerError(f"{source} has several {split} files: {some(names, 10)}. To choose, {BY_HAND}.")
     return names
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+def named_splits(names: Collection[str], source: str, given: Collection[str]) -> dict[str, str]:
+    """By split, which of a dataset's own names it has, such as dev or test_iid."""
+    found = {}
+    for split in (split for split in ("train", "validation", "test") if split not in given):
+        own = [name for name in names if split_in(name) == split]
+        own = [name for name in own if name == split] or [name for name in own if not _label(name)] or own
+        if len(own) > 1:
+            raise TrainerError(f"{source} has several {split} splits: {some(own)}. To choose, {BY_HAND}.")
+        if own:
+            found[split] = own[0]
+    return found

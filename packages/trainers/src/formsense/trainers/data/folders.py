@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from .. import hub
-from ..errors import TrainerError
+from ..errors import TrainerError, some
 from .records import RECORDS, suffix_of
 
 # What `datasets` and formsense keep beside the rows, and what a spreadsheet or Windows leaves behind.
@@ -64,9 +64,11 @@ def listed_in_card(folder: Folder, subset: str | None) -> dict[str, list[str]] |
     usual = [name for name, config in configs.items() if config.get("default") or name == "default"]
     config = configs[choose_subset(list(configs), subset or next(iter(usual), None), folder.source)]
     inside = PurePosixPath(str(config.get("data_dir", "")))
-    entries = _as_list(config.get("data_files", "**"))
+    entries = config.get("data_files", "**")
+    if isinstance(entries, dict):
+        entries = [{"split": split, "path": paths} for split, paths in entries.items()]
     found: dict[str, list[str]] = {}
-    for entry in entries:
+    for entry in _as_list(entries):
         split, paths = (entry.get("split"), entry.get("path")) if isinstance(entry, dict) else ("", entry)
         for pattern in (str(inside / str(path)) for path in _as_list(paths)):
             files = [name for name in folder.names if _matches(name, pattern)]
@@ -103,6 +105,5 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def note_unread(names: Iterable[object], notes: list[str], kind: str = "files", advice: str = "") -> None:
-    if names := list(dict.fromkeys(map(str, names))):
-        more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-        notes.append(f"these {kind} were not read: {', '.join(names[:10])}{more}{advice}")
+    if shown := some(names, 10):
+        notes.append(f"these {kind} were not read: {shown}{advice}")

@@ -13,7 +13,6 @@ LABELLED = ("source", "target")
 _TEXT = ("text",)
 _IN_OUT = re.compile(r"\s*IN:(.*?)(?<=\s)OUT:(.*)")
 _AS_TEXT = 'To read each line as one sentence, give --columns text, or columns = ["text"] in a study file.'
-_TITLES = {"id", "input", "output", "label", "sentence", "string", "text", "src", "tgt", *LABELLED}
 _MOST_LABELS = 10
 
 
@@ -76,12 +75,10 @@ def _in_out(lines: list[str], path: Path) -> Iterator[Record]:
 
 
 def _check_orientation(lines: list[str], path: Path, advice: str) -> None:
-    """Refuses what is more likely a header, a column of numbers, or a label before its sentence."""
+    """Refuses what is more likely a column of numbers, or a label before its sentence."""
     firsts, seconds = zip(*([cell.strip() for cell in line.split("\t")[:2]] for line in lines), strict=True)
     doubt = ""
-    if {firsts[0].lower(), seconds[0].lower()} <= _TITLES:
-        doubt = "its first line looks like a header"
-    elif len(lines) > 2 and list(firsts) in ([str(n + start) for n in range(len(lines))] for start in (0, 1)):
+    if len(lines) > 2 and list(firsts) in ([str(n + start) for n in range(len(lines))] for start in (0, 1)):
         doubt = "its first column numbers the lines"
     elif len(set(firsts)) <= _MOST_LABELS and len(set(seconds)) > 2 * len(set(firsts)):
         doubt = "its first column has so few values that it may be the target"

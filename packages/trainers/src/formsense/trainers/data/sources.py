@@ -11,7 +11,7 @@ from ..errors import TrainerError
 from .cells import ROLES, Row, RowReader, wanted_of
 from .characters import TOKENS, check_spaced, spell_out
 from .columns import Columns, Given, parse_columns
-from .division import BY_HAND, SPLITS, divide, partners
+from .division import BY_HAND, divide, named_splits, partners
 from .folders import Folder, listed_in_card, note_unread
 from .groups import MAX_GROUPS
 from .lines import line_records, parallel_records
@@ -116,10 +116,18 @@ def _files(
     else:
         files = {"train": [_alone(source, columns)]}
     files |= {split: [_alone(path, columns)] for split, path in given.items()}
-    trained = {file.path.resolve() for file in files.get("train", ())}
-    if "test" in given and given["test"].resolve() in trained:
-        raise TrainerError(f"{given['test']} is the file that is trained on, so it cannot be the test.")
+    trained = {_identity(file.path) for file in files.get("train", ())}
+    for file in files.get("test", ()):
+        if _identity(file.path) in trained:
+            raise TrainerError(
+                f"{file.path} is among the files that are trained on, so it cannot be the test."
+            )
     return {split: files[split] for split in _ORDER if split in files}
+
+
+def _identity(path: Path) -> Path:
+    """A link is not followed, since the Hub's cache keeps one copy of two files that happen to be equal."""
+    return path.parent.resolve() / path.name
 
 
 def _partners(names: list[str], columns: Columns) -> dict[str, str]:
@@ -142,9 +150,7 @@ def _in_folder(
     targets = _partners(folder.names, columns)
     listed = listed_in_card(folder, subset)
     if listed and "" not in listed:
-        own = {SPLITS[name.lower()]: name for name in reversed(listed) if name.lower() in SPLITS}
-        own |= {name: name for name in listed if name in _ORDER}
-        names = {split: listed[name] for split, name in own.items() if split not in given}
+        names = {split: listed[name] for split, name in named_splits(listed, folder.source, given).items()}
         note_unread((name for name, files in listed.items() if files not in names.values()), notes, "splits")
         if not names:
             raise TrainerError(

@@ -15,7 +15,7 @@ from formsense.trainers.files import read_json
 from ...corpora import once, read_column
 from ...instrument import Instrument, Measurement, Metric, Run
 from ...plan import Job
-from ..scoring import FINAL, declared, is_masked, ratios, trained_masked
+from ..scoring import FINAL, as_loss, declared, is_masked, ratios, trained_masked
 
 _MOST_COUNTED = 4_000_000  # tokens
 
@@ -49,7 +49,7 @@ def _losses(run: Run) -> dict[str, float]:
 def metrics(job: Job) -> Iterator[Metric]:
     if not job.found["labelled"] and not is_masked(job):
         meaning = "The loss of a Kneser-Ney n-gram model of the training rows."
-        yield from declared(job, Metric("loss_ngram", meaning, better="lower"))
+        yield from declared(job, as_loss(job, Metric("loss_ngram", meaning)))
 
 
 INSTRUMENT = Instrument("ngrams", 1, measure, metrics=metrics)

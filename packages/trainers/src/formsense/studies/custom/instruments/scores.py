@@ -15,7 +15,7 @@ from ...report.text import mean_of, sentences, spread
 from ...results import Results, by_seed
 from ...row_sets import IN_WORDS, is_within
 from .. import memory
-from ..scoring import FINAL, declared, is_masked, stored_name
+from ..scoring import FINAL, as_loss, declared, is_masked, stored_name
 
 _MEANINGS = {
     "correct": "The share of rows for which the model’s likeliest answer, token by token, is the target.",
@@ -45,14 +45,12 @@ def measure(run: Run) -> Iterator[Measurement]:
 
 def metrics(job: Job) -> Iterator[Metric]:
     masked = is_masked(job)
-    unit = "character" if job.corpus_settings.get("tokens") == "characters" else "token"
-    scale = f"hidden {unit}s, with both sides in view," if masked else f"each next {unit}"
     for name, meaning in _MEANINGS.items():
         if (name == "correct" and not job.found["labelled"]) or (name == "perplexity" and masked):
             continue
         metric = Metric(name, meaning, baselines=BASELINES.get(name, {}), better="higher")
         if name != "correct":
-            metric = metric._replace(better="lower", scale=scale)
+            metric = as_loss(job, metric)
         yield metric._replace(
             groups=["all", *job.found["groups"]["validation"]], curve=True, test="validation"
         )
