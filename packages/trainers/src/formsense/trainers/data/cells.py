@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ class RowReader:
         self.columns = columns
         self.normalise = normalise
         self.notes = notes
-        self._values: dict[str, set[str]] = defaultdict(set)  # of each further column
+        self._values: dict[str, dict[Any, Labels]] = defaultdict(dict)  # of each further column, as labels
         self._unread: dict[str, None] = {}
         self._extra: dict[str, list[Labels]] = defaultdict(list)  # by split, each row's labels from those
 
@@ -72,21 +73,24 @@ class RowReader:
         """The rows, and the columns that they are from. Unless `named`, the records have our own names."""
         rows: list[Row] = []
         known: dict[tuple[str, ...], _Places] = {}
+        extra = self._extra[split]
         empty = marked = 0
         for place, names, values in records:
-            if names and names not in known:
-                known[names] = self._places(names, place, self.columns if named else Columns())
-            cells = [values[at] for at in known[names].strings] if names else []
+            if not names:
+                empty += 1
+                continue
+            if not (places := known.get(names)):
+                places = known[names] = self._places(names, place, self.columns if named else Columns())
+            cells = [values[at] for at in places.strings]
             strings = [self._text(cell, place) for cell in cells] if cells.count(None) < len(cells) else []
             if not any(strings):
                 empty += 1
                 continue
             bare = _without_marks(strings)
             marked += bare != strings
-            places = known[names]
             groups = () if places.groups is None else labels_of(values[places.groups])
-            rows.append(Row(*_checked(bare, place), groups))
-            self._extra[split].append(self._labels(places.others, values))
+            rows.append(_checked(bare, groups, place))
+            extra.append(self._labels(places.others, values) if places.others else ())
         if marked:
             self.notes.append(
                 f"{split}: took <bos>, <eos> or <pad> off the ends of {marked:,} lines: training adds its own"
@@ -125,31 +129,37 @@ class RowReader:
         return _Places(strings, groups, others)
 
     def _text(self, value: Any, place: str) -> str:
-        value = as_tokens(value)
-        if not isinstance(value, str):
+        text = value if isinstance(value, str) else as_tokens(value)
+        if not isinstance(text, str):
             raise TrainerError(f"{place}: expected text, and found {value!r:.60}.")
-        return " ".join((unicodedata.normalize("NFC", value) if self.normalise else value).split())
+        if self.normalise:
+            text = unicodedata.normalize("NFC", text)
+        # The space is the only white space that is printable, so most cells need not be cut up.
+        return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
     def _labels(self, others: list[tuple[int, str]], values: list[Any]) -> Labels:
-        labels = []
+        labels: Labels = ()
         for at, name in others:
-            if name in self._unread:
+            if name in self._unread or values[at] is None:
                 continue
-            value = as_tokens(values[at])
-            if not isinstance(value, str | float | None):
+            if not isinstance(value := as_tokens(values[at]), str | float):
                 self._unread[name] = None
-            elif value is not None and (text := " ".join(str(value).split())):
-                self._values[name].add(text)
-                labels.append(f"{name}={text}")
-                if len(self._values[name]) > MOST_VALUES and name not in self.columns.names:
+                continue
+            known = self._values[name]
+            if value not in known:
+                text = " ".join(str(value).split())
+                known[value] = labels_of([f"{name}={text}"]) if text else ()
+                if len(known) > MOST_VALUES and name not in self.columns.names:
                     self._unread[name] = None
-        return labels_of(labels) if labels else ()
+            labels += known[value]
+        return labels
 
     def add_groups(self, splits: dict[str, list[Row]]) -> list[str]:
         """Give each row a group from each further column whose values repeat, and name those columns."""
         largest = max(map(len, splits.values()), default=0)
         for name, values in self._values.items():
-            if not 2 <= len(values) <= largest / 2 and name not in self.columns.names:
+            different = len({*values.values()} - {()})
+            if not 2 <= different <= largest / 2 and name not in self.columns.names:
                 self._unread[name] = None
         kept = [name for name in self._values if name not in self._unread]
         if self._unread:
@@ -160,10 +170,14 @@ class RowReader:
                 f'columns = {{ kind = "{first}" }}'
             )
         starts = tuple(f"{name}=" for name in kept)
+
+        @cache
+        def joined(groups: Labels, extra: Labels) -> Labels:
+            return labels_of([*groups, *(label for label in extra if label.startswith(starts))])
+
         for split, rows in splits.items() if kept else ():
             for index, (row, extra) in enumerate(zip(rows, self._extra[split], strict=True)):
-                own = [label for label in extra if label.startswith(starts)]
-                rows[index] = Row(row.source, row.target, labels_of([*row.groups, *own]))
+                rows[index] = Row(row.source, row.target, joined(row.groups, extra))
         return kept
 
 
@@ -188,14 +202,14 @@ def _without_marks(strings: list[str]) -> list[str]:
     return [" ".join(each) for each in words]
 
 
-def _checked(strings: list[str], place: str) -> tuple[str, str | None]:
-    if len(strings) == 2 and not strings[1]:
+def _checked(strings: list[str], groups: Labels, place: str) -> Row:
+    target = strings[1] if len(strings) == 2 else None
+    if target == "":
         raise TrainerError(
             f"{place}: the row has a source and no target. If its target is the empty string, write {EMPTY}."
         )
-    source, *target = ("" if string == EMPTY else string for string in strings)
-    row = source, target[0] if target else None
-    if fault := fault_in(*row):
+    row = Row("" if strings[0] == EMPTY else strings[0], "" if target == EMPTY else target, groups)
+    if fault := fault_in(row.source, row.target):
         raise TrainerError(f"{place}: {fault}")
     return row
 

@@ -62,9 +62,10 @@ def read_records(path: Path, wanted: Wanted, notes: list[str]) -> Iterator[Recor
 
 
 def delimited_records(lines: list[str], header: Header, path: Path, notes: list[str]) -> Iterator[Record]:
+    file = str(path)
     for number, cells in read_rows(lines, header, path, notes):
         names = header.names if any(map(str.strip, cells)) else ()
-        yield Record(f"{path}, line {number}", names, cells)
+        yield Record(f"{file}, line {number}", names, cells)
 
 
 def _typed_records(path: Path, suffix: str) -> Iterator[Record]:

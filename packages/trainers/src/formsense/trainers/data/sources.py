@@ -1,9 +1,12 @@
 """The one reader of users' corpora: a file, a folder of files, or a dataset on the Hub."""
 
+import gc
 import random
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,7 +89,9 @@ def read_rows(
     every = found.splits.values()
     _note_letter_case("targets", (row.target for rows in every for row in rows), found.notes)
     _note_letter_case(
-        "groups", (label for rows in every for row in rows for label in row.groups), found.notes
+        "groups",
+        chain.from_iterable(dict.fromkeys(row.groups for rows in every for row in rows)),
+        found.notes,
     )
     first = next(iter(found.splits.values()))[0]
     target = "" if first.target is None else f" → {_short(first.target)}"
@@ -189,8 +194,21 @@ def _read_file(file: _File, split: str, reader: RowReader) -> tuple[list[Row], s
         records, how = line_records(file.path, wanted, reader.notes)
         if how and reader.columns.names and not reader.columns.in_order:
             reader.notes.append(f"{file.name} has no header, so the names of columns have no effect on it")
-    rows, from_columns = reader.read(records, split, named=not how)
+    with _without_collection():
+        rows, from_columns = reader.read(records, split, named=not how)
     return rows, how or from_columns
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python's garbage collector would go through all the rows so far again and again, and find nothing."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _limit_groups(found: Read) -> None:
