@@ -72,7 +72,7 @@ def make(kind, out, request):
         settings |= {"corpus.size": 1800, "measure.dropout_passes": 2, "measure.dropout_rows": 60}
         settings |= {"corpus.task": ["production", "comprehension"]}
     else:
-        sides = {"a": {"group": "subject=adjacent"}, "b": {"group": "subject=distant"}}
+        sides = {"a": {"group": "nouns=1"}, "b": {"group": "nouns=4"}}
         settings |= {"name": LONG, "question": LONG, "corpus.train_size": 300, "measure.pairs_size": 40}
         settings |= {"contrast": [{"name": LONG, "metric": "loss", "summary": "area", **sides}]}
     result = run_study(kind, out, overrides=settings, workers=1)

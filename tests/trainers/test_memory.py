@@ -55,7 +55,7 @@ def test_one_long_token_does_not_pad_all_the_others(tmp_path):
     words = [f"w{n}" for n in range(20_000)]
     (tmp_path / "train.txt").write_text("\n".join([*words, "é" * 3000]), "utf-8")
     (tmp_path / "valid.txt").write_text("w1")
-    train_model(tmp_path, tmp_path / "run", TrainConfig(model="small-lstm", max_steps=1))
+    train_model(tmp_path, tmp_path / "run", TrainConfig(model="small-lstm", max_steps=1), tokens="words")
     assert (tmp_path / "run/embeddings.npz").stat().st_size < 1e6
     assert list(load_embeddings(tmp_path / "run").tokens[3:]) == sorted([*words, "é" * 3000])
     assert sample(tmp_path / "run", 1, max_tokens=1).sentences[0] in words
