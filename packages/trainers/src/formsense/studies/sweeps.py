@@ -45,3 +45,9 @@ def combinations(axes: Axes) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
 
 def variant_of(swept: dict[str, Any]) -> str:
     return ", ".join(f"{name.rpartition('.')[2]}={value}" for name, value in swept.items())
+
+
+def corpus_variant(corpus: str, swept: dict[str, Any]) -> str:
+    """A corpus's name with the swept settings that decide its rows, such as "language, longest=3"."""
+    own = {name: value for name, value in swept.items() if name.startswith("corpus.")}
+    return f"{corpus}, {variant_of(own)}" if own else corpus

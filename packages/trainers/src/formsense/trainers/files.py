@@ -123,10 +123,10 @@ def write_users_table(path: Path, columns: Sequence[str], rows: Iterable[Sequenc
     """For a table that people open and annotate. One that is not as it was written is kept beside it."""
     new = csv_text(columns, rows).encode()
     record = path.with_name(f".{path.name}.written")
-    ours = [_digest(new)]
+    ours = [digest(new)]
     if path.exists() and (old := path.read_bytes()) != new:
-        if record.exists() and _digest(old) in record.read_text("ascii", "replace").split():
-            ours.append(_digest(old))  # in case the new one is never written
+        if record.exists() and digest(old) in record.read_text("ascii", "replace").split():
+            ours.append(digest(old))  # in case the new one is never written
         else:
             copies = (path.with_name(f"{path.stem}.kept-{number}{path.suffix}") for number in count(1))
             copy = next(each for each in copies if not each.exists() or each.read_bytes() == old)
@@ -136,7 +136,7 @@ def write_users_table(path: Path, columns: Sequence[str], rows: Iterable[Sequenc
     write_atomic(path, new)
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 

@@ -8,9 +8,10 @@ from formsense.probing import Curve
 
 from ..plan import CELL, typical_config
 from ..results import Results, select
+from ..row_sets import IN_WORDS
 from .measured import Side
 
-_ROWS = re.compile(r"\b(validation|test|held-out) rows$")
+_ROWS = re.compile(rf"\b({'|'.join(IN_WORDS.values())}) rows$")
 
 
 class Training(NamedTuple):

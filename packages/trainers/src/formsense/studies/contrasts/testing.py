@@ -42,9 +42,8 @@ class Judged:
     seeds_needed: int | None = None  # where it is undecided, and more seeds would help
     row_set: str = ""  # such as "test"
     training: Training | None = None
-    unseen: tuple[
-        dict[int, float], ...
-    ] = ()  # `values` for the rows that were not trained on, if they differ
+    # `values` for the rows that were not trained on, if they differ.
+    unseen: tuple[dict[int, float], ...] = ()
 
     @property
     def differs(self) -> bool:
@@ -126,7 +125,11 @@ def _with_unseen(judged: Judged, results: Results, size: int) -> Judged:
         if judged.problem or not unseen or side.group in (seen, unseen):
             return judged
         sides.append(side._replace(group=within(unseen, side.group)))
-    alone = _judge(judged.match._replace(a=sides[0], b=sides[1]), results, size)
+    # Only the values are wanted, so the tests of equivalence and of clusters are not run again.
+    contrast = judged.match.contrast
+    summary = "area" if contrast.summary == "curve" else contrast.summary
+    plain = contrast.model_copy(update={"margin": None, "summary": summary})
+    alone = _judge(judged.match._replace(contrast=plain, a=sides[0], b=sides[1]), results, size)
     if alone.problem or alone.measure != judged.measure or alone.values == judged.values:
         return judged
     return replace(judged, unseen=alone.values)

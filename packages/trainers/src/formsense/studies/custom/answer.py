@@ -80,7 +80,9 @@ def _kind(results: Results, cell: Cell) -> _Kind:
     job = results.plan.cells[cell]
     if is_masked(job):
         return _Kind("loss", f"Loss on the test rows’ hidden {unit_of(job)}s")
-    return _Kind("loss", "Loss on the test rows" + "’ characters" * (unit_of(job) == "character"))
+    if unit_of(job) == "character":
+        return _Kind("loss", "Loss on the test rows’ characters")
+    return _Kind("loss", "Loss on the test rows")
 
 
 def _on(results: Results, groups: dict[Cell, str], metric: str) -> Scores:
@@ -193,8 +195,9 @@ def _memory(results: Results, kind: _Kind, real: list[Cell], matched: list[Cell]
     groups = {cell: own["memory"][1] for cell, own in found.items() if "memory" in own}
     unseen = _on(results, groups, kind.metric)
     if not unseen:
-        every = all(own.mean() == 1 for own in shares.values())
-        return "Every test row was trained on, so nothing here shows generalisation." * every, opening
+        if all(own.mean() == 1 for own in shares.values()):
+            return "Every test row was trained on, so nothing here shows generalisation.", opening
+        return "", opening
     score = cite_cells(results, f"{kind.title}, unseen", unseen, _FORM)
     beside = _beside(results, groups, kind, ", unseen")
     figures = sentences(

@@ -5,6 +5,7 @@ from statistics import mean
 
 from ..plan import Job
 from ..row_sets import HELD_OUT
+from ..sweeps import corpus_variant
 
 _SETS = {"test": "test", HELD_OUT: "held-out test"}
 
@@ -18,12 +19,7 @@ def unknown_tokens(jobs: Sequence[Job]) -> Iterator[str]:
     """For each corpus and test set that has some, as means over its seeds."""
     corpora: dict[str, dict[str, Job]] = {}
     for job in jobs:
-        swept = (
-            f"{key.rpartition('.')[2]}={value}"
-            for key, value in job.swept.items()
-            if key.startswith("corpus.")
-        )
-        corpora.setdefault(", ".join([job.corpus, *swept]), {})[job.found["corpus"]] = job
+        corpora.setdefault(corpus_variant(job.corpus, job.swept), {})[job.found["corpus"]] = job
     for name, own in corpora.items():
         for split, words in _SETS.items():
             found = [each for job in own.values() if (each := job.found.get("unknown", {}).get(split))]

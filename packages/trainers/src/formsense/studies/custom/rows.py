@@ -66,8 +66,7 @@ def from_path(settings: CorpusSettings) -> Read:
         found = stored_rows(settings.source, reading, settings.revision)
     except TrainerError as error:
         raise TrainerError(in_our_words(error, _FLAGS)) from None
-    if "train" not in found.splits:
-        raise TrainerError(f"{settings.source} has no train split{''.join(f'; {n}' for n in found.notes)}.")
+    found.need_train(settings.source)
     return found
 
 

@@ -35,7 +35,7 @@ class Tally:
         self.words = {split: Counter[str]() for split in settings.splits}
         self.groups = {split: Counter[str]() for split in settings.splits}  # the user's own
         self.lengths = {split: Counter[int]() for split in settings.splits}
-        self.scored = {split: set[str]() for split in settings.splits[1:]}  # those, and ours
+        self.scored = {split: set[str]() for split in settings.splits[1:]}  # `groups`, and ours
         self.sources = {split: set[int]() for split in settings.splits}
         self._digest = hashlib.sha256()
         self.telling = Telling()

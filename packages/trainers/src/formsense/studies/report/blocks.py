@@ -13,6 +13,7 @@ from ..instrument import Block
 from ..plan import Cell
 from ..results import Results
 from ..study import Study
+from ..sweeps import corpus_variant
 from .text import counted, gap_form, interval, listed, number, p_text, sentences
 
 _OUTCOMES = {
@@ -39,16 +40,8 @@ def corpora_block(results: Results, study: Study, examples: dict[str, list[str]]
     jobs, rows = distinct_corpora(results.plan), []
     shown = jobs[:MOST_CORPORA]
     for job in shown:
-        own = [
-            f"{key.rpartition('.')[2]}={value}"
-            for key, value in job.swept.items()
-            if key.startswith("corpus.")
-        ]
-        name = (
-            ", ".join([job.corpus, *own])
-            if sum(each.corpus == job.corpus for each in jobs) > 1
-            else job.corpus
-        )
+        several = sum(each.corpus == job.corpus for each in jobs) > 1
+        name = corpus_variant(job.corpus, job.swept) if several else job.corpus
         lines = examples.get(job.corpus_folder, ["(the corpus is not in this folder)"])
         rows.append(
             [name, study.corpus.describe(job), "\n".join(lines[: 3 if len(shown) <= 4 else 1]) + "\n"]

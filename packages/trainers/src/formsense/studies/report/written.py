@@ -1,18 +1,13 @@
 """The files beside the page. Only what an earlier report wrote is replaced or removed."""
 
-import hashlib
 import logging
 from pathlib import Path
 
-from formsense.trainers.files import read_if_whole, write_atomic, write_json
+from formsense.trainers.files import digest, read_if_whole, write_atomic, write_json
 
 from .text import listed
 
 _FOLDERS = ("figures", "tables", "methods")
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def write_files(folder: Path, files: dict[str, bytes]) -> None:
@@ -28,8 +23,8 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
     }
     # Earlier releases listed only the names of their figures.
     named = {f"figures/{stem}.{kind}" for stem in earlier["figures"] for kind in ("pdf", "svg")}
-    present = {name: _digest(paths[name].read_bytes()) for name in paths.keys() & {*files, *known, *named}}
-    new = {name: _digest(content) for name, content in files.items()}
+    present = {name: digest(paths[name].read_bytes()) for name in paths.keys() & {*files, *known, *named}}
+    new = {name: digest(content) for name, content in files.items()}
     ours = {
         name
         for name, found in present.items()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import TrainerError
-from .columns import Columns, columns_named, find_column
+from .columns import SKIPPED, Columns, columns_named, find_column
 from .delimited import Wanted
 from .groups import Labels, labels_of
 from .lines import LABELLED
@@ -120,7 +120,7 @@ class RowReader:
         }
         others = list(chosen.items())
         for at, name in enumerate(names):
-            if at in (*strings, groups, *chosen) or name.strip() in ("", "-"):
+            if at in (*strings, groups, *chosen) or name.strip() in ("", SKIPPED):
                 continue
             if columns.in_order or name.strip().lower() in ROLES:
                 self._unread[name.strip()] = None
@@ -129,7 +129,7 @@ class RowReader:
         return _Places(strings, groups, others)
 
     def _text(self, value: Any, place: str) -> str:
-        text = value if isinstance(value, str) else as_tokens(value)
+        text = as_tokens(value)
         if not isinstance(text, str):
             raise TrainerError(f"{place}: expected text, and found {value!r:.60}.")
         if self.normalise:

@@ -2,7 +2,6 @@
 
 import gc
 import random
-import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,6 +18,7 @@ from .folders import Folder, listed_in_card, note_unread
 from .groups import MAX_GROUPS
 from .lines import line_records, parallel_records
 from .records import RECORDS, read_records, suffix_of
+from .vocabulary import are_composed
 
 _ORDER = ("train", "validation", "test")
 _HELD_OUT, _MOST_HELD_OUT = 0.05, 1000
@@ -42,6 +42,10 @@ class Read:
     told: list[str] = field(default_factory=list)  # what was read. Files are named without their folder
     notes: list[str] = field(default_factory=list)  # what was left out or changed
 
+    def need_train(self, source: object) -> None:
+        if "train" not in self.splits:
+            raise TrainerError(f"{source} has no train split{''.join(f'; {note}' for note in self.notes)}.")
+
 
 class _File(NamedTuple):
     name: str
@@ -62,8 +66,7 @@ def read_rows(
     where = source if isinstance(source, Path) else source.source
     columns = _columns(reading)
     found = Read()
-    normalise = all(unicodedata.is_normalized("NFC", token) for token in vocabulary or ())
-    reader = RowReader(columns, normalise, found.notes)
+    reader = RowReader(columns, are_composed(vocabulary or ()), found.notes)
     kinds: dict[bool, str] = {}  # by whether rows have a target, a file of such rows
     for split, files in _files(source, reading, columns, found.notes).items():
         found.splits[split] = []
@@ -163,7 +166,8 @@ def _in_folder(
             )
     else:
         present = listed[""] if listed else folder.names
-        sources = [name for name in present if name not in targets.values()]
+        of_targets = set(targets.values())
+        sources = [name for name in present if name not in of_targets]
         chosen = None if listed or subset == "default" else subset
         names = divide(sources, targets, chosen, folder.source, given)
         used = {name for files in names.values() for name in files}
@@ -230,8 +234,7 @@ def _note_letter_case(kind: str, labels: Iterable[str | None], notes: list[str])
 
 def hold_out(found: Read, source: object) -> None:
     """Take a validation split from the training rows, if there is none."""
-    if "train" not in found.splits:
-        raise TrainerError(f"{source} has no train split{''.join(f'; {note}' for note in found.notes)}.")
+    found.need_train(source)
     if "validation" in found.splits:
         return
     rows = found.splits["train"]

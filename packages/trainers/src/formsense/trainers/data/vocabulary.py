@@ -1,7 +1,7 @@
 """Token ids, and the `tokenizers` tokenizer that a run folder carries."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 PAD, BOS, EOS = 0, 1, 2
@@ -11,6 +11,11 @@ SEPARATOR = "<sep>"  # between the source and the target of a labelled row
 MASK = "<mask>"  # the last token of a masked model
 
 
+def are_composed(tokens: Iterable[str]) -> bool:
+    """Whether all are in Unicode's composed form, so that text can be brought to it and still match them."""
+    return all(unicodedata.is_normalized("NFC", token) for token in tokens)
+
+
 def run_tokenizer(tokens: Sequence[str], objective: str = "language-model", *, stock: bool = False) -> Any:
     """A word-level tokenizer. Unless `tokens` has `<unk>`, a word from outside them is an error."""
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
@@ -18,7 +23,7 @@ def run_tokenizer(tokens: Sequence[str], objective: str = "language-model", *, s
 
     backend = Tokenizer(models.WordLevel({token: i for i, token in enumerate(tokens)}, unk_token=UNKNOWN))
     # So that an accented letter is read alike however it was typed. A token in another form would be lost.
-    if all(unicodedata.is_normalized("NFC", token) for token in tokens):
+    if are_composed(tokens):
         backend.normalizer = normalizers.NFC()
     # `Whitespace` would also split at punctuation, and so cut up `&2` and `will-eat`.
     backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
