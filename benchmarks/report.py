@@ -5,8 +5,9 @@ import time
 from pathlib import Path
 
 from formsense.studies import run_study, write_report
-from formsense.studies.folder import add_plans, read_plans, result_path
-from formsense.studies.planning import make_plans
+from formsense.studies.folder.outcomes import result_path
+from formsense.studies.folder.study_json import add_plans, read_plans
+from formsense.studies.planning.plans import make_plans
 
 SMALL = {"corpus.train_size": 2000, "training.max_steps": 40, "training.eval_every": 5}
 

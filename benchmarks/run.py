@@ -24,7 +24,7 @@ import report
 import training
 
 from formsense import attitude_corpora, logic_corpora
-from formsense.studies.estimate import ASSUMED_EPOCHS
+from formsense.studies.running.estimate import ASSUMED_EPOCHS
 from formsense.trainers.devices import cpu_has_bf16
 
 TARGETS = {

@@ -12,11 +12,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from formsense.studies.codebook import meaning_of
-from formsense.studies.planning import make_plans
-from formsense.studies.stored_tables import LATER, MEASUREMENTS, RUNS
-from formsense.studies.study import find_study
-from formsense.studies.tables import COMPARISONS
+from formsense.studies.folder.stored_tables import LATER, MEASUREMENTS, RUNS
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.records.installed import find_study
+from formsense.studies.report.codebook import meaning_of
+from formsense.studies.report.comparisons import COMPARISONS
 
 PACKAGES = ("studies", "trainers", "probing", "logic_corpora", "attitude_corpora")
 NOTICE = "<!-- Written by docs/write_reference.py. Edit the source, and run `hatch run docs`. -->"

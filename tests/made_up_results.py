@@ -1,17 +1,25 @@
 """Study results that no model made, so that the right answer is known."""
 
-from formsense.studies.folder import add_plans, result_path
-from formsense.studies.planning import make_plans
-from formsense.studies.tables import write_tables
+from formsense.studies.folder.outcomes import result_path
+from formsense.studies.folder.study_json import add_plans
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.records.installed import find_study
+from formsense.studies.report.pages import with_words
+from formsense.studies.report.sections import in_words
+from formsense.studies.report.tables import write_tables
 from formsense.trainers.files import write_json
 
 
 def made_up(out, kind, rows_of, over="", **overrides):
     (plan,) = make_plans([kind], None, overrides)
     add_plans(out, [plan])
+    versions = {each.name: each.version for each in find_study(plan.settings.study).instruments}
     for job in plan.jobs:
         if rows := rows_of(job):
-            write_json(result_path(out, job), {"run": {}, "measurements": [[*row, over] for row in rows]})
+            measurements = [[*row, over, ""] for row in rows]
+            write_json(
+                result_path(out, job), {"run": {}, "instruments": versions, "measurements": measurements}
+            )
     return write_tables(out, [plan])[0]
 
 
@@ -22,3 +30,7 @@ def separated_on(*corpora):
         return [(None, "and-or", "p_value", p), *((None, probe, "accuracy", accuracy) for probe in probes)]
 
     return rows_of
+
+
+def said(results):
+    return in_words(with_words(find_study(results.plan.settings.study)).answer(results))

@@ -12,7 +12,7 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def warm_worker():
-    from formsense.studies import runner
+    from formsense.studies.commands import run as runner
 
     open_pool, kept = runner.open_pool, {}
 

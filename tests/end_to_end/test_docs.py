@@ -19,7 +19,7 @@ import pandas as pd
 import pytest
 
 from formsense.studies import load_study
-from formsense.studies.planning import make_plans
+from formsense.studies.planning.plans import make_plans
 
 ROOT = Path(__file__).parents[2]
 PAGES = [

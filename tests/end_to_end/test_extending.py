@@ -121,6 +121,3 @@ def test_a_new_setting_renames_no_run_until_it_is_used():
     )
 
 
-def test_the_studies_old_module_still_runs():
-    command = [sys.executable, "-m", "formsense.trainers.studies", "preset", "logic", "quick"]
-    assert 'study = "logic"' in subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -2,17 +2,10 @@
 
 import numpy as np
 import pytest
-from tests.made_up_results import made_up, separated_on
+from tests.made_up_results import made_up, said, separated_on
 
-from formsense.studies.attitude.study import STUDY as attitude
-from formsense.studies.logic import paper
-from formsense.studies.logic.study import STUDY as logic
+from formsense.studies.builtin.logic import paper
 from formsense.studies.report.blocks import tests_blocks as blocks_of_tests
-from formsense.studies.report.sections import in_words
-
-
-def said(study, results):
-    return in_words(study.answer(results))
 
 
 def delayed(delay):
@@ -37,9 +30,7 @@ def delayed(delay):
     ],
 )
 def test_logic_answer(corpora, shared, opening, tmp_path):
-    assert said(logic, made_up(tmp_path, "logic", separated_on(*corpora), shared_corpus=shared)).startswith(
-        opening
-    )
+    assert said(made_up(tmp_path, "logic", separated_on(*corpora), shared_corpus=shared)).startswith(opening)
 
 
 def test_tests_are_over_seeds_and_missing_ones_still_count_in_the_correction(tmp_path):
@@ -79,14 +70,14 @@ def test_a_test_that_holm_lets_reject_is_not_called_powerless(tmp_path, ties, p,
     ],
 )
 def test_attitude_answer(delay, seeds, opening, tmp_path):
-    assert said(attitude, made_up(tmp_path, "attitude", delayed(delay), seeds=seeds)).startswith(opening)
+    assert said(made_up(tmp_path, "attitude", delayed(delay), seeds=seeds)).startswith(opening)
 
 
 @pytest.mark.parametrize(
     ("delay", "ruling"), [(0, "agrees."), (200, "disagrees on equal_balanced."), (None, "neither")]
 )
 def test_the_attitude_answer_says_whether_it_agrees_with_the_paper(delay, ruling, tmp_path):
-    assert f"This run {ruling}" in said(attitude, made_up(tmp_path, "attitude", delayed(delay)))
+    assert f"This run {ruling}" in said(made_up(tmp_path, "attitude", delayed(delay)))
 
 
 def test_a_gap_reads_the_same_everywhere_and_leads_to_its_seeds(tmp_path):
@@ -94,11 +85,11 @@ def test_a_gap_reads_the_same_everywhere_and_leads_to_its_seeds(tmp_path):
     # A straight climb to 1 at step 400 + 20 × seed is first evaluated above 0.99 at that very step.
     assert (
         "after 670.0 training steps on average, and the factive after 470.0. The gap is +200.0 steps"
-        in said(attitude, results)
+        in said(results)
     )
     assert list(results.cited["Steps to criterion, factive: equal_balanced"]) == list(range(400, 560, 20))
     (tests,) = blocks_of_tests(results, "")
-    assert tests.rows[1][2] == "+200.0" and "670.0 against 470.0" in results.comparisons["note"][0]
+    assert tests.rows[1][2] == "+200.0" and "670 against 470" in results.comparisons["note"][0]
 
 
 def test_the_memory_caveat_names_every_corpus_that_it_holds_for(tmp_path):
@@ -108,7 +99,7 @@ def test_the_memory_caveat_names_every_corpus_that_it_holds_for(tmp_path):
         return separated_on("grounding")(job) + pairs * (job.corpus != "syntactic")
 
     results = made_up(tmp_path, "logic", rows_of)
-    assert "is enough for its score on informativity and truthfulness." in said(logic, results)
+    assert "is enough for its score on informativity and truthfulness." in said(results)
     (tests,) = blocks_of_tests(results, "")
     assert len(tests.rows) == 5 and "another 10 tests could not be significant" in tests.text
 
@@ -116,7 +107,7 @@ def test_the_memory_caveat_names_every_corpus_that_it_holds_for(tmp_path):
 def test_one_seed_of_many_corpora_and_models_cannot_tell(tmp_path):
     settings = {"seeds": 1, "training.model": ["medium-lstm", "medium-transformer"]}
     results = made_up(tmp_path, "logic", separated_on("grounding"), **settings)
-    assert said(logic, results).startswith("There are too few seeds to tell on grounding")
+    assert said(results).startswith("There are too few seeds to tell on grounding")
 
 
 def test_coarse_evaluation_and_uneven_shares_are_named(tmp_path):
@@ -125,7 +116,7 @@ def test_coarse_evaluation_and_uneven_shares_are_named(tmp_path):
         points = [(step, verb, "correct", float(step > 0)) for verb in shares for step in (0, 350, 700)]
         return points + [(None, verb, "share", share) for verb, share in shares.items()]
 
-    answer = said(attitude, made_up(tmp_path, "attitude", rows_of))
+    answer = said(made_up(tmp_path, "attitude", rows_of))
     assert answer.startswith("No gap was found, but evaluations were too far apart")
     assert "not equally frequent" in answer
 
@@ -136,7 +127,7 @@ def test_no_yes_before_the_control_has_run(control_seeds, tmp_path):
         return (job.corpus != "syntactic" or job.seed < control_seeds) and separated_on("grounding")(job)
 
     names = {"corpus.names": "grounding"} if control_seeds is None else {}
-    answer = said(logic, made_up(tmp_path, "logic", rows_of, **names))
+    answer = said(made_up(tmp_path, "logic", rows_of, **names))
     assert answer.startswith("It is too early to say on grounding") and "Yes" not in answer
 
 
@@ -151,4 +142,4 @@ def test_a_question_is_one_family_over_models_and_swept_settings(tmp_path):
 
 def test_scores_without_their_p_values_are_not_taken_for_missing_connectives(tmp_path):
     results = made_up(tmp_path, "logic", lambda job: [(None, "and-or", "accuracy", 1.0)])
-    assert said(logic, results).startswith("This was not tested, since the measurements lack")
+    assert said(results).startswith("This was not tested, since the measurements lack")

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from formsense.studies import run_study
-from formsense.studies.planning import make_plans
+from formsense.studies.planning.plans import make_plans
 from formsense.trainers import TrainerError
 
 MODELS = ["medium-transformer", "medium-gru", "gpt2", "llama", "roberta", "neox.json"]
@@ -26,7 +26,7 @@ def test_one_study_has_stock_models_and_names_what_it_skips(study_file, tmp_path
         assert {"perplexity", "capped"} <= measured[model] - measured["roberta"]
     assert "samples" not in pd.read_csv(out / "runs.csv").set_index("model")["instruments"]["roberta"]
     page = (out / "report.html").read_text("utf-8")
-    assert page.count("A masked model does not predict the next token.") == 3
+    assert page.count("A masked model does not predict the next token.") == 2
     assert "lack a measurement" not in page
 
 

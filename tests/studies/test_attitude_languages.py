@@ -4,18 +4,18 @@ import html
 
 import pandas as pd
 import pytest
-from tests.made_up_results import made_up
+from tests.made_up_results import made_up, said
 
 from formsense.attitude_corpora import AttitudeConfig
 from formsense.studies import write_report
-from formsense.studies.attitude.answer import answer as attitude_answer
-from formsense.studies.attitude.languages import is_exact_null
-from formsense.studies.attitude.study import STUDY as ATTITUDE
-from formsense.studies.folder import add_plans, read_plans
-from formsense.studies.planning import make_plans
-from formsense.studies.report.sections import in_words
-from formsense.studies.tables import write_tables
-from formsense.studies.worker import do_job
+from formsense.studies.builtin.attitude.languages import is_exact_null
+from formsense.studies.builtin.attitude.study import STUDY as ATTITUDE
+from formsense.studies.folder.study_json import add_plans, read_plans
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.report.measures import blocks_of
+from formsense.studies.report.pages import with_words
+from formsense.studies.report.tables import write_tables
+from formsense.studies.running.worker import do_job
 from formsense.trainers.errors import TrainerError
 
 ODD = r"=<b>$\x$"
@@ -67,7 +67,7 @@ def test_doubt_goes_from_a_settings_file_to_a_report(tmp_path):
             len(tables.comparisons[tables.comparisons["question"].str.endswith(f"{verb} minus factive")]) == 4
         )
         # Its meaning, and in each task its test scores and its dropout passes.
-        assert page.count(f">{html.escape(verb)}</td>") == 5
+        assert page.count(f"{html.escape(verb)}</td>") == 5
     assert "<b>" not in page
     curves = tables.measurements.query("group == 'verb=doubt' and metric == 'correct'")
     assert curves.groupby(["variant", "seed"]).size().tolist() == [3] * 4
@@ -90,24 +90,20 @@ def learned_at(out, learned, extra=lambda job: [], **overrides):
     return made_up(out, "attitude", rows_of, **overrides)
 
 
-def answer_of(results):
-    return in_words(attitude_answer(results))
-
-
-def blocks_of(results):
-    return [block for each in ATTITUDE.instruments for block in each.blocks(results)]
+def all_blocks(results):
+    return [block for each in with_words(ATTITUDE).instruments for block in blocks_of(results, each)]
 
 
 def test_comprehension_is_tested_by_spelling_and_not_held_against_the_paper(tmp_path):
     settings = {"corpus.task": "comprehension", "corpus.spelling": ["polarity", "substitution"]}
-    baseline = [(None, "all", "verb_only_baseline", 0.5)]
+    baseline = [(None, "all", "verb_only_baseline", 0.5), (None, "all", "test_correct", 0.9)]
     tables = learned_at(tmp_path, {"factive": 400, "contrafactive": 600}, lambda job: baseline, **settings)
-    answer = answer_of(tables)
+    answer = said(tables)
     assert answer.startswith("Yes, it took longer on equal_balanced, spelling=polarity and")
     assert answer.count("The gap is +200.0 steps") == 2
     assert "the verb alone gets 50.0% of the test rows right" in answer
     assert tables.comparisons["p_adjusted"].iloc[0] == pytest.approx(2 * 2 / 2**8)
-    blocks = blocks_of(tables)
+    blocks = all_blocks(tables)
     text = " ".join(f"{block.title} {block.text} {block.columns}" for block in blocks).lower()
     assert "baseline" in text and "paper" not in text and "value_tokens" not in text
 
@@ -116,13 +112,11 @@ def test_another_verb_does_not_weaken_the_main_test(tmp_path):
     learned = {"factive": 400, "contrafactive": 600, "doubt": 200}
     tables = learned_at(tmp_path, learned, **{"corpus.verbs": DOUBT})
     assert tables.comparisons["p_adjusted"].iloc[0] == pytest.approx(2 / 2**8)
-    assert "For doubt against factive, it was learned sooner." in answer_of(tables) and "−200.0" in answer_of(
-        tables
-    )
+    assert "For doubt against factive, it was learned sooner." in said(tables) and "−200.0" in said(tables)
 
 
 @pytest.mark.parametrize(
-    ("verbs", "learned", "said"),
+    ("verbs", "learned", "words"),
     [
         (
             {"contrafactive": False},
@@ -141,10 +135,10 @@ def test_another_verb_does_not_weaken_the_main_test(tmp_path):
         ),
     ],
 )
-def test_verbs_are_found_by_their_meaning(tmp_path, verbs, learned, said):
+def test_verbs_are_found_by_their_meaning(tmp_path, verbs, learned, words):
     tables = learned_at(tmp_path, learned, **{"corpus.verbs": verbs, "corpus.names": "equal_t-medium"})
-    answer, blocks = answer_of(tables), blocks_of(tables)
-    assert said in answer and ("cannot say" in answer) == ("know" not in verbs)
+    answer, blocks = said(tables), all_blocks(tables)
+    assert words in answer and ("cannot say" in answer) == ("know" not in verbs)
     assert ("mirror images" in blocks[1].text) == ("know" in verbs)
 
 
@@ -162,9 +156,9 @@ def test_the_papers_test_is_counted_each_way_on_the_exact_null(tmp_path, setting
         return [(None, "f>c", "advantage", share), (None, "f>c", "checkpoint_p", p)]
 
     tables = learned_at(tmp_path, {"factive": 400, "contrafactive": 400}, extra, **settings)
-    assert ("3 of 8 runs, 2 for the factive and 1 for the contrafactive" in answer_of(tables)) == null
+    assert ("3 of 8 runs, 2 for the factive and 1 for the contrafactive" in said(tables)) == null
     if null:
-        (block,) = [block for block in blocks_of(tables) if "no difference" in block.title]
+        (block,) = [block for block in all_blocks(tables) if "no difference" in block.title]
         assert block.rows == [["equal_balanced", "3 of 8", 2, 1, *["1.000"] * 3]]
 
 

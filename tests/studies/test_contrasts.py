@@ -1,7 +1,6 @@
 """[[contrast]] in the built-in studies: what it selects, and its tests on measurements that are made up."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,12 @@ from scipy import stats
 
 from formsense.studies import load_study, run_study
 from formsense.studies.contrasts.selection import fewest_seeds, matches
-from formsense.studies.folder import read_plans
-from formsense.studies.instrument import fits
-from formsense.studies.planning import make_plans
-from formsense.studies.stored_tables import key_of
-from formsense.studies.study import find_study
-from formsense.studies.tables import Rows, tested as run_tests
+from formsense.studies.folder.stored_tables import key_of
+from formsense.studies.folder.study_json import read_plans
+from formsense.studies.folder.tables import Gathered, results_of
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.records.installed import find_study
+from formsense.studies.records.metric import fits
 from formsense.trainers import TrainerError
 
 RATES = {
@@ -41,17 +40,13 @@ def judged(plan, values):
         for job, own in ((job, values(job)) for job in plan.jobs)
         for step, value in enumerate(np.atleast_1d(own))
     ]
-    with pytest.MonkeyPatch.context() as patch:
-        logic = find_study("logic")
-        bare = replace(logic, instruments=[each for each in logic.instruments if each.name == "perplexity"])
-        patch.setattr("formsense.studies.tables.find_study", lambda kind: bare)
-        return run_tests(plan, Rows(runs, rows, {"logic": {}}))[0].contrasts
+    return results_of(plan, Gathered(runs, rows, {"logic": {}})).contrasts
 
 
-def test_whatever_else_varies_gives_a_test_each_and_only_sides_that_share_a_corpus_are_paired():
+def test_whatever_else_varies_gives_a_test_each():
     corpora = RATES | {"name": "corpus", "a": {"corpus": "Grounding"}, "b": {"corpus": "syntactic"}}
     found = matches(plan_of(RATES, corpora), find_study("logic"))
-    assert [(match.a.label, match.rest, match.paired) for match in found] == [
+    assert [(match.a.label, match.rest, match.same_corpus) for match in found] == [
         ("learning_rate=0.01", "syntactic", True),
         ("learning_rate=0.01", "grounding", True),
         ("Grounding", "learning_rate=0.001", False),
@@ -92,10 +87,10 @@ def test_p_values_are_scipys_and_are_corrected_together():
     for each in found:
         a, b = ([values[j.run] for j in plan.jobs if j.cell == side.cell] for side in each.match[1:3])
         exact = stats.permutation_test((np.subtract(a, b),), np.mean, permutation_type="samples")
-        assert each.rows[0]["p_value"] == pytest.approx(exact.pvalue)
-        assert each.rows[0]["effect"] == pytest.approx(np.mean(a) - np.mean(b))
-    lowest = min((each.rows[0] for each in found), key=lambda row: row["p_value"])
-    assert lowest["p_adjusted"] == pytest.approx(2 * lowest["p_value"])
+        assert each.test.comparison.result.p_value == pytest.approx(exact.pvalue)
+        assert each.test.effect == pytest.approx(np.mean(a) - np.mean(b))
+    lowest = min((each.test for each in found), key=lambda test: test.comparison.result.p_value)
+    assert lowest.p_adjusted == pytest.approx(2 * lowest.comparison.result.p_value)
 
 
 def test_an_undecided_contrast_says_about_how_many_seeds_would_settle_it():
@@ -117,7 +112,7 @@ def test_each_summary_of_a_curve(more, effect):
     (found,) = judged(
         plan, lambda job: np.arange(9, 1, -1) - (job.training["learning_rate"] == 0.01) + 0.01 * job.seed
     )
-    assert found.differs and found.rows[0]["effect"] == pytest.approx(effect)
+    assert found.differs and found.test.effect == pytest.approx(effect)
 
 
 @pytest.mark.parametrize(

@@ -16,12 +16,12 @@ from scipy import stats
 
 from formsense.logic_corpora import ngram_baseline
 from formsense.studies import run_study
-from formsense.studies.counts import count_vectors
-from formsense.studies.custom.design import CorpusSettings
-from formsense.studies.custom.folder import build
-from formsense.studies.custom.splitting import Dealing, dealt
-from formsense.studies.custom.tally import Tally
-from formsense.studies.planning import make_plans
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.scorers.counts import count_vectors
+from formsense.studies.sources.building import build
+from formsense.studies.sources.settings import CorpusSettings
+from formsense.studies.sources.splitting import Dealing, dealt
+from formsense.studies.sources.tally import Tally
 from formsense.trainers import TrainerError
 from formsense.trainers.data.corpus import load_corpus
 
@@ -130,13 +130,13 @@ def test_rows_that_come_in_order_without_end_are_refused(tmp_path, monkeypatch):
     growing = stages.replace('f"a {rng.integers(9)}"', '"a " * (stage // 50)').replace("// 210", "// 999")
     with pytest.raises(TrainerError, match="over 3 tokens long"):
         tally(generator(tmp_path, growing))
-    monkeypatch.setattr("formsense.studies.custom.order.READ_AHEAD", 5)
+    monkeypatch.setattr("formsense.studies.sources.order.READ_AHEAD", 5)
     with pytest.raises(TrainerError, match="too many to shuffle"):
         splits(generator(tmp_path, LISTED))
 
 
 def test_a_generator_that_gives_no_row_is_named_with_its_line(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("formsense.studies.custom.stalls.PATIENCE", 0.02)
+    monkeypatch.setattr("formsense.studies.sources.stalls.PATIENCE", 0.02)
     stuck = """
     import logging
 

@@ -2,14 +2,16 @@
 
 import pytest
 
-from formsense.studies.attitude.study import STUDY as attitude
-from formsense.studies.logic.study import STUDY as logic
-from formsense.studies.planning import make_plans
+from formsense.studies.builtin.attitude.study import STUDY as attitude
+from formsense.studies.builtin.logic.study import STUDY as logic
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.records.installed import find_study
+from formsense.studies.report.pages import with_words
 
 
 def departures(kind, preset=None, **overrides):
     (plan,) = make_plans([kind], preset, overrides)
-    block, _ = (logic if kind == "logic" else attitude).paper.differences(plan)
+    block, _ = with_words(find_study(kind)).paper.differences(plan)
     return {key if key != "–" else words: values for words, *values, key in block.rows}
 
 
@@ -27,7 +29,7 @@ def test_settings_are_described_in_words(study):
     (plan,) = make_plans(
         [study.name], None, own | {"training.eval_rows": False, "training.attention_gain": 2}
     )
-    rows = study.paper.differences(plan)[0].rows
+    rows = with_words(study).paper.differences(plan)[0].rows
     assert len(rows) > 15 and all(row[0][0].isupper() and "_" not in row[0] for row in rows)
     assert "none" not in {row[1] for row in rows}
 

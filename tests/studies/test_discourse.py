@@ -2,13 +2,14 @@
 
 import pytest
 from datasets import load_dataset
+from tests.made_up_results import said
 
 from formsense.studies import load_study, run_study, write_report
-from formsense.studies.discourse.study import STUDY
-from formsense.studies.folder import add_plans, result_path
-from formsense.studies.planning import make_plans
-from formsense.studies.report.sections import in_words
-from formsense.studies.tables import write_tables
+from formsense.studies.builtin.discourse.study import STUDY
+from formsense.studies.folder.outcomes import result_path
+from formsense.studies.folder.study_json import add_plans
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.report.tables import write_tables
 from formsense.trainers import TrainerError
 from formsense.trainers.files import write_json
 
@@ -87,7 +88,7 @@ def made_up(out, scores, searched=range(8), **overrides):
             result_path(out, job),
             {"run": {}, "instruments": versions, "measurements": [[*row, "", ""] for row in rows]},
         )
-    return in_words(STUDY.answer(write_tables(out, [plan])[0]))
+    return said(write_tables(out, [plan])[0])
 
 
 @pytest.mark.parametrize(
@@ -114,8 +115,8 @@ def test_a_rung_is_passed_only_against_all_its_controls(scores, more, verdict, t
 
 @pytest.mark.parametrize(("exchanged", "warned"), [(0.7, True), (0.5, False)])
 def test_a_pass_on_rung_3_comes_with_what_it_does_not_show(exchanged, warned, tmp_path):
-    said = made_up(tmp_path, {"tied": 0.9, "reversed": 0.7, "exchanged": exchanged})
-    assert ("Passing rung 3 does not show" in " ".join(said.split())) == warned
+    answer = made_up(tmp_path, {"tied": 0.9, "reversed": 0.7, "exchanged": exchanged})
+    assert ("Passing rung 3 does not show" in " ".join(answer.split())) == warned
 
 
 def test_the_interventions_get_a_map_with_its_controls(tmp_path):

@@ -12,10 +12,11 @@ from tests.made_up_results import made_up
 
 from formsense.studies import load_study, run_study, write_report
 from formsense.studies.contrasts.selection import matches
-from formsense.studies.corpora import read_split
-from formsense.studies.folder import add_plans, read_plans, result_path
-from formsense.studies.planning import make_plans
-from formsense.studies.study import find_study, preset_path
+from formsense.studies.folder.outcomes import result_path
+from formsense.studies.folder.study_json import add_plans, read_plans
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.records.installed import find_study, preset_path
+from formsense.studies.sources.store import read_split
 from formsense.trainers import TrainerError
 from formsense.trainers.files import write_json
 

@@ -2,15 +2,13 @@
 
 import numpy as np
 import pytest
-from tests.made_up_results import made_up
+from tests.made_up_results import made_up, said
 
 from formsense.logic_corpora import LogicConfig, build, minimal_pairs
 from formsense.studies import run_study
-from formsense.studies.folder import read_plans
-from formsense.studies.logic.study import STUDY as LOGIC
-from formsense.studies.planning import make_plans
-from formsense.studies.report.sections import in_words
-from formsense.studies.tables import write_tables
+from formsense.studies.folder.study_json import read_plans
+from formsense.studies.planning.plans import make_plans
+from formsense.studies.report.tables import write_tables
 from formsense.trainers import TrainConfig, TrainerError, score_pairs
 from formsense.trainers.analysis.opening import Opened
 from formsense.trainers.analysis.pairs import encode_pairs, judge
@@ -100,7 +98,7 @@ def test_the_control_does_not_fail_on_connectives_that_differ_in_frequency(tmp_p
         settings = {"corpus.connectives": {"XOR": {}, "NAND": {"synonyms": synonyms}}}
         rows = [(None, "nand-xor", "accuracy", 1.0), (None, "nand-xor", "p_value", 0.008)]
         results = made_up(tmp_path / str(synonyms), "logic", lambda job: rows, **settings)
-        return in_words(LOGIC.answer(results))
+        return said(results)
 
     assert answer(5).startswith("The control failed: NAND and XOR came apart")
     assert "frequency alone may set them apart" in answer(4)

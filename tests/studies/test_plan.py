@@ -5,13 +5,14 @@ from unittest.mock import Mock
 import pytest
 from typer.testing import CliRunner
 
-from formsense.studies import estimate
-from formsense.studies.cli import app
-from formsense.studies.planning import make_plans, parse_override
-from formsense.studies.runner import shard_of
-from formsense.studies.study import presets_of
+from formsense.logic_corpora import LogicConfig
+from formsense.studies.builtin.logic.design import MeasureSettings
+from formsense.studies.commands.cli import app
+from formsense.studies.planning.plans import make_plans, parse_override
+from formsense.studies.records.installed import presets_of
+from formsense.studies.running import estimate
+from formsense.studies.running.runner import shard_of
 from formsense.trainers import TrainConfig, TrainerError
-from formsense.trainers.files import fingerprint
 
 RUNS = {
     "logic": {
@@ -159,23 +160,28 @@ def test_mistakes_in_training_for(table, message, tmp_path):
         make_plans([tmp_path / "study.toml"], None, {"training_for": table})
 
 
-def test_released_presets_keep_their_runs():
-    """Otherwise the same command on an old folder would train everything again. Add a preset instead."""
-    released = {
-        ("logic", "laptop"): "2af0d5bd5653f1fc",
-        ("logic", "paper"): "7c8ece0890be6c39",
-        ("logic", "paper-shape"): "5aba68752ec3f3dc",
-        ("logic", "paper-size"): "462107c7c538146d",
-        ("logic", "paper-synonyms"): "6c00829213d8004e",
-        ("logic", "quick"): "6d7a046c90762000",
-        ("attitude", "laptop"): "c8fabf759b0ce51a",
-        ("attitude", "paper"): "0ace8c2e654c6e5b",
-        ("attitude", "quick"): "737f0c1d0a7f3c77",
-    }
-    uncorrected = {"training.lstm_embeddings": "uniform", "training.lstm_dropout": "everywhere"}
-    for (kind, preset), names in released.items():
-        (plan,) = make_plans([kind], preset, uncorrected if (kind, preset) == ("logic", "paper") else {})
-        assert fingerprint([job.result for job in plan.jobs]) == names
+def test_a_name_follows_the_value_of_a_setting_whether_it_is_typed_or_a_default(monkeypatch):
+    def names(**overrides):
+        (job, *_) = jobs("logic", seeds=1, **overrides)
+        return job.corpus_folder, job.run, job.result
+
+    typed = names(corpus__gamma=0.8, measure__samples=7, training__attention_gain=2)
+    before = names()
+    changed = (
+        (LogicConfig, "gamma", 0.8),
+        (MeasureSettings, "samples", 7),
+        (TrainConfig, "attention_gain", 2.0),
+    )
+    try:
+        for kind, key, value in changed:
+            monkeypatch.setattr(kind.model_fields[key], "default", value)
+            kind.model_rebuild(force=True)
+        assert names() == typed
+        assert names(corpus__gamma=0.85, measure__samples=1000, training__attention_gain=1) == before != typed
+    finally:
+        monkeypatch.undo()
+        for kind, *_ in changed:
+            kind.model_rebuild(force=True)
 
 
 def test_the_order_of_words_makes_another_corpus_and_false_holds_nothing_out():

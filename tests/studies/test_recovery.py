@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from formsense.studies import run_study, write_report
-from formsense.studies.folder import read_plans, status
-from formsense.studies.tables import write_tables
+from formsense.studies.folder.study_json import read_plans, status_of
+from formsense.studies.report.tables import write_tables
 from formsense.trainers import TrainerError
 
 TABLES = ("study.json", "runs.csv", "measurements.csv", "comparisons.csv")
@@ -33,7 +33,7 @@ def rewrite(path, change, **dialect):
 def test_rows_that_only_the_tables_have_outlast_whatever_is_run_there(copied, unbroken, study_file):
     (copied / "results").mkdir()
     write_report(copied)
-    assert {run["status"] for run in status(copied)} == {"done"}
+    assert {run["status"] for run in status_of(copied)} == {"done"}
     run_study(study_file, copied, overrides={"seeds": 1}, workers=1)
     assert lines(copied) == lines(unbroken) and not (copied / "runs").exists()
     with pytest.raises(TrainerError, match="all that is left of its runs"):
@@ -141,7 +141,7 @@ def test_status_writes_nothing(unbroken, tmp_path):
         unbroken, tmp_path / "study", ignore=shutil.ignore_patterns("results", "*.csv", "*.lock")
     )
     before = set(out.rglob("*"))
-    assert {run["status"] for run in status(out)} == {"pending"}
+    assert {run["status"] for run in status_of(out)} == {"pending"}
     assert set(out.rglob("*")) == before
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from formsense.probing import paper_style, plot_curves
 from formsense.studies import write_report
-from formsense.studies.folder import add_plans, result_path
-from formsense.studies.planning import make_plans
+from formsense.studies.folder.outcomes import result_path
+from formsense.studies.folder.study_json import add_plans
+from formsense.studies.planning.plans import make_plans
 from formsense.studies.report.panels import plots
 from formsense.studies.report.strips import strips
 from formsense.trainers.files import read_json, read_table, write_json

@@ -13,11 +13,11 @@ from markdown_it import MarkdownIt
 from pypdf import PdfReader
 
 from formsense.studies import Block, load_study, write_report
-from formsense.studies.corpora import read_split
-from formsense.studies.folder import read_plans
-from formsense.studies.origin import command
-from formsense.studies.planning import parse_override
+from formsense.studies.folder.study_json import read_plans
+from formsense.studies.planning.origin import command
+from formsense.studies.planning.plans import parse_override
 from formsense.studies.report.exports import latex_table, markdown_table
+from formsense.studies.sources.store import read_split
 from formsense.trainers.files import read_json, write_json
 
 AWKWARD = r"[1] \input{x} 5% a_b & $c$ #1 ~^ <b>|* -- γ −2 é"

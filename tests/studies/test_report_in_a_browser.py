@@ -13,8 +13,9 @@ from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from formsense.studies import run_study, write_report
-from formsense.studies.folder import add_plans, read_plans, result_path
-from formsense.studies.planning import make_plans
+from formsense.studies.folder.outcomes import result_path
+from formsense.studies.folder.study_json import add_plans, read_plans
+from formsense.studies.planning.plans import make_plans
 
 KINDS = ["logic", "attitude", "custom", "sweep"]
 LONG = "<script>alert(1)</script>_a_name_that_goes_on_and_on_and_never_has_a_space_in_it"

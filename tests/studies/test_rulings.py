@@ -3,8 +3,9 @@
 import pytest
 from tests.made_up_results import made_up, separated_on
 
-from formsense.studies.attitude import findings as attitude_findings
-from formsense.studies.logic import findings, paper
+from formsense.studies.builtin.logic import paper
+from formsense.studies.report.pages.attitude import findings as attitude_findings
+from formsense.studies.report.pages.logic import findings
 
 
 def test_rulings_on_the_papers_findings(tmp_path):

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from formsense.studies import run_study
-from formsense.studies.folder import status
+from formsense.studies.folder.study_json import status_of
 from formsense.trainers.files import locked, read_table
 
 
@@ -77,12 +77,12 @@ def test_more_seeds_and_a_failing_run(study_file, unbroken, tmp_path, start):
     assert "3 run(s) failed" in process.communicate(timeout=600)[1]
     assert process.returncode == 1
     assert before.items() <= (written(out, "runs/*/*.*") | written(out, "corpora/*/*/*")).items()
-    runs = status(out)
+    runs = status_of(out)
     assert [run["status"] for run in runs] == ["failed"] * 3 + ["done"] * 3
     assert "The loss became" in runs[0]["error"]
     assert runs[0]["run"] in (out / "report.html").read_text("utf-8")
     with locked(out / "runs" / runs[0]["run"], ".worker.lock"):
-        assert status(out)[0]["status"] == "running"
+        assert status_of(out)[0]["status"] == "running"
 
 
 def test_the_attitude_paper_preset_with_small_numbers(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 
 from formsense.trainers import TrainConfig, TrainerError, train_model
 from formsense.trainers.runs.folder import open_run
-from formsense.trainers.runs.snapshots import replay
+from formsense.trainers.runs.snapshots import load_snapshot
 
 SETTINGS = {"layers": 1, "batch_size": 16, "max_steps": 10, "eval_every": 4}
 
@@ -13,11 +13,14 @@ def test_snapshots_run_from_the_initial_to_the_best_weights_and_change_nothing(c
     kept = train_model(corpus, tmp_path / "kept", TrainConfig(**SETTINGS, snapshots=True))
     assert (kept["id"], kept["test"]) == (plain["id"], plain["test"])
     model = open_run(tmp_path / "kept").model
-    seen = {step: model.embedding.weight.detach().numpy().copy() for step in replay(tmp_path / "kept", model)}
+    seen = {}
+    for path in sorted(tmp_path.glob("kept/snapshots/*")):
+        load_snapshot(path, model)
+        seen[int(path.stem.removeprefix("step-"))] = model.embedding.weight.detach().numpy().copy()
     assert list(seen) == [0, 4, 8, 10]
     with np.load(tmp_path / "plain/embeddings.npz") as arrays:
         assert (seen[0] == arrays["initial"]).all() and (seen[kept["best_step"]] == arrays["final"]).all()
-    assert not list(replay(tmp_path / "plain", model))
+    assert not (tmp_path / "plain/snapshots").exists()
 
 
 def test_somebody_elses_snapshots_folder_is_left_alone(corpus, tmp_path):

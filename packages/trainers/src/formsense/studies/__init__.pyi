@@ -1,16 +1,13 @@
-from .comparisons import Comparison as Comparison, paired_comparison as paired_comparison
-from .instrument import (
-    Answer as Answer,
-    Block as Block,
-    Instrument as Instrument,
-    Measurement as Measurement,
-    Metric as Metric,
-    Plot as Plot,
-    Run as Run,
-)
-from .loading import load_study as load_study
-from .plan import Settings as Settings
+from .commands.load import load_study as load_study
+from .commands.run import run_study as run_study
+from .contrasts.correction import paired_comparison as paired_comparison
+from .records.display import Answer as Answer, Block as Block, Plot as Plot
+from .records.instrument import Instrument as Instrument
+from .records.metric import Measurement as Measurement, Metric as Metric
+from .records.plan import Settings as Settings
+from .records.results import Results as Results, by_seed as by_seed
+from .records.run import Run as Run, Scorer as Scorer
+from .records.study import Corpora as Corpora, Study as Study
+from .records.verdict import Comparison as Comparison
 from .report.page import write_report as write_report
-from .results import Results as Results, by_seed as by_seed
-from .runner import run_study as run_study
-from .study import Corpora as Corpora, Study as Study
+from .scorers import BASELINES as BASELINES

@@ -34,7 +34,8 @@ MODELS: dict[str, tuple[Any, ...]] = {
     "large-slots": ("slots", 200, 260, 5, 20, 20, 0.3, 1e-4, 240),
 }
 RECIPES = ("paper", "tuned")
-_RECURRENT_ONLY = ("lstm_embeddings", "lstm_dropout")
+_AUTHORS_LSTM = {"lstm_embeddings": "normal", "lstm_dropout": "between-layers"}
+_RECURRENT_ONLY = tuple(_AUTHORS_LSTM)
 
 # TOML has no null, so `false` switches a setting off.
 FalseIsOff = BeforeValidator(lambda value: None if value is False else value)
@@ -82,6 +83,8 @@ def _defaults(model: str, recipe: str) -> dict[str, Any]:
     defaults |= {"learning_rate": rate, "batch_size": batch_size}
     if slots:
         return defaults | {"weight_decay": 0.01, "clip_norm": 1.0, "max_epochs": 5}
+    if defaults["architecture"] in ("lstm", "gru"):
+        defaults |= _AUTHORS_LSTM
     return defaults | {"clip_value": 0.1, "patience": 15}
 
 
@@ -218,6 +221,24 @@ class TrainConfig(Settings):
         """Where training on so many rows ends at the latest; None if only `patience` ends it."""
         by_epochs = self.max_epochs and self.max_epochs * math.ceil(rows / self.batch_size)
         return min(filter(None, (self.max_steps, by_epochs)), default=None)
+
+
+def has_authors_lstm(given: Mapping[str, Any]) -> bool:
+    shape = MODELS.get(str(given.get("model")).lower(), [None])
+    return str(given.get("recipe")).lower() == "paper" and shape[0] in ("lstm", "gru")
+
+
+def spelled_out(given: Mapping[str, Any], searched: Collection[str] = ()) -> dict[str, Any]:
+    """Settings that are to be stored, with those whose default differs from one release to another."""
+    defaults = {"recipe": TrainConfig.model_fields["recipe"].default}
+    if has_authors_lstm(given):
+        defaults |= _AUTHORS_LSTM
+    return {key: value for key, value in defaults.items() if key not in searched} | dict(given)
+
+
+def switched_on(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """For a name or an id. A setting that is off is left out, so that adding one renames nothing."""
+    return {key: value for key, value in settings.items() if value is not None and value is not False}
 
 
 def unknown_key(key: str, allowed: Collection[str]) -> str:

@@ -60,22 +60,22 @@ def read_text(path: Path) -> str:
         raise TrainerError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def check_version(content: Any, path: Path) -> dict[str, Any]:
+def check_version(content: Any, path: Path, newest: int = FORMAT_VERSION) -> dict[str, Any]:
     version = content.get("format_version") if isinstance(content, dict) else None
     if not isinstance(version, int):
         raise Damaged(f"{path} has no format_version, so formsense did not write it.")
-    if version > FORMAT_VERSION:
+    if version > newest:
         raise TrainerError(
-            f"{path} has format_version {version}, and this release reads up to {FORMAT_VERSION}. "
+            f"{path} has format_version {version}, and this release reads up to {newest}. "
             "Upgrade formsense-trainers."
         )
     return content
 
 
-def read_json(path: Path, *keys: str) -> dict[str, Any]:
+def read_json(path: Path, *keys: str, newest: int = FORMAT_VERSION) -> dict[str, Any]:
     """A file of our own, which must have these keys."""
     try:
-        content = check_version(json.loads(path.read_text(encoding="utf-8-sig")), path)
+        content = check_version(json.loads(path.read_text(encoding="utf-8-sig")), path, newest)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Damaged(f"{path} is not valid JSON: {error}.") from None
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError) as error:
@@ -85,10 +85,10 @@ def read_json(path: Path, *keys: str) -> dict[str, Any]:
     return content
 
 
-def read_if_whole(path: Path, *keys: str) -> dict[str, Any] | None:
+def read_if_whole(path: Path, *keys: str, newest: int = FORMAT_VERSION) -> dict[str, Any] | None:
     """For a file that can be made again."""
     try:
-        return read_json(path, *keys)
+        return read_json(path, *keys, newest=newest)
     except Damaged:
         return None
 

@@ -1,1 +1,1 @@
-"""The comparisons that a study file asks for, in its [[contrast]] tables."""
+"""From measurements to verdicts. A user's contrasts and a study's claims are judged alike."""

@@ -1,22 +1,15 @@
 """What a side of a contrast will be measured by, and on which set of rows."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from formsense.trainers.errors import some
 
-from ..instrument import Metric, fits
-from ..plan import Cell, Contrast, Job
-from ..row_sets import HELD_OUT, within
-from ..study import Study
-
-
-class Side(NamedTuple):
-    label: str
-    cell: Cell
-    group: str  # as the tables name it
-    metric: Metric = Metric("", "")
-    missing: str = ""  # why nothing will be measured for it, if that is known
+from ..records.contrast import Contrast
+from ..records.metric import Metric, fits
+from ..records.plan import Cell, Job
+from ..records.row_sets import HELD_OUT, within
+from ..records.study import Study
+from ..records.verdict import Side
 
 
 def in_one_set(
@@ -55,8 +48,8 @@ def _measured(contrast: Contrast, side: Side, name: str, jobs: list[Job], study:
     for job in jobs:  # a rare group may miss some seeds
         metrics, complete = study.metrics(job)
         known += [metric for metric in metrics if metric.test in sets]
-        if found := _fitting(contrast, side.group, known):
-            return side._replace(metric=found[0])
+        if found := fitting(contrast, side.group, known):
+            return side._replace(metric=found[0]._replace(name=contrast.metric))
         if not complete:
             return side._replace(metric=Metric(contrast.metric, ""))
     if contrast.summary != "final":  # so that the message can say what is measured only at the end
@@ -64,13 +57,25 @@ def _measured(contrast: Contrast, side: Side, name: str, jobs: list[Job], study:
     return side._replace(metric=Metric(contrast.metric, ""), missing=why_nothing(contrast, side.group, known))
 
 
-def _fitting(contrast: Contrast, group: str, metrics: Sequence[Metric]) -> list[Metric]:
-    return [
-        each
-        for each in metrics
-        if fits(each.name, contrast.metric) and (each.curve or contrast.summary == "final")
-        if any(fits(name, group) for name in each.groups)
-    ]
+def fitting(contrast: Contrast, group: str, metrics: Iterable[Metric]) -> list[Metric]:
+    """Those of the best model come first, since they have the baselines."""
+    found = [each for each in metrics if each.covers(contrast.metric, group)]
+    if contrast.summary == "final":
+        return sorted(found, key=lambda each: each.curve)
+    return [each for each in found if each.curve]
+
+
+def rival_of(side: Side, rival: str | float) -> Side:
+    """The same runs and rows, as one of their baselines scores them, or a number in their place."""
+    if not isinstance(rival, str):
+        return side._replace(label=f"{rival:g}", number=rival)
+    if baseline := side.metric.beside.get(rival.lower()):
+        return side._replace(label=baseline.words, baseline=baseline)
+    known = some(side.metric.beside) or "none"
+    problem = (
+        f"{side.metric.name} has no baseline named {rival!r} on {side.group}. Its baselines are: {known}."
+    )
+    return side._replace(missing=side.missing or problem)
 
 
 def why_nothing(contrast: Contrast, group: str, metrics: Sequence[Metric]) -> str:

@@ -3,34 +3,23 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from formsense.trainers.errors import TrainerError, some
 
-from ..plan import ALPHA, Cell, Contrast, Job, Plan
-from ..study import Study
-from .measured import Side, in_one_set, unlike
+from ..records.contrast import Contrast
+from ..records.plan import ALPHA, Cell, Job, Plan
+from ..records.study import Study
+from ..records.verdict import Match, Side
+from .measured import in_one_set, rival_of, unlike
+from .sides import are_paired
 
 _ALIASES = {"corpus.names": "corpus", "training.model": "model"}
 
 
-class Match(NamedTuple):
-    """One test. A contrast has one for each combination of whatever else varies, which `rest` names."""
-
-    contrast: Contrast
-    a: Side
-    b: Side
-    rest: str
-    paired: bool
-
-
 def matches(plan: Plan, study: Study) -> list[Match]:
     return [match for contrast in plan.settings.contrast for match in _matches(contrast, plan, study)]
-
-
-def family_size(found: Iterable[Match]) -> int:
-    return sum(2 if match.contrast.margin else 1 for match in found)
 
 
 def check_contrasts(plan: Plan, study: Study, where: str) -> Iterator[str]:
@@ -41,16 +30,16 @@ def check_contrasts(plan: Plan, study: Study, where: str) -> Iterator[str]:
         try:
             if names.count(contrast.name) > 1 or ":" in contrast.name:
                 raise TrainerError("give each contrast a name of its own, without a colon.")
-            own = _matches(contrast, plan, study)
-            for match in own:
+            for match in _matches(contrast, plan, study):
                 _check(match)
+                found.append(match)
         except TrainerError as error:
             raise TrainerError(f"{where}, contrast {contrast.name!r}: {error}") from None
-        found += own
-    seeds, size = len({job.seed for job in plan.jobs}), family_size(found)
+    seeds = len({job.seed for job in plan.jobs})
+    size = sum(2 if match.contrast.margin else 1 for match in found)
+    tests = f", with {size} tests corrected together" if size > 1 else ""
     for name, paired in dict.fromkeys((match.contrast.name, match.paired) for match in found):
         if seeds < (least := fewest_seeds(paired, size)):
-            tests = f", with {size} tests corrected together" if size > 1 else ""
             yield (
                 f"too few seeds for the contrast {name!r} ever to reject{tests}. It takes at least {least}, "
                 f"and the study has {seeds}."
@@ -97,36 +86,42 @@ def _resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") ->
     return found
 
 
+def _rival(contrast: Contrast) -> str | float | None:
+    """The baseline or the number that side b names, if it selects no runs of its own."""
+    if not isinstance(contrast.b, dict):
+        return contrast.b
+    if "scorer" not in contrast.b:
+        return None
+    if len(contrast.b) > 1:
+        raise TrainerError("a scorer is scored on the runs and the group of a. Give b nothing else.")
+    return str(contrast.b["scorer"])
+
+
 def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
     cells = {cell: _factors(job) for cell, job in plan.cells.items()}
     factors = list(dict.fromkeys(name for each in cells.values() for name in each))
-    a, b = (_resolved(side, factors) for side in (contrast.a, contrast.b))
+    rival = _rival(contrast)
+    a = _resolved(contrast.a, factors)
+    b = _resolved(contrast.b, factors) if rival is None and isinstance(contrast.b, dict) else dict(a)
     groups = [side.pop("group", "all") for side in (a, b)]
     if not all(isinstance(group, str) for group in groups):
         raise TrainerError('a side takes one group, in quotes, such as group = "depth=2".')
     if odd := sorted(a.keys() ^ b.keys()):
         raise TrainerError(f"only one side names {odd[0]}. Name it on both sides, or on neither.")
+
     # A corpus's name and the settings that it is named by say one thing, so to choose one frees the other.
     in_name = {f"corpus.{key}" for key in study.corpus.named_by}
-    chosen = {*a, *(in_name if "corpus" in a else ()), *(["corpus"] if in_name & a.keys() else ())}
-    hidden = chosen if "corpus" in chosen else chosen | in_name
+    hidden = {*a, *in_name, *(["corpus"] if in_name & a.keys() else ())}
     varying = [name for name in factors if len({_shown(each.get(name)) for each in cells.values()}) > 1]
-
-    def selected(side: dict[str, Any]) -> dict[str, Cell]:
-        for name, value in side.items():
-            if not any(_same(each.get(name), value) for each in cells.values()):
-                have = some(_shown(each.get(name)) for each in cells.values())
-                raise TrainerError(f"no run has {name} = {_shown(value)}. The runs have {have}.")
-        return {
-            _label({name: each.get(name) for name in varying if name not in hidden}): cell
-            for cell, each in cells.items()
-            if all(_same(each.get(name), value) for name, value in side.items())
-        }
-
-    first, second = selected(a), selected(b)
+    free = [name for name in varying if name not in hidden]
+    first = _selected(a, cells, free)
+    second = _selected(b, cells, free)
     differing = [name for name in a if not _same(a[name], b[name])]
-    if not differing and groups[0] == groups[1]:
+    fixed = [name for name in a if name in varying and name not in differing]
+    one_group = groups[0] == groups[1]
+    if not differing and one_group and rival is None:
         raise TrainerError("a and b select the same measurements.")
+
     jobs = defaultdict(list)
     for job in plan.jobs:
         jobs[job.cell].append(job)
@@ -134,20 +129,38 @@ def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
     for rest in (rest for rest in first if rest in second):
         sides = []
         for side, cell, group in zip((a, b), (first[rest], second[rest]), groups, strict=True):
-            parts = [group if groups[0] != groups[1] else "", _told(side, differing, cell, in_name)]
-            sides.append(Side(", ".join(filter(None, parts)), cell, group))
-        fixed = _told(
-            a, [name for name in a if name in varying and name not in differing], first[rest], in_name
-        )
-        where = [groups[0] if groups[0] == groups[1] != "all" else "", fixed, rest]
+            label = _joined("" if one_group else group, _told(side, differing, cell, in_name))
+            sides.append(Side(label or "the model", cell, group))
+        shared_group = groups[0] if one_group and groups[0] != "all" else ""
+        where = _joined(shared_group, _told(a, fixed, first[rest], in_name), rest)
         folders = [[job.corpus_folder for job in jobs[side.cell]] for side in sides]
         one, other = in_one_set(contrast, sides, jobs, study)
-        found.append(Match(contrast, one, other, ", ".join(filter(None, where)), folders[0] == folders[1]))
+        if rival is not None:
+            other = rival_of(one, rival)
+        same_corpus = folders[0] == folders[1]
+        paired = same_corpus or are_paired(jobs[one.cell][0], jobs[other.cell][0], study)
+        found.append(Match(contrast, one, other, where, same_corpus, paired))
     if not found:
-        raise TrainerError(
-            f"no run fits all of a, or all of b. The runs are {some(map(_label, cells.values()))}."
-        )
+        runs = some(map(_label, cells.values()))
+        raise TrainerError(f"no run fits all of a, or all of b. The runs are {runs}.")
     return found
+
+
+def _selected(side: dict[str, Any], cells: dict[Cell, dict[str, Any]], free: list[str]) -> dict[str, Cell]:
+    """The cells that fit a side, by their values of the settings that it leaves `free`."""
+    for name, value in side.items():
+        if not any(_same(each.get(name), value) for each in cells.values()):
+            have = some(_shown(each.get(name)) for each in cells.values())
+            raise TrainerError(f"no run has {name} = {_shown(value)}. The runs have {have}.")
+    found = {}
+    for cell, each in cells.items():
+        if all(_same(each.get(name), value) for name, value in side.items()):
+            found[_label({name: each.get(name) for name in free})] = cell
+    return found
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
 
 
 def _told(side: dict[str, Any], names: list[str], cell: Cell, in_name: set[str]) -> str:
@@ -169,6 +182,8 @@ def _check(match: Match) -> None:
         raise TrainerError('criterion applies only to summary = "steps".')
     if contrast.summary != "final" and contrast.test:
         raise TrainerError('test applies only to summary = "final". Curves are of the validation rows.')
+    if contrast.summary != "final" and _rival(contrast) is not None:
+        raise TrainerError('a baseline or a number has no curve, so the summary must be "final".')
     for side in (match.a, match.b):
         if side.missing:
             raise TrainerError(f"on {', '.join(filter(None, side.cell))}, {side.missing}")

@@ -12,7 +12,7 @@ import pandas as pd
 from formsense.probing import save_figure
 from formsense.trainers.files import csv_text
 
-from ..instrument import Block, Plot
+from ..records.display import Block, Plot
 from .exports import latex_table, markdown_table
 
 _KINDS = {

@@ -8,12 +8,12 @@ import pandas as pd
 
 from formsense.trainers.runs.folder import WEIGHTS, damaged_file
 
-from ..examples import MOST_CORPORA, distinct_corpora
-from ..instrument import Block
-from ..plan import Cell
-from ..results import Results
-from ..study import Study
-from ..sweeps import corpus_variant
+from ..folder.examples import MOST_CORPORA, distinct_corpora
+from ..planning.sweeps import corpus_variant
+from ..records.display import Block
+from ..records.plan import Cell
+from ..records.results import Results
+from ..records.study import Study
 from .text import counted, gap_form, interval, listed, number, p_text, sentences
 
 _OUTCOMES = {
@@ -37,7 +37,8 @@ def each_corpus(results: Results) -> Iterator[tuple[str, Cell, pd.DataFrame]]:
 
 
 def corpora_block(results: Results, study: Study, examples: dict[str, list[str]]) -> Block:
-    jobs, rows = distinct_corpora(results.plan), []
+    jobs = distinct_corpora(results.plan)
+    rows = []
     shown = jobs[:MOST_CORPORA]
     for job in shown:
         several = sum(each.corpus == job.corpus for each in jobs) > 1
@@ -59,13 +60,15 @@ def corpora_block(results: Results, study: Study, examples: dict[str, list[str]]
 
 def tests_blocks(results: Results, text: str) -> Iterator[Block]:
     """The study's own tests. The user's contrasts have blocks of their own."""
-    names, rows, every = results.names, [], results.own_tests
+    every = results.own_tests
+    rows = []
     for question, tests in every.groupby("question", sort=False):
-        form, able = gap_form(tests), tests[tests["status"] != "too-few-seeds"]
+        form = gap_form(tests[["effect", "low", "high"]])
+        able = tests[tests["status"] != "too-few-seeds"]
         rows += [[f"{question} ({tests['test'].iloc[0]})"]] if len(able) else []
         rows += [
             [
-                names[row.corpus, row.model, row.variant],
+                results.names[row.corpus, row.model, row.variant],
                 number(row.seeds, ".0f"),
                 number(row.effect, f"+{form}"),
                 interval(row.low, row.high, form),
@@ -121,19 +124,18 @@ def warning_blocks(results: Results, runs_folder: Path) -> Iterator[Block]:
 
 
 def origin_block(results: Results) -> Block:
-    done, origin = results.runs[results.runs["status"] == "done"], results.plan.origin
+    done = results.runs[results.runs["status"] == "done"]
+    origin = results.plan.origin
 
     def recorded(column: str) -> list[str]:
         counts = done[column].replace("", "not recorded").value_counts().sort_index()
         return [f"{v} ({counted(n, 'run')})" if len(counts) > 1 else str(v) for v, n in counts.items()]
 
-    dates = sorted(set(done["date"]) - {""}) or ["not recorded"]
+    dates = sorted(set(done["date"]) - {""})
+    days = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
     rows = [
         ["Command", f"{origin['command']}\n" if origin else "not recorded"],
-        [
-            "Trained on",
-            " to ".join(dict.fromkeys((dates[0], dates[-1]))) + (" (UTC)" if dates[0][0] != "n" else ""),
-        ],
+        ["Trained on", f"{days} (UTC)" if dates else "not recorded"],
         ["Device", listed(recorded("device") or ["not recorded"])],
         ["Versions", "; ".join(recorded("versions") or ["not recorded"])],
         ["Study file", f"{origin['text'].strip()}\n" if origin else "not recorded"],

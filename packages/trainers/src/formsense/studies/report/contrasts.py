@@ -2,190 +2,225 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain
+from statistics import mean
+from typing import Any
 
 import pandas as pd
 
 from formsense.probing import plot_curves
 
-from ..contrasts.measured import Side
-from ..contrasts.testing import Judged
-from ..instrument import Answer, Block, Metric, Plot
-from ..results import Results, by_seed
+from ..records.display import Answer, Block, Plot
+from ..records.results import Results, by_seed
+from ..records.verdict import Side, Tested, Verdict
+from .comparisons import measure_in_words
 from .doubts import on_unseen, said_first, what_was_measured
 from .panels import MOST_CELLS, plots
 from .strips import Row, strips
 from .text import cite, counted, gap_form, interval, listed, number, p_is, p_text, sentences
 
 _MOST_TOLD = 3  # tests of one contrast
+_OUTCOMES = {
+    "untested": "not tested",
+    "tiny": "a difference, but too small to count",
+    "same": "no difference that counts",
+    "undecided": "undecided",
+}
 
 
-def _by_name(results: Results) -> dict[str, list[Judged]]:
-    found: dict[str, list[Judged]] = {}
+def _by_name(results: Results) -> dict[str, list[Verdict]]:
+    found: dict[str, list[Verdict]] = {}
     for each in results.contrasts:
         found.setdefault(each.match.contrast.name, []).append(each)
     return found
 
 
-def _form(results: Results, judged: Judged) -> str:
+def _form(results: Results, verdict: Verdict) -> str:
     """Contrasts of one measure share a precision."""
-    if judged.criterion is not None:
+    if verdict.criterion is not None:
         return ",.1f"
-    return gap_form(
-        pd.DataFrame(
-            each.rows[0] for each in results.contrasts if each.measure == judged.measure and each.rows
-        )
-    )
+    measure = measure_in_words(verdict)
+    tests = [
+        each.test for each in results.contrasts if not each.problem and measure_in_words(each) == measure
+    ]
+    return gap_form([(test.effect, *test.interval) for test in tests])
 
 
-def verdict(judged: Judged) -> str:
-    if judged.problem:
-        return "not tested"
-    if judged.equivalent:
-        return "a difference, but too small to count" if judged.differs else "no difference that counts"
-    return "a difference" if judged.differs else "undecided"
+def _outcome(verdict: Verdict) -> str:
+    return _OUTCOMES.get(verdict.outcome, "a difference")
 
 
-def _in_plain_words(judged: Judged, several: bool) -> str:
-    match, said = judged.match, verdict(judged)
+def figures_of(verdict: Verdict, form: str) -> list[str]:
+    """For a table: the two means, the gap, its interval and its corrected p."""
+    means = [number(mean(side.values()), form) for side in verdict.values]
+    test = verdict.test
+    return [*means, number(test.effect, f"+{form}"), interval(*test.interval, form), p_text(test.p_adjusted)]
+
+
+def _in_plain_words(verdict: Verdict, several: bool) -> str:
+    match = verdict.match
+    said = _outcome(verdict)
     opening = f"On {match.rest}: {said}" if several else said.capitalize()
-    if judged.problem:
-        return f"{opening}, since {judged.problem}"
-    a, b = match.a.label, match.b.label
-    if not judged.differs:
+    if verdict.problem:
+        return f"{opening}, since {verdict.problem}"
+    a = match.a.label
+    b = match.b.label
+    if not verdict.differs:
         return (
             f"{opening}{': a gap was neither found nor ruled out' if said == 'undecided' else ''} between "
             f"{a} and {b}."
         )
     if match.contrast.summary == "curve":
         return f"{opening}. The curves of {a} and {b} part during training."
-    lower = judged.criterion is not None or match.a.metric.better == "lower"
-    ahead, behind = (a, b) if (judged.rows[0]["effect"] < 0) == lower else (b, a)
-    if judged.criterion is not None:
+    if match.b.baseline or match.b.number is not None:
+        rows = "" if a == "the model" else f" on {a}"
+        return (
+            f"{opening}. The model scores {'higher' if verdict.test.effect > 0 else 'lower'}{rows} than {b}."
+        )
+    lower = verdict.criterion is not None or match.a.metric.better == "lower"
+    ahead, behind = (a, b) if (verdict.test.effect < 0) == lower else (b, a)
+    if verdict.criterion is not None:
         return f"{opening}. The model gets there sooner on {ahead} than on {behind}."
     return f"{opening}. The model scores {'lower' if lower else 'higher'} on {ahead} than on {behind}."
 
 
-def _advice(judged: Judged, linked: Callable[[str], str] = str) -> str:
-    row, contrast = judged.rows[0], judged.match.contrast
-    if judged.censored:
+def _advice(verdict: Verdict, linked: Callable[[str], str] = str) -> str:
+    status = verdict.test.status
+    contrast = verdict.match.contrast
+    if verdict.censored:
         cut = (
-            f"{judged.censored} of {sum(map(len, judged.values))} curves never get there, and count as "
+            f"{verdict.censored} of {sum(map(len, verdict.values))} curves never get there, and count as "
             "their last step"
         )
-        return f"{cut}." if judged.differs else f"{cut}: train longer, or choose an easier criterion."
-    if judged.equivalent:
-        fragile = " A few unusual seeds could overturn that." if judged.rows[1]["status"] == "fragile" else ""
+        return f"{cut}." if verdict.differs else f"{cut}: train longer, or choose an easier criterion."
+    if verdict.equivalence and verdict.equivalent:
+        fragile = (
+            " A few unusual seeds could overturn that." if verdict.equivalence.status == "fragile" else ""
+        )
         return (
             f"The gap is inside the margin of ±{contrast.margin:g} "
-            f"({linked(p_is(judged.rows[1]['p_adjusted']))}).{fragile}"
+            f"({linked(p_is(verdict.equivalence.p_adjusted))}).{fragile}"
         )
-    if judged.differs:
+    if verdict.differs:
         return ""
-    if row["status"] == "censored":
+    if status == "censored":
         return "Some runs were cut short, so a gap cannot be ruled out: give both sides the same max_steps."
-    parts = (
-        ["There are too few seeds for any gap to be significant."] if row["status"] == "too-few-seeds" else []
-    )
-    if judged.seeds_needed:
-        parts.append(f"If the gap is as measured, about {judged.seeds_needed:,} seeds would settle it.")
-    if row["status"] == "coarse":
+    parts = ["There are too few seeds for any gap to be significant."] if status == "too-few-seeds" else []
+    if verdict.seeds_needed:
+        parts.append(f"If the gap is as measured, about {verdict.seeds_needed:,} seeds would settle it.")
+    if status == "coarse":
         parts.append("Evaluations lie further apart than the margin, so a gap cannot be ruled out.")
-    elif not contrast.margin and not judged.seeds_needed:
+    elif not contrast.margin and not verdict.seeds_needed:
         parts.append("More seeds are unlikely to show a gap. To rule one out, give the contrast a margin.")
     return " ".join(parts)
 
 
-def _measure(judged: Judged) -> str:
-    metric = judged.match.contrast.metric
-    if judged.criterion is not None:
-        return f"Training steps until “{metric}” is {judged.criterion:g}"
-    return f"“{metric}”{',' if judged.curves else ''}{judged.measure.removeprefix(metric)}"
+def _measure(verdict: Verdict) -> str:
+    metric = verdict.match.contrast.metric
+    if verdict.criterion is not None:
+        return f"Training steps until “{metric}” is {verdict.criterion:g}"
+    return f"“{metric}”{',' if verdict.curves else ''}{measure_in_words(verdict).removeprefix(metric)}"
 
 
-def _named(judged: Judged, side: Side) -> str:
-    return ", ".join(filter(None, (side.label, judged.match.rest)))
+def _named(verdict: Verdict, side: Side) -> str:
+    return ", ".join(filter(None, (side.label, verdict.match.rest)))
 
 
-def _result(results: Results, judged: Judged) -> str:
-    match, row, form = judged.match, judged.rows[0], _form(results, judged)
-    values, sides = [pd.Series(each) for each in judged.values], (match.a, match.b)
-    labels = [f"{match.contrast.name}, {judged.measure}: {_named(judged, side)}" for side in sides]
-    a, b = (cite(results, label, own, form) for label, own in zip(labels, values, strict=True))
-    figures = (
-        f"{number(row['effect'], f'+{form}')} (95% interval {interval(row['low'], row['high'], form)}; "
-        f"{p_is(row['p_adjusted'])})"
-    )
+def _result(results: Results, verdict: Verdict) -> str:
+    match = verdict.match
+    form = _form(results, verdict)
+    a, b = (pd.Series(each) for each in verdict.values)
+    label = f"{match.contrast.name}, {measure_in_words(verdict)}"
+    first = cite(results, f"{label}: {_named(verdict, match.a)}", a, form)
+    means = f"{first} for {match.a.label}"
+    if match.b.number is None:
+        means += f" and {cite(results, f'{label}: {_named(verdict, match.b)}', b, form)} for {match.b.label}"
 
     def linked(text: str) -> str:
-        if match.paired:
-            return cite(results, f"{labels[0]}, minus {match.b.label}", values[0] - values[1], text=text)
-        return cite(results, labels[0], values[0], text=text)  # the other side's stand right under these
+        if not match.paired:  # the other side's seeds stand right under these
+            return cite(results, f"{label}: {_named(verdict, match.a)}", a, text=text)
+        return cite(results, f"{label}: {_named(verdict, match.a)}, minus {match.b.label}", a - b, text=text)
 
     start = f"On {match.rest}, over" if match.rest else "Over"
     return sentences(
-        f"{start} {counted(row['seeds'], 'seed')}, the mean is {a} for {match.a.label} and {b} for "
-        f"{match.b.label}. The gap is {linked(figures)}.",
-        _advice(judged, linked),
+        f"{start} {counted(verdict.test.comparison.seeds, 'seed')}, the mean is {means}.",
+        f"The gap is {linked(gap_in_words(verdict.test, form))}.",
+        _advice(verdict, linked),
     )
 
 
-def _both(results: Results, judged: Judged, what: str, values: list[pd.Series]) -> str:
-    sides, form = (
-        (judged.match.a, judged.match.b),
-        ".3f" if judged.criterion is not None else _form(results, judged),
-    )
-    name = judged.match.contrast.name
-    return " and ".join(
-        cite(results, f"{name}, {what}: {_named(judged, side)}", own, form)
-        for side, own in zip(sides, values, strict=True)
-    )
+def gap_in_words(test: Tested, form: str, unit: str = "") -> str:
+    sure = f"95% interval {interval(*test.interval, form)}; {p_is(test.p_adjusted)}"
+    return f"{number(test.effect, f'+{form}')}{unit} ({sure})"
 
 
-def _comparisons(results: Results, judged: Judged, metric: Metric, several: bool) -> tuple[str, str]:
-    """What the two sides score before training, and under the best baseline."""
-    sides = [(results.cells[side.cell], side.group) for side in (judged.match.a, judged.match.b)]
-    where = f" on {judged.match.rest}" if several else ""
-    before = [by_seed(rows, group, metric.untrained) for rows, group in sides]
-    if not metric.untrained:
-        before = [by_seed(rows, group, judged.match.contrast.metric, 0) for rows, group in sides]
-    control = baseline = ""
-    if all(map(len, before)):
-        control = (
-            f"Before training, the two score {_both(results, judged, 'before training', before)}{where}."
-        )
-    scores = {
-        words: [by_seed(rows, group, name) for rows, group in sides]
-        for name, words in metric.baselines.items()
+def _scores(results: Results, verdict: Verdict, metric: str, step: int | None = None) -> dict[str, pd.Series]:
+    """Of each side that is a model, if all have some."""
+    sides = [side for side in (verdict.match.a, verdict.match.b) if not side.baseline and side.number is None]
+    found = {
+        _named(verdict, side): by_seed(results.cells[side.cell], side.group, metric, step) for side in sides
     }
-    if scores := {words: both for words, both in scores.items() if all(map(len, both))}:
-        best = (min if metric.better == "lower" else max)(
-            scores, key=lambda words: sum(own.mean() for own in scores[words])
-        )
-        baseline = f"The best baseline{where} ({best}) scores {_both(results, judged, best, scores[best])}."
-    return control, baseline
+    return found if all(map(len, found.values())) else {}
+
+
+def _cited(results: Results, verdict: Verdict, what: str, scores: dict[str, pd.Series]) -> str:
+    form = ".3f" if verdict.criterion is not None else _form(results, verdict)
+    name = verdict.match.contrast.name
+    return " and ".join(cite(results, f"{name}, {what}: {side}", own, form) for side, own in scores.items())
+
+
+def _before_training(results: Results, verdict: Verdict, several: bool) -> str:
+    metric = verdict.match.a.metric
+    scores = _scores(results, verdict, metric.untrained) or _scores(results, verdict, metric.name, step=0)
+    if not scores:
+        return ""
+    who = "the two score" if len(scores) > 1 else "the model scores"
+    where = f" on {verdict.match.rest}" if several else ""
+    return f"Before training, {who} {_cited(results, verdict, 'before training', scores)}{where}."
+
+
+def _best_baseline(results: Results, verdict: Verdict, several: bool) -> str:
+    side = verdict.match.a
+    # A baseline has no curve, so beside a curve stands its score on the test rows.
+    declared = chain.from_iterable(results.metrics[side.cell].values())
+    final = [each for each in declared if each.covers(side.metric.name, side.group) and not each.curve]
+    baselines = [
+        each
+        for metric in (side.metric, *final)
+        for each in metric.to_beat.values()
+        if each.name != "untrained"
+    ]
+    scores = {each.words: own for each in baselines if (own := _scores(results, verdict, each.metric))}
+    if not scores:
+        return ""
+    choose = min if side.metric.better == "lower" else max
+    best = choose(scores, key=lambda words: sum(own.mean() for own in scores[words].values()))
+    where = f" on {verdict.match.rest}" if several else ""
+    return f"The best baseline{where} ({best}) scores {_cited(results, verdict, best, scores[best])}."
 
 
 def contrast_answers(results: Results) -> Iterator[tuple[str, Answer]]:
     for name, own in _by_name(results).items():
-        tested, points = [each for each in own if not each.problem], {}
+        tested = [each for each in own if not each.problem]
+        several = len(own) > 1
+        points = {}
         if len(own) <= _MOST_TOLD:
-            said = " ".join(_in_plain_words(each, len(own) > 1) for each in own)
+            said = " ".join(_in_plain_words(each, several) for each in own)
             told = tested
         else:
-            tally = Counter(map(verdict, own))
+            tally = Counter(map(_outcome, own))
             said = (
                 f"{own[0].match.a.label} is compared with {own[0].match.b.label} in {len(own):,} conditions: "
                 f"{listed(f'{each} in {n:,}' for each, n in tally.items())}."
             )
-            told = sorted(tested, key=lambda each: -abs(each.rows[0]["effect"]))[:1]
+            told = sorted(tested, key=lambda each: -abs(each.test.effect))[:1]
         if told:
-            metric, several = told[0].match.a.metric, len(own) > 1
+            metric = told[0].match.a.metric
             form = _form(results, told[0])
             firsts = dict.fromkeys(said_first(each, form, several) for each in tested)
             said = sentences(*[first for first in firsts if first][:_MOST_TOLD], said)
-            controls, baselines = zip(
-                *(_comparisons(results, each, metric, several) for each in told), strict=True
-            )
+            controls = [_before_training(results, each, several) for each in told]
+            baselines = [_best_baseline(results, each, several) for each in told]
             points = {
                 "Measure": sentences(f"{_measure(told[0])}.", metric.meaning, what_was_measured(told[0])),
                 "Largest gap" if len(own) > _MOST_TOLD else "Result": " ".join(
@@ -207,7 +242,7 @@ def dropped_contrasts(results: Results) -> Iterator[str]:
         yield f"Declared before the first result, and since taken out: {listed(dropped)}."
 
 
-def _plot(tested: list[Judged]) -> Plot:
+def _plot(tested: list[Verdict]) -> Plot:
     shown = tested[:MOST_CELLS]
     sides = [
         (each, dict(zip((each.match.a.label, each.match.b.label), each.values, strict=True)))
@@ -235,23 +270,20 @@ def _plot(tested: list[Judged]) -> Plot:
 
 
 def contrast_blocks(results: Results) -> Iterator[Block]:
-    rows, curves = [], []
+    rows: list[list[Any]] = []
+    curves = []
     for name, own in _by_name(results).items():
         late = "" if own[0].declared else " (not declared before the first result)"
         rows.append([f"{name}: {own[0].match.a.label} minus {own[0].match.b.label}{late}"])
-        form = next((_form(results, each) for each in own if each.rows), "")
+        form = next((_form(results, each) for each in own if not each.problem), "")
         for each in own:
             if each.problem:
                 rows.append([each.match.rest or "all", *"––––––", f"Not tested, since {each.problem}"])
                 continue
-            row, means = each.rows[0], [number(pd.Series(side).mean(), form) for side in each.values]
-            figures = (
-                number(row["effect"], f"+{form}"),
-                interval(row["low"], row["high"], form),
-                p_text(row["p_adjusted"]),
+            outcome = sentences(f"{_outcome(each).capitalize()}.", _advice(each))
+            rows.append(
+                [each.match.rest or "all", each.test.comparison.seeds, *figures_of(each, form), outcome]
             )
-            outcome = sentences(f"{verdict(each).capitalize()}.", _advice(each))
-            rows.append([each.match.rest or "all", row["seeds"], *means, *figures, outcome])
         curves += [each for each in own if each.curves][:_MOST_TOLD]
     if rows:
         columns = "Condition", "Seeds", "First", "Second", "Gap", "Interval", "Corrected p", "Outcome"
@@ -262,15 +294,14 @@ def contrast_blocks(results: Results) -> Iterator[Block]:
 
 def _method(results: Results) -> str:
     every = results.contrasts
-    tests, paired = (
-        sum(2 if each.match.contrast.margin else 1 for each in every),
-        {each.match.paired for each in every},
-    )
+    tests = sum(2 if each.match.contrast.margin else 1 for each in every)
     return sentences(
         "The gap is the first side’s mean minus the second’s.",
-        True in paired
-        and "Where the two sides of a seed share a corpus, the test compares them seed by seed.",
-        False in paired and "Where they have different corpora, it compares two independent sets of seeds.",
+        any(each.match.paired for each in every)
+        and "Where the two sides of a seed share their rows or their starting weights, the test compares "
+        "them seed by seed.",
+        not all(each.match.paired for each in every)
+        and "Where their corpora have different settings, it compares two independent sets of seeds.",
         any(each.match.contrast.summary == "curve" for each in every)
         and "Whole curves are compared by a cluster test.",
         tests > 1
@@ -279,11 +310,11 @@ def _method(results: Results) -> str:
     )
 
 
-def _curves(judged: Judged) -> Plot:
-    match = judged.match
+def _curves(verdict: Verdict) -> Plot:
+    match = verdict.match
     points = [
         (side.label, seed, step, value)
-        for side, seeds, curves in zip((match.a, match.b), judged.values, judged.curves, strict=True)
+        for side, seeds, curves in zip((match.a, match.b), verdict.values, verdict.curves, strict=True)
         for seed, curve in zip(seeds, curves, strict=True)
         for step, value in zip(curve.steps, curve.values, strict=True)
     ]
@@ -291,5 +322,5 @@ def _curves(judged: Judged) -> Plot:
         ", ".join(filter(None, (match.contrast.name, match.rest))),
         pd.DataFrame(points, columns=["group", "seed", "step", "value"]),
     )
-    options = {"run": "seed", "ylabel": match.contrast.metric, "criterion": judged.criterion}
+    options = {"run": "seed", "ylabel": match.contrast.metric, "criterion": verdict.criterion}
     return plots([panel], lambda ax, rows: plot_curves(rows, ax=ax, **options))[0]  # type: ignore[arg-type]

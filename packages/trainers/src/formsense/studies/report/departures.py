@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ..instrument import Block
-from ..plan import Job, Plan, typical_config
+from ..records.display import Block
+from ..records.plan import Job, Plan
 from .text import counted
 
 ADDITION, UNSTATED = "our addition", "not stated"
@@ -40,6 +40,7 @@ _WORDS = {
     "max_epochs": "Most epochs|no limit",
     "patience": "Epochs without improvement before training stops|never stops early",
     "cpu_bf16": "Multiplies with less precision (bfloat16) on a CPU",
+    "probe_items": "Items for each linear probe|no probes",
     "eval_every": "Steps between evaluations|once an epoch",
     "eval_rows": "Validation rows in each evaluation|all",
     "open_target": "Training target for a word that a non-matching clause may have",
@@ -73,7 +74,7 @@ def _shown(value: Any, unset: str = "") -> str:
 
 
 def _settings(plan: Plan, job: Job) -> dict[str, Any]:
-    training = typical_config(job.training, job.search)
+    training = job.config
     return {
         "seeds": len({each.seed for each in plan.jobs}),
         "one corpus for all seeds": plan.settings.shared_corpus,

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
-from ..contrasts.testing import Judged
+from ..records.verdict import Verdict
 from .text import counted, number, sentences
 
 
-def said_first(judged: Judged, form: str, several: bool) -> str:
+def said_first(verdict: Verdict, form: str, several: bool) -> str:
     """What a reader must know before the verdict."""
-    training = judged.training
-    a, b = judged.match.a.label, judged.match.b.label
+    training = verdict.training
+    a = verdict.match.a.label
+    b = verdict.match.b.label
     parts = []
     if training and len(set(training.batch_sizes)) > 1:
         first, second = training.batch_sizes
@@ -19,36 +20,37 @@ def said_first(judged: Judged, form: str, several: bool) -> str:
             f"Training was cut short in {counted(training.cut_short, 'run')}, which ended while still "
             f"improving, and before the longest run’s {training.last_step:,.0f} steps."
         )
-    if judged.unseen_disagrees:
+    if verdict.unseen_disagrees:
         parts.append(
             f"The rows that training never saw tell another story than the whole set. "
-            f"{on_unseen(judged, form, several)} What follows is for the whole set."
+            f"{on_unseen(verdict, form, several)} What follows is for the whole set."
         )
     return sentences(*parts)
 
 
-def on_unseen(judged: Judged, form: str, several: bool) -> str:
-    if not judged.unseen:
+def on_unseen(verdict: Verdict, form: str, several: bool) -> str:
+    if not verdict.unseen:
         return ""
-    match = judged.match
-    a, b = (number(pd.Series(side).mean(), form) for side in judged.unseen)
+    match = verdict.match
+    a, b = (number(pd.Series(side).mean(), form) for side in verdict.unseen)
     where = f" of {match.rest}" if several else ""
     return sentences(
         f"On the unseen rows{where} alone, the mean is {a} for {match.a.label} and {b} for {match.b.label}.",
-        not match.paired and "Those are each corpus’s rarer rows, and no fair sample of it.",
+        not match.same_corpus and "Those are each corpus’s rarer rows, and no fair sample of it.",
     )
 
 
-def what_was_measured(judged: Judged) -> str:
+def what_was_measured(verdict: Verdict) -> str:
     """The rows and the steps behind a contrast, and which way is better."""
-    training, metric = judged.training, judged.match.a.metric
-    parts = [judged.row_set and f"Both sides are scored on the {judged.row_set} rows."]
-    if training and judged.criterion is None:
+    training = verdict.training
+    metric = verdict.match.a.metric
+    parts = [verdict.row_set and f"Both sides are scored on the {verdict.row_set} rows."]
+    if training and verdict.criterion is None:
         parts.append(f"The curves run from step {training.first_step:,.0f} to {training.last_step:,.0f}.")
         if training.shortest < training.last_step:
             parts.append("A run that ends sooner keeps its last value until then.")
     if metric.better is None:
         parts.append("The metric does not say which way is better, so higher is taken to be.")
-    elif metric.better != "neither" and judged.criterion is None:
+    elif metric.better != "neither" and verdict.criterion is None:
         parts.append(f"{metric.better.capitalize()} is better.")
     return sentences(*parts)

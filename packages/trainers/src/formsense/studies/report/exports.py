@@ -8,7 +8,7 @@ from typing import Any
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
-from ..instrument import Block
+from ..records.display import Block
 from .text import pieces, plain
 
 _NUMERIC = re.compile(r"(?:[-+−–<±\d\s.,%()]|to|of|unbounded)*")

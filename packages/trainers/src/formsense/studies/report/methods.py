@@ -6,9 +6,9 @@ from typing import Any
 
 from formsense.trainers.config import TrainConfig
 
-from ..plan import Job, typical_config
-from ..results import Results
-from ..study import Study
+from ..records.plan import Job
+from ..records.results import Results
+from ..records.study import Study
 from .departures import searched
 from .text import counted, listed, sentences, source
 
@@ -91,7 +91,7 @@ def methods(results: Results, study: Study) -> str:
 
 
 def _model(name: str, jobs: list[Job], done: Any) -> Iterator[str]:
-    configs = [typical_config(job.training, job.search) for job in jobs]
+    configs = [job.config for job in jobs]
 
     def values(key: str) -> str:
         found = [

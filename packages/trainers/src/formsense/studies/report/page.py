@@ -13,12 +13,13 @@ from formsense.probing import paper_style
 from formsense.trainers.errors import Damaged, TrainerError
 from formsense.trainers.files import locked, refuse_to_replace, write_atomic
 
-from ..folder import is_tables_only, read_plans
-from ..tables import write_tables
+from ..folder.outcomes import is_tables_only
+from ..folder.study_json import read_plans
 from .assets import Assets
 from .exports import bibtex, numeric_columns
 from .reading import Reader
 from .sections import section
+from .tables import write_tables
 from .text import plain
 from .written import write_files
 

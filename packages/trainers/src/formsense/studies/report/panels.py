@@ -13,9 +13,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from ..instrument import Plot
-from ..plan import CELL
-from ..results import Results, by_cell
+from ..records.display import Plot
+from ..records.plan import CELL
+from ..records.results import Results, by_cell
 
 COLUMN = 3.03  # inches, on a page of the ACL's journals and conferences
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..instrument import Block
+from ..records.display import Block
 
 Ruling = tuple[str, str]  # the verdict, and the evidence
 UNTESTED = "Not tested"

@@ -9,15 +9,19 @@ import pandas as pd
 
 from formsense.trainers.files import fingerprint
 
-from ..examples import examples
-from ..instrument import Answer, Block
-from ..results import Results
-from ..study import Study, find_study
+from ..folder.examples import examples
+from ..records.display import Answer, Block
+from ..records.installed import find_study
+from ..records.results import Results
+from ..records.study import Study
 from . import exports
 from .assets import Assets, Image, Link, slug
 from .blocks import corpora_block, origin_block, skipped_blocks, tests_blocks, warning_blocks
 from .contrasts import contrast_answers, contrast_blocks, dropped_contrasts
+from .measures import blocks_of
 from .methods import methods
+from .pages import with_words
+from .scores import headline_answer
 from .terms import TERMS
 from .text import number, plain, sentences
 
@@ -62,8 +66,9 @@ def in_words(answer: Answer) -> str:
 
 
 def section(folder: Path, results: Results, assets: Assets) -> Section:
-    plan, name = results.plan, results.plan.settings.name
-    study = find_study(plan.settings.study)
+    plan = results.plan
+    name = plan.settings.name
+    study = with_words(find_study(plan.settings.study))
     prefix = slug(name) if name == study.name else f"{slug(name)}-{fingerprint(name)[:4]}".lstrip("-")
     asked = study.question if isinstance(study.question, str) else study.question(plan)
     paper = study.paper.source if study.paper else ""
@@ -72,13 +77,14 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
     blocks = list(warning_blocks(results, folder / "runs"))
     answers = [(asked, Answer("No run has finished, so there is no answer yet."))]
     if results.cells:
-        cautions = [*dropped_contrasts(results), *(f"{block.title}." for block in blocks)]
+        cautions = [plan.outdated, *dropped_contrasts(results), *(f"{block.title}." for block in blocks)]
         blocks += [corpora_block(results, study, examples(folder, plan)), *_evidence(results, study)]
         if study.paper:
             table, departures = study.paper.differences(plan)
             blocks.append(table)
             cautions += ["The settings are not the paper’s."] if departures else []
-        own = found if isinstance(found := study.answer(results), Answer) else Answer(found)
+        found = (study.answer or headline_answer)(results)
+        own = found if isinstance(found, Answer) else Answer(found)
         own = replace(own, points={**own.points, "Caution": sentences(own.points.get("Caution"), *cautions)})
         answers = [*contrast_answers(results), (asked, own)]
         _add_methods(made, methods(results, study), prefix, assets)
@@ -97,10 +103,10 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
 
 
 def _evidence(results: Results, study: Study) -> list[Block]:
-    instruments = sorted(study.instruments, key=lambda each: each.name not in study.lead)
+    instruments = sorted(study.instruments, key=lambda each: [*study.lead, each.name].index(each.name))
     blocks = [
         *skipped_blocks(results, study),
-        *(block for each in instruments for block in each.blocks(results)),
+        *(block for each in instruments for block in blocks_of(results, each)),
     ]
     blocks.sort(key=lambda block: block.folded)
     return [*contrast_blocks(results), *blocks, *tests_blocks(results, study.about_tests)]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..instrument import Plot
-from ..plan import CELL, Cell
-from ..results import Results
+from ..records.display import Plot
+from ..records.plan import CELL, Cell
+from ..records.results import Results
 from .panels import COLOURS, COLUMN, GREY, MOST_CELLS, legend_below, tidy, wrapped
 
 _MARKERS, _HOLLOW = "os^D", "Ds^vP*"

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..plan import Cell
-from ..results import Results, by_seed
+from ..records.plan import Cell
+from ..records.results import Results, by_seed
 
 # A link travels inside a plain string, between characters that Unicode reserves for a program's own use.
 _OPEN, _BAR, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
@@ -58,9 +58,9 @@ def mean_of(rows: pd.DataFrame, group: str, metric: str, form: str = ".2f") -> s
     return number(by_seed(rows, group, metric).mean(), form)
 
 
-def gap_form(tests: pd.DataFrame) -> str:
-    """One precision for some tests' gaps and intervals, so that a gap reads the same wherever it stands."""
-    sizes = np.abs(tests[["effect", "low", "high"]].to_numpy(float))
+def gap_form(figures: Any) -> str:
+    """One precision for some gaps and their intervals, so that a gap reads the same wherever it stands."""
+    sizes = np.abs(np.asarray(figures, float))
     largest = sizes[np.isfinite(sizes)].max(initial=0) or 0.1
     return ",.1f" if largest >= 5 else ",.3f" if largest >= 0.01 else ",.4f"
 
@@ -88,7 +88,9 @@ def cite(results: Results, label: str, values: pd.Series, form: str = ".2f", *, 
 def cite_cells(results: Results, what: str, values: Mapping[Cell, pd.Series], form: str = ".2f") -> str:
     """Such as "0.62 to 0.97": the lowest and the highest of some cells' means."""
     means = {cell: own.mean() for cell, own in values.items()}
-    ends = {number(means[cell], form): cell for cell in (f(means, key=means.__getitem__) for f in (min, max))}
+    lowest = min(means, key=means.__getitem__)
+    highest = max(means, key=means.__getitem__)
+    ends = {number(means[cell], form): cell for cell in (lowest, highest)}
     return " to ".join(
         cite(results, f"{what}: {results.names[cell]}", values[cell], form) for cell in ends.values()
     )
@@ -119,3 +121,7 @@ def pieces(text: str) -> Iterator[tuple[str, int | str | None]]:
 
 def plain(text: str) -> str:
     return "".join(piece for piece, _ in pieces(text)).replace("\xa0", " ")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from ..errors import TrainerError
-from .opening import Source, opened_model
+from .opening import Opened, Source, opened_model
 from .scoring import encode, equal_length_batches
 
 
@@ -31,24 +31,28 @@ def hidden_states(
     Returns a list of those matrices.
     """
     with opened_model(run, untrained=untrained, device=device) as opened:
-        rows = encode(opened, sentences, end_token=False)
-        pieces = [{word: j for j, word in enumerate(row.words) if word is not None} for row in rows]
-        words = [max(each, default=0) for each in pieces] if places is None else list(places)
-        if len(words) != len(rows) or any(word not in each for word, each in zip(words, pieces, strict=True)):
-            raise TrainerError("places needs one index for each sentence, from 0 to its length less one.")
-        columns = np.array([each[word] for word, each in zip(words, pieces, strict=True)])
-        # To a causal model, nothing after the chosen token matters.
-        lengths = columns + 1 if opened.kind == "causal" else np.array([len(row.ids) for row in rows])
-        order, parts = [], []
-        for chosen in equal_length_batches(opened, lengths):
-            ids = torch.tensor([rows[i].ids[: lengths[i]] for i in chosen], device=opened.model.device)
-            # Our own models are their own base, and can be told to spare the logits.
-            body = opened.model.base_model
-            spare = {"logits_to_keep": 1} if body is opened.model and opened.kind == "causal" else {}
-            out = body(input_ids=ids, attention_mask=torch.ones_like(ids), output_hidden_states=True, **spare)
-            states = out.encoder_hidden_states if opened.kind == "slots" else out.hidden_states
-            parts.append(
-                [state[np.arange(len(chosen)), columns[chosen]].float().cpu().numpy() for state in states]
-            )
-            order += chosen.tolist()
+        return states_of(opened, sentences, places)
+
+
+def states_of(opened: Opened, sentences: Sequence[str], places: Sequence[int] | None) -> list[np.ndarray]:
+    rows = encode(opened, sentences, end_token=False)
+    pieces = [{word: j for j, word in enumerate(row.words) if word is not None} for row in rows]
+    words = [max(each, default=0) for each in pieces] if places is None else list(places)
+    if len(words) != len(rows) or any(word not in each for word, each in zip(words, pieces, strict=True)):
+        raise TrainerError("places needs one index for each sentence, from 0 to its length less one.")
+    columns = np.array([each[word] for word, each in zip(words, pieces, strict=True)])
+    # To a causal model, nothing after the chosen token matters.
+    lengths = columns + 1 if opened.kind == "causal" else np.array([len(row.ids) for row in rows])
+    order, parts = [], []
+    for chosen in equal_length_batches(opened, lengths):
+        ids = torch.tensor([rows[i].ids[: lengths[i]] for i in chosen], device=opened.model.device)
+        # Our own models are their own base, and can be told to spare the logits.
+        body = opened.model.base_model
+        spare = {"logits_to_keep": 1} if body is opened.model and opened.kind == "causal" else {}
+        out = body(input_ids=ids, attention_mask=torch.ones_like(ids), output_hidden_states=True, **spare)
+        states = out.encoder_hidden_states if opened.kind == "slots" else out.hidden_states
+        parts.append(
+            [state[np.arange(len(chosen)), columns[chosen]].float().cpu().numpy() for state in states]
+        )
+        order += chosen.tolist()
     return [np.concatenate(layer)[np.argsort(order)] for layer in zip(*parts, strict=True)]

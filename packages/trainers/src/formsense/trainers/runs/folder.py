@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..build_marks import build_mark
-from ..config import TrainConfig, validated
+from ..config import TrainConfig, switched_on, validated
 from ..data.vocabulary import run_tokenizer
 from ..devices import choose_device
+from ..earlier_releases import as_released, build_mark
 from ..errors import Damaged, TrainerError
 from ..files import (
     fingerprint,
@@ -49,20 +49,13 @@ WEIGHTS = ("embeddings.npz", "config.json", "model.safetensors")
 _NEEDED = tuple(name for name in reversed(RUN_FILES) if name not in ("generation_config.json", *_CODE))
 _LIBRARIES = ("formsense-trainers", "torch", "transformers", "tokenizers", "accelerate", "numpy")
 STAGING = ".staging"
-# Those of version 0.1, which every id includes. Never add to them.
-_FIRST_SETTINGS = {
-    *("model", "recipe", "seed", "architecture", "embedding", "hidden", "layers", "decoder_layers", "heads"),
-    *("learning_rate", "batch_size", "dropout", "weight_decay", "warmup_steps", "decay_fraction"),
-    *("clip_value", "clip_norm", "batching", "max_steps", "max_epochs", "patience", "eval_every"),
-    *("eval_rows", "open_target", "forbidden_target", "gpu_bf16", "gpu_compile"),
-}
 log = logging.getLogger(__package__)
 
 
 def run_id(config: TrainConfig, corpus_hash: str) -> str:
-    """A setting that came later counts only away from its default, so that adding one renames no run."""
-    later = config.model_dump(exclude_defaults=True, exclude={"snapshots"})  # snapshots change no weight
-    return fingerprint(config.model_dump(include=_FIRST_SETTINGS) | later | build_mark(config), corpus_hash)
+    """Of all its settings, whether they were typed or are defaults."""
+    settings = config.model_dump(exclude={"snapshots"})  # snapshots change no weight
+    return fingerprint(switched_on(settings) | build_mark(config), corpus_hash)
 
 
 def earlier_run(folder: Path, config: TrainConfig, corpus_hash: str) -> dict[str, Any] | None:
@@ -83,7 +76,7 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
     """Write run.json, unless the folder holds work that is not this run's."""
     corpus_hash = corpus.content_hash
     if earlier := earlier_run(folder, config, corpus_hash):
-        settings = validated(TrainConfig, earlier["settings"], folder / "run.json")
+        settings = validated(TrainConfig, as_released(earlier["settings"]), folder / "run.json")
         changes = [f"{k} = {v!r}, not {getattr(config, k)!r}" for k, v in settings if v != getattr(config, k)]
         if earlier["corpus"]["hash"] != corpus_hash:
             changes.insert(0, "another corpus")
@@ -260,7 +253,7 @@ def open_run(
     quiet_transformers()
     folder = Path(folder)
     record, done = read_finished(folder)
-    config = validated(TrainConfig, record["settings"], folder / "run.json")
+    config = validated(TrainConfig, as_released(record["settings"]), folder / "run.json")
     if task and config.task != task:
         raise TrainerError(f"This needs a {task} run, and {folder} holds {config.model}.")
     if path := damaged_file(folder, WEIGHTS):

@@ -1,6 +1,5 @@
 """The weights at each evaluation, for measurements that follow a run over training."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +29,3 @@ def load_snapshot(path: Path, model: Any) -> None:
         raise Damaged(f"{path} is damaged. Delete {path.parent.parent} to train it again.") from None
 
 
-def replay(run: Path, model: Any) -> Iterator[int]:
-    """Load each snapshot into `model` in turn, and yield its step."""
-    for path in sorted((run / "snapshots").glob("step-*.safetensors")):
-        load_snapshot(path, model)
-        yield int(path.stem.removeprefix("step-"))

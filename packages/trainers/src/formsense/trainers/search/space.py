@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ..build_marks import build_mark
 from ..config import Settings, TrainConfig, check_alone, validated
+from ..earlier_releases import build_mark
 from ..errors import TrainerError
 
 # From the appendix of "Transformers Learning Contrafactives". It gives no heads; 8 divide every width.

@@ -17,8 +17,9 @@ import optuna
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
-from ..config import TrainConfig, validated
+from ..config import TrainConfig, spelled_out, validated
 from ..data.columns import Given
+from ..earlier_releases import as_released
 from ..errors import Busy, Damaged, Diverged, TrainerError, is_out_of_memory
 from ..files import locked, read_json, refuse_to_replace, write_json, write_users_table
 from ..model_types import with_file_read
@@ -124,6 +125,7 @@ class Search:
             **with_file_read(base),
         }
         space = default_space(self.base) if space is None else space
+        self.base = spelled_out(self.base, space)
         self.distributions = distributions(space, self.base)
         if task_of(self.base) != task:
             raise TrainerError(f"{self.base['model']} cannot learn a {task} corpus.")
@@ -136,6 +138,7 @@ class Search:
             name = f"formsense-{uuid.uuid4().hex}"
             if earlier := _earlier_search(out):
                 name = earlier["name"]
+                earlier["training"] = as_released(earlier.get("training", {}), space)
                 if changed := [key for key, value in about.items() if earlier.get(key) != value]:
                     raise TrainerError(
                         f"{out} holds a search with another {changed[0]}. Choose another folder."

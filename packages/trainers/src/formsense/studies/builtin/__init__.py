@@ -1,0 +1,1 @@
+"""The four built-in studies. Each is a source, some measures and some claims."""

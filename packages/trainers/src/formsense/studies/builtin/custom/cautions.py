@@ -1,0 +1,36 @@
+"""What a user must hear about a corpus, before training and again in the report."""
+
+from collections.abc import Iterator, Sequence
+from statistics import mean
+
+from formsense.studies.planning.sweeps import corpus_variant
+from formsense.studies.records.plan import Job
+from formsense.studies.records.row_sets import HELD_OUT
+
+_SETS = {"test": "test", HELD_OUT: "held-out test"}
+
+
+def percent(share: float) -> str:
+    """Never 0% for some, nor 100% for most."""
+    return "under 1%" if 0 < share < 0.005 else "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def unknown_tokens(jobs: Sequence[Job]) -> Iterator[str]:
+    """For each corpus and test set that has some, as means over its seeds."""
+    corpora: dict[str, dict[str, Job]] = {}
+    for job in jobs:
+        corpora.setdefault(corpus_variant(job.corpus, job.swept), {})[job.found["corpus"]] = job
+    for name, own in corpora.items():
+        for split, words in _SETS.items():
+            found = [each for job in own.values() if (each := job.found["unknown"].get(split))]
+            if not any(each["rows"] for each in found):
+                continue
+            worst = max(found, key=lambda each: each["kinds"])
+            more = worst["kinds"] - len(worst["examples"])
+            rows, tokens = (percent(mean(each[key] for each in found)) for key in ("rows", "tokens"))
+            yield (
+                f"{f'On {name}, ' if len(corpora) > 1 else ''}{rows} of the {words} rows have a token that "
+                f"train lacks: {', '.join(f'{word!r:.40}' for word in worst['examples'])}"
+                f"{f' and {more:,} more' if more else ''}. That is {tokens} of their tokens, and no model "
+                "can have learned them."
+            )

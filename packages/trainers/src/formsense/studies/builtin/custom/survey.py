@@ -1,0 +1,185 @@
+"""Goes through every corpus before any training, to name it by its rows and to find mistakes early."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from formsense.studies.records.plan import Job
+from formsense.studies.records.row_sets import HELD_OUT
+from formsense.studies.records.study import Pin
+from formsense.studies.sources.rows import from_generator
+from formsense.studies.sources.settings import GENERATOR, SPLITS, CorpusSettings
+from formsense.studies.sources.tally import Tally
+from formsense.trainers import hub
+from formsense.trainers.data.division import SUFFIXES
+from formsense.trainers.data.pair_files import groups_of
+from formsense.trainers.data.pair_rows import SENTENCES
+from formsense.trainers.data.records import suffix_of
+from formsense.trainers.errors import TrainerError, some
+from formsense.trainers.files import fingerprint
+from formsense.trainers.workers import LocalPool
+
+from .cautions import unknown_tokens
+from .materials import MeasureSettings, classes_of, pairs_of
+
+_MOST_WORKERS = 4
+_REPEATED = 20_000  # rows drawn twice, to see that a seed repeats
+_NO_REPEAT = (
+    "{} gave different rows for the same seed, so no result could be repeated. Make every random choice with "
+    "its `rng` argument, as in rng.choice(words), and none with `random` or `numpy.random` themselves."
+)
+
+
+def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[list[Job], list[str]]:
+    """The user's code runs in worker processes only, which all go through a set in the same order."""
+    located = _locator(beside, pin)
+    jobs = [
+        replace(
+            job,
+            corpus_settings=located("corpus", job.corpus_settings),
+            measure=located("measure", job.measure),
+        )
+        for job in jobs
+    ]
+    tasks: dict[str, tuple[dict[str, Any], dict[str, Any], bool]] = {}
+    sources = set()
+    for job in jobs:
+        source = fingerprint(
+            job.corpus_settings.get("generator"), job.corpus_settings.get("arguments"), job.measure
+        )
+        task = tasks.setdefault(
+            fingerprint(job.corpus_settings), (job.corpus_settings, {}, source not in sources)
+        )
+        task[1][fingerprint(job.measure)] = job.measure
+        sources.add(source)
+
+    def attempt(key: str) -> tuple[str, Any]:
+        return key, pool.call(_look, *tasks[key])
+
+    with LocalPool(min(len(tasks), _MOST_WORKERS, os.cpu_count() or 1)) as pool:
+        first, *others = tasks  # most mistakes show in the first, whose message is then always the same
+        looked = dict([attempt(first), *pool.each(attempt, others)])
+    jobs = [
+        replace(job, found=looked[fingerprint(job.corpus_settings)][0][fingerprint(job.measure)])
+        for job in jobs
+    ]
+    for job in jobs:
+        if job.found["labelled"] and job.config.objective == "masked":
+            raise TrainerError(f"{job.model} is a masked model, and cannot learn to give a target. Try gpt2.")
+    # Notes that differ only in a count would come once for each seed.
+    notes: dict[str, str] = {}
+    for note in (note for key in tasks for note in looked[key][1]):
+        notes.setdefault(note if note.startswith("read ") else re.sub(r"\d", "", note), note)
+    unknown = list(unknown_tokens(jobs))
+    if not unknown and any(job.corpus_settings.get("path") for job in jobs):
+        unknown = ["every token of the test rows occurs in train."]
+    return jobs, [*notes.values(), *unknown]
+
+
+def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str, Any]], dict[str, Any]]:
+    def located(table: str, given: dict[str, Any]) -> dict[str, Any]:
+        """Paths in full, and a Hub dataset at one commit, so that a later push changes nothing."""
+        found = dict(given)
+        for key in (key for key in ("generator", "path", "pairs", "classes") if given.get(key)):
+            value = given[key]
+            start = beside(f"{table}.{key}")
+            if isinstance(value, dict):
+                found[key] = {split: _in_full(start, file) for split, file in value.items()}
+                continue
+            name, _, revision = value.partition("@") if key == "pairs" else (value, "", given.get("revision"))
+            is_local = (start / value).parent.exists() or suffix_of(value) in SUFFIXES
+            if key not in ("path", "pairs") or is_local or not _may_be_on_the_hub(name):
+                found[key] = _in_full(start, value)
+            elif key == "path":
+                found["revision"] = pin(name, revision)
+            else:
+                found[key] = f"{name}@{pin(name, revision or None)}"
+        return found
+
+    return located
+
+
+def _may_be_on_the_hub(name: str) -> bool:
+    return bool(hub.REPOSITORY.fullmatch(name)) and not GENERATOR.fullmatch(name)
+
+
+def _in_full(start: Path, typed: str) -> str:
+    path = start / Path(typed).expanduser()
+    return str(path.parent.resolve() / path.name)
+
+
+def _look(
+    given: dict[str, Any], measures: dict[str, dict[str, Any]], first: bool
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """What a job has `found`, for each [measure] that this corpus comes with, and notes. Runs in a worker."""
+    settings = CorpusSettings(**given)
+    if first and settings.generator and _first_rows(settings) != _first_rows(settings):
+        raise TrainerError(_NO_REPEAT.format(settings.generator))
+    tally = Tally(settings)
+    for _ in tally.chunks():
+        pass
+    read, notes, statistics = tally.dealing.read, tally.dealing.notes, tally.statistics
+    on_files = list(notes)
+    if read:
+        notes.insert(0, "read " + ";\n  ".join(read) + ".")
+    for split in SPLITS[1:]:
+        if statistics[f"{split}_distinct"] < min(100, tally.rows[split] / 2):
+            notes.append(f"the {split} split has only {statistics[f'{split}_distinct']:,} different rows.")
+    corpus = {
+        "corpus": tally.content,
+        "labelled": tally.labelled,
+        "rows": dict(tally.rows),
+        "groups": {split: sorted(groups) for split, groups in tally.scored.items()},
+        HELD_OUT: settings.hold_out,
+        "memory": list(tally.memory),
+        "telling": tally.telling.groups(),
+        "read": read,
+        "notes": on_files,
+        "unknown": {split: tally.unknown(split) for split in settings.splits[2:]},
+    }
+    found = {
+        key: corpus | _materials(MeasureSettings(**each), tally, first) for key, each in measures.items()
+    }
+    return found, notes
+
+
+def _first_rows(settings: CorpusSettings) -> list[Any]:
+    with closing(from_generator(settings)) as rows:
+        return list(islice(rows, min(_REPEATED, sum(settings.size(split) or 0 for split in SPLITS))))
+
+
+def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str, Any]:
+    corpus = tally.settings
+    if measure.pairs and tally.labelled:
+        raise TrainerError(
+            "Minimal pairs need a model of whole sentences, and this corpus has sources and targets. Remove "
+            "measure.pairs, or give rows with a text."
+        )
+    pairs, classes = pairs_of(measure, corpus, tally.dealing.notes), classes_of(measure, tally.dealing.notes)
+    if first and GENERATOR.fullmatch(measure.pairs or "") and pairs != pairs_of(measure, corpus, []):
+        raise TrainerError(_NO_REPEAT.format(measure.pairs))
+    paired = {word for pair in pairs for key in SENTENCES for word in pair[key].split()}
+    classed = {word for words in classes.values() for word in words}
+    for source, missing, where in (
+        (measure.pairs, paired.difference(tally.vocabulary), "the corpus"),
+        (measure.classes, classed - tally.words["train"].keys(), "the training rows"),
+    ):
+        if missing:
+            raise TrainerError(
+                f"{source} has words that are not in {where} of seed {corpus.seed}: "
+                f"{some(map(repr, sorted(missing)))}. Tokens are what spaces separate, and letter case "
+                "counts."
+            )
+    permutations = measure.permutations if classes else None
+    probed = [measure.probe_items] if measure.probe_items else []
+    return {
+        "measure": fingerprint(pairs, list(classes.items()), permutations, *probed),
+        "pairs": fingerprint(pairs),
+        "pair_groups": sorted({group for pair in pairs for group in groups_of(pair)}),
+        "classes": classes,
+    }

@@ -1,0 +1,1 @@
+"""What only this study measures, a file each."""

@@ -1,0 +1,101 @@
+"""`run_study`: plans a study, does whatever its folder lacks, and has the report written."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from formsense.trainers.workers import open_pool
+
+from ..folder.study_json import add_plans, kept_names, revisions
+from ..planning.plans import make_plans
+from ..records.installed import check_installed
+from ..records.plan import Plan
+from ..running.runner import run_jobs, shard_of, what_is_left
+
+log = logging.getLogger("formsense.studies")
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    report: Path
+    answers: dict[str, str]  # each study's opening sentence
+    failed: dict[str, str]  # the error of each run that failed in this call
+    unmeasured: dict[str, list[str]]  # by run, the instruments that it lacks because its weights are gone
+
+
+def run_study(
+    studies: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    preset: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    gpu_share: float = 0.25,
+    ray: str | None = None,
+    shard: tuple[int, int] = (1, 1),
+    storage: str | None = None,
+    tracker: str | None = None,
+    progress: bool = False,
+    device: str = "auto",
+) -> StudyResult:
+    """Train and measure whatever `out` lacks. A study is a TOML file, or a name such as "logic".
+
+    - `studies`: one study, or a list of several that share a report.
+    - `preset`: for a study's name, which of its presets. The default is "quick".
+    - `overrides`: settings to change, such as {"training.max_steps": 100}.
+    - `workers`: how many processes work at once.
+    - `gpu_share`: the share of a GPU that one run takes.
+    - `ray`: the address of a Ray cluster to run on.
+    - `shard`: (i, n) does only part i of n, counted from 1.
+    - `storage`: a database URL for a search's trials. By default they are kept in a file.
+    - `tracker`: an Accelerate tracker to log to, such as "tensorboard".
+    - `progress`: whether to show a progress bar.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns the path of the `report`, each study's `answers`, and the runs that `failed` or stay `unmeasured`.
+    """
+    studies = [studies] if isinstance(studies, str | Path) else studies
+    plans = plans_for(Path(out), studies, preset, overrides or {}, progress)
+    jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
+    say_notes(plans, storage)
+    if tracker:
+        from formsense.trainers.training.loop import check_tracker
+
+        check_tracker(tracker)
+    folder = Path(out).resolve()
+    with open_pool(workers, gpu_share, ray, device) as pool:
+        add_plans(folder, plans)
+        todo, unmeasured = what_is_left(folder, jobs)
+        if progress and todo:
+            Console(stderr=True, highlight=False).print(f"Training on {pool}.")
+        columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
+            failed = run_jobs(pool, folder, todo, len(jobs), storage, tracker, bar)
+
+    from ..report.page import write_report
+
+    if progress:
+        Console(stderr=True).print("Testing the results and drawing the report.")
+    add_plans(folder, plans)  # again, in case another command has since entered one of the same name
+    return StudyResult(Path(out) / "report.html", write_report(folder), failed, unmeasured)
+
+
+def say_notes(plans: list[Plan], storage: str | None) -> None:
+    notes = [note for plan in plans for note in plan.notes]
+    if storage and not any(plan.settings.search for plan in plans):
+        notes.append("--storage, or FORMSENSE_STORAGE, has no effect on a study without [search].")
+    for note in notes:
+        log.warning("Note: %s", note)
+
+
+def plans_for(
+    out: Path, studies: Sequence[str | Path], preset: str | None, overrides: Mapping[str, Any], progress: bool
+) -> list[Plan]:
+    """With the Hub commits and the names that the folder has already."""
+    check_installed()
+    return make_plans(studies, preset, overrides, revisions(out), progress, kept_names(out))

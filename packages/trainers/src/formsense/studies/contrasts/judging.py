@@ -1,0 +1,215 @@
+"""Tests each match across seeds, and gives its verdict."""
+
+import math
+import warnings
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy as np
+from scipy.stats import combine_pvalues
+
+from formsense import probing
+from formsense.probing import ProbingError
+
+from ..records.contrast import Claim, Contrast, Names
+from ..records.plan import ALPHA
+from ..records.results import Results, by_seed
+from ..records.row_sets import within
+from ..records.study import Study
+from ..records.verdict import Comparison, Match, Side, Verdict
+from .claims import claimed
+from .correction import corrected, family_of
+from .doubts import row_sets, training_behind
+from .selection import fewest_seeds, matches
+from .sides import Series, Untestable, values_of
+
+FAMILY = "Contrasts"  # of all those in the study file
+
+
+def judged(results: Results, study: Study) -> Results:
+    """With a verdict on each contrast and claim, and with the tests that instruments make themselves."""
+    asked = matches(results.plan, study)
+    every = [*asked, *claimed(results.plan, study, results.metrics)]
+    sizes = Counter[str]()
+    for match in every:
+        if match.b.cell in results.plan.cells:
+            sizes.update(names.family for names in _names(match.contrast))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # each such test's status says so
+        found = [_judge(match, results, sizes) for match in every]
+        compared = [test for each in study.instruments if results.cells for test in each.compare(results)]
+    tested = iter(corrected([test for _, tests in found for test in tests] + compared))
+    verdicts = []
+    for verdict, tests in found:
+        own: list[Any] = [next(tested) for _ in tests]
+        verdicts.append(replace(verdict, **dict(zip(("difference", "equivalence"), own, strict=False))))
+    contrasts = [_with_advice(each, sizes[FAMILY]) for each in verdicts[: len(asked)]]
+    claims = verdicts[len(asked) :]
+    others = list(tested)
+    own_tests = [test.comparison for each in claims for test in each.tests] + compared
+    by_key = {(test.cell, test.key): test.result for test in own_tests}
+    return replace(results, contrasts=contrasts, claims=claims, compared=others, found=by_key)
+
+
+def _names(contrast: Contrast) -> list[Names]:
+    """Of its test of a difference, and of that of its margin. The report words a user's questions."""
+    if isinstance(contrast, Claim):
+        first = Names(contrast.name, contrast.question, contrast.family or contrast.question)
+        return [first, contrast.equivalence] if contrast.equivalence else [first]
+    keys = [contrast.name, f"{contrast.name}:equivalence"] if contrast.margin else [contrast.name]
+    return [Names(key, "", FAMILY) for key in keys]
+
+
+def _judge(match: Match, results: Results, sizes: Counter[str]) -> tuple[Verdict, list[Comparison]]:
+    contrast = match.contrast
+    is_claim = isinstance(contrast, Claim)
+    verdict = Verdict(match, is_claim or contrast.fingerprint in results.plan.declared)
+    try:
+        a, b, taken = values_of(match, results)
+        verdict = replace(verdict, taken=taken)
+        if not is_claim:
+            sets = row_sets(results, (match.a, match.b), curves=taken != "best")
+            if len(sets) > 1:
+                raise Untestable(f"it would mix {' rows with '.join(sets)} rows.")
+            verdict = replace(verdict, row_set="".join(sets))
+        if taken == "training":
+            training = training_behind(results, (match.a, match.b), (a, b))
+            verdict = replace(verdict, training=training, curves=(list(a.values()), list(b.values())))
+        verdict, tests = _tests(verdict, a, b, results, sizes)
+        return verdict if is_claim else _with_unseen(verdict, results), tests
+    except (Untestable, ProbingError) as error:  # the latter for curves with no steps in common
+        return replace(verdict, problem=str(error)), []
+
+
+def _summarised(verdict: Verdict, a: Series, b: Series, results: Results, size: int) -> tuple[Verdict, Any]:
+    """The verdict with one number for each run, and the test of their gap."""
+    match = verdict.match
+    x = list(a.values())
+    y = list(b.values())
+    options = family_of(size) | {"paired": match.paired}
+    found: Any
+    if match.contrast.summary == "final":
+        found = (probing.paired_test if match.paired else probing.unpaired_test)(x, y, **family_of(size))
+    elif match.contrast.summary == "steps":
+        criterion = match.contrast.criterion
+        if criterion is None:
+            criterion = results.plan.cells[match.a.cell].measure.get("criterion", 0.99)
+        below = match.a.metric.better == "lower"
+        found = probing.criterion_test(x, y, criterion=criterion, below=below, **options)
+        verdict = replace(verdict, criterion=criterion, censored=int(found.censored_a + found.censored_b))
+    else:
+        found = probing.area_test(x, y, **options)
+    margin = match.contrast.margin
+    if margin and isinstance(match.contrast, Claim) and match.contrast.relative_margin:
+        margin = float(margin * np.mean([*found.a, *found.b]))
+    values = dict(zip(a, found.a, strict=True)), dict(zip(b, found.b, strict=True))
+    return replace(verdict, values=values, margin=margin), found
+
+
+def _doubt(verdict: Verdict) -> Literal["censored", "coarse"] | None:
+    """Why the two sides may look alike without being so."""
+    if verdict.criterion is None:
+        # A run that was cut short would not have kept its last value.
+        return "censored" if verdict.training and verdict.training.cut_short else None
+    if verdict.censored:
+        return "censored"
+    gap = max(np.diff(curve.steps).max(initial=0) for side in verdict.curves for curve in side)
+    return "coarse" if verdict.margin is not None and verdict.margin < gap else None
+
+
+def _tests(
+    verdict: Verdict, a: Series, b: Series, results: Results, sizes: Counter[str]
+) -> tuple[Verdict, list[Comparison]]:
+    match = verdict.match
+    contrast = match.contrast
+    names = _names(contrast)
+    size = sizes[names[0].family]
+    verdict, found = _summarised(verdict, a, b, results, size)
+    result = found
+    seeds = min(len(a), len(b))
+    plain = "paired sign-flip" if match.paired else "unpaired permutation"
+    method = plain
+    if contrast.summary == "curve" and seeds > 1:
+        # A cluster's edges estimate nothing, so the effect and its interval are those of the mean height.
+        cluster = probing.cluster_test(*verdict.curves, paired=match.paired, **family_of(size, 9_999))
+        result = SimpleNamespace(**vars(cluster), effect=found.effect, interval=found.interval)
+        method = "cluster permutation"
+    elif isinstance(contrast, Claim) and contrast.p_values:
+        result = _joined(contrast, match.a, found.effect, results, size)
+        method = "label permutations, joined by Fisher's method"
+
+    # A claim is about its first side. Of a contrast's cell, what the sides do not share is left empty.
+    cell: Any = match.a.cell
+    if not isinstance(contrast, Claim):
+        cell = tuple(one if one == other else "" for one, other in zip(cell, match.b.cell, strict=True))
+
+    def comparison(own: Names, method: str, result: Any, doubt: Any) -> Comparison:
+        size = sizes[own.family]
+        return Comparison(
+            cell, own.key, own.question, method, seeds, result, size=size, family=own.family, doubt=doubt
+        )
+
+    doubt = _doubt(verdict)
+    tests = [comparison(names[0], method, result, doubt)]
+    if verdict.margin and not doubt:
+        options = family_of(sizes[names[1].family]) | {"paired": match.paired}
+        equal = probing.equivalence_test(found.a, found.b, margin=verdict.margin, **options)
+        tests.append(
+            comparison(names[1], f"two one-sided, {plain}", equal, "fragile" if equal.caveat else None)
+        )
+    return verdict, tests
+
+
+def _joined(claim: Claim, side: Side, effect: float, results: Results, size: int) -> Any:
+    """Fisher's method, for runs that are independent and have a p-value each."""
+    p_values = by_seed(results.cells[side.cell], side.group, claim.p_values).to_numpy()
+    if not len(p_values):
+        raise Untestable("the measurements lack its p-values.")
+    return SimpleNamespace(
+        effect=effect,
+        p_value=float(combine_pvalues(p_values).pvalue),
+        smallest_p=combine_pvalues([claim.least_p] * len(p_values)).pvalue,
+        level=ALPHA / size,
+    )
+
+
+def _with_unseen(verdict: Verdict, results: Results) -> Verdict:
+    sides = []
+    for side in (verdict.match.a, verdict.match.b):
+        memory = results.plan.cells[side.cell].found.get("memory")
+        if not memory or side.group in memory:
+            return verdict
+        sides.append(side._replace(group=within(memory[1], side.group)))
+    try:
+        a, b, taken = values_of(verdict.match._replace(a=sides[0], b=sides[1]), results)
+        alone, _ = _summarised(verdict, a, b, results, 1)
+    except (Untestable, ProbingError):
+        return verdict
+    if taken != verdict.taken or alone.values == verdict.values:
+        return verdict
+    return replace(verdict, unseen=alone.values)
+
+
+def _with_advice(verdict: Verdict, size: int) -> Verdict:
+    """How many seeds would settle it four times in five, if the gap and its spread are as measured."""
+    if verdict.outcome != "undecided" or verdict.test.comparison.doubt == "censored":
+        return verdict
+    a, b = (np.array(list(side.values())) for side in verdict.values)
+    paired = verdict.match.paired
+    seeds = verdict.test.comparison.seeds
+    counts = []
+    if seeds > 1:
+        spread = (a - b).std(ddof=1) if paired else math.sqrt((a.var(ddof=1) + b.var(ddof=1)) / 2)
+        options: dict[str, Any] = {"sd": max(spread, 1e-12), "paired": paired, "comparisons": size}
+        for goal in [None, verdict.margin][: len(verdict.tests)]:  # to show a gap, or to rule one out
+            with suppress(ProbingError):  # that goal is out of reach
+                counts.append(probing.seeds_needed(verdict.test.effect, margin=goal, **options))
+    elif verdict.test.effect:
+        counts.append(fewest_seeds(paired, size))
+    if not counts:
+        return verdict
+    needed = max(min(counts), seeds + 1)
+    return replace(verdict, seeds_needed=needed if needed < 100 else int(float(f"{needed:.2g}")))

@@ -1,1 +1,0 @@
-"""What a custom study measures, a file each."""

@@ -1,1 +1,0 @@
-"""What is measured in each run of the discourse study."""

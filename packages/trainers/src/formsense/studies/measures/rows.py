@@ -1,0 +1,108 @@
+"""How well a corpus's own rows are predicted: on validation during training, and on each set after it.
+
+A study's items are its sets, each with the label that its groups' names start with, or with none.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from formsense.trainers.files import read_json, read_table
+
+from ..records.installed import find_study
+from ..records.instrument import Instrument
+from ..records.metric import Measurement, Metric
+from ..records.plan import Job
+from ..records.row_sets import IN_WORDS, within
+from ..records.run import Run
+from ..records.study import Items
+from ..scorers.model import MODEL
+from ..sources.store import read_split
+from .items import items_of, members, planned, validation_curves
+
+_METRICS = (
+    Metric(
+        "correct",
+        "The share of rows for which the model’s likeliest answer, token by token, is the target.",
+        better="higher",
+    ),
+    Metric("loss", "How surprised the model is by each token that it predicts, in nats.", better="lower"),
+    Metric(
+        "perplexity",
+        "e to the power of the loss: among how many tokens the model is, in effect, choosing.",
+        better="lower",
+    ),
+)
+_NAMES = tuple(metric.name for metric in _METRICS)
+
+
+def metrics(job: Job) -> Iterator[Metric]:
+    targets = find_study(job.kind).corpus.has_targets(job)
+    masked = job.config.objective == "masked"
+    unit = "character" if job.corpus_settings.get("tokens") == "characters" else "token"
+    # A masked model sees both sides of a token, so its loss is another quantity than a baseline's.
+    scale = f"hidden {unit}s, with both sides in view," if masked else f"each next {unit}"
+    correct, loss, perplexity = _METRICS
+    if targets:
+        yield from planned(job, "rows", correct._replace(asks="outputs"))
+    yield from planned(
+        job, "rows", loss._replace(scale=scale, asks="" if targets or masked else "log_probabilities")
+    )
+    if not masked:
+        yield from planned(job, "rows", perplexity._replace(scale=scale))
+
+
+def measure(run: Run) -> Iterator[Measurement]:
+    if run.scorer is MODEL:
+        yield from validation_curves(run, _NAMES, "validation rows")
+    for split, label in items_of(run, "rows").items():
+        found = _recorded(run, split) if run.scorer is MODEL else scores(run, split)
+        named = {within(label, group): own for group, own in found.items()}
+        for group, own in named.items():
+            over = f"{own['rows']:.0f} {IN_WORDS[split]} rows"
+            for name in (name for name in _NAMES if name in own):
+                yield Measurement(None, group, name, own[name], over)
+
+
+def _recorded(run: Run, split: str) -> dict[str, dict[str, float]]:
+    """Training has scored its best model already, in the same way."""
+    if split == "validation":
+        return {"all": read_json(run.folder / "done.json")[split]}
+    found = defaultdict[str, dict[str, float]](dict)
+    for row in read_table(run.folder / "metrics.csv"):
+        if row["split"] == split:
+            found[row["group"]][row["metric"]] = float(row["value"])
+    return found
+
+
+def scores(run: Run, split: str) -> dict[str, dict[str, float]]:
+    """By group, the number of `rows`, and the scorer's share `correct` or its `loss`."""
+    rows = read_split(run.corpus, split)
+    if "target" in rows[0]:
+        name = "correct"
+        values = np.equal(run.ask("outputs", rows), [row["target"] for row in rows])
+        weights = np.ones(len(rows))
+    else:
+        name = "loss"
+        values = -run.ask("log_probabilities", [row["text"] for row in rows])
+        weights = np.array([len(row["text"].split()) + 1 for row in rows])  # with the end
+    groups = members(["all", *row.get("groups", ())] for row in rows)
+    return {
+        group: {"rows": len(own), name: values[own].sum() / weights[own].sum()}
+        for group, own in groups.items()
+    }
+
+
+INSTRUMENT = Instrument("rows", 1, measure, metrics=metrics)
+
+
+def whole_sets(*names: str, scorers: Sequence[str] = ()) -> Items:
+    """For rows without groups: these metrics, with a group for each set."""
+
+    def planned(job: Job, metric: Metric) -> Iterator[Metric]:
+        if metric.name in names:
+            yield metric._replace(curve=True, scorers=())
+            yield metric._replace(groups=("test", "validation"), scorers=scorers if metric.asks else ())
+
+    return Items(planned, lambda run: {"test": "test", "validation": "validation"})

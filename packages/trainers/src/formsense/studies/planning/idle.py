@@ -1,0 +1,54 @@
+"""Finds what a study file says to no effect, so that the user hears of it before any work."""
+
+import re
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
+
+from formsense.trainers.config import MODELS
+
+from ..records.plan import Job, Plan
+from ..records.study import Study
+
+
+def matching(name: object, patterns: Collection[str], model: object) -> list[str]:
+    """The patterns that fit a corpus. The one that spells out most of its name comes last, and so wins.
+
+    A table for the model, which has to be named in full, comes before them all.
+    """
+    fitting = [pattern for pattern in patterns if fnmatchcase(str(name).lower(), pattern.lower())]
+    return [name for name in patterns if name.lower() == str(model).lower() and name not in fitting] + sorted(
+        fitting, key=lambda p: (p.lower() == str(name).lower(), len(re.sub(r"[*?]|\[.*?\]", "", p)))
+    )
+
+
+def _unused(job: Job, study: Study) -> set[str]:
+    return study.unused(job) | {f"training.{key}" for key in job.config.unused}
+
+
+def idle_settings(plan: Plan, study: Study) -> Iterator[str]:
+    settings = plan.settings
+    corpora = list(dict.fromkeys(job.corpus for job in plan.jobs))
+    unused = [(job.corpus, _unused(job, study)) for job in plan.cells.values()]
+    for table in ("corpus", "training", "measure"):
+        for key, value in getattr(settings, table).items():
+            name = f"{table}.{key}"
+            idle = [c for c in corpora if all(name in names for corpus, names in unused if corpus == c)]
+            if idle and isinstance(value, list) and len(value) > 1:
+                yield f"{name} has no effect on {', '.join(idle)}, so a sweep there repeats the same runs."
+            elif idle == corpora:
+                yield f"{name} has no effect on {', '.join(idle)}."
+
+    fitting = {cell[:2]: matching(cell[0], settings.training_for, cell[1]) for cell in plan.cells}
+    for pattern, own in settings.training_for.items():
+        if not any(pattern in patterns for patterns in fitting.values()):
+            have = dict.fromkeys(cell[pattern.lower() in MODELS] for cell in fitting)
+            yield f"training_for.{pattern!r} has no effect, since this study has only {', '.join(have)}."
+        for key in own:
+            winners = {
+                corpus: [p for p in patterns if key in settings.training_for[p]][-1]
+                for (corpus, _), patterns in fitting.items()
+                if pattern in patterns
+            }
+            for winner in dict.fromkeys(p for p in winners.values() if p != pattern):
+                lost = ", ".join(corpus for corpus in winners if winners[corpus] == winner)
+                yield f"on {lost}, {key} comes from training_for.{winner!r}, and not from {pattern!r}."

@@ -1,0 +1,208 @@
+"""From a study's TOML file to its list of runs."""
+
+import math
+import sys
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from formsense.trainers import hub
+from formsense.trainers.config import MODELS, TrainConfig, check_alone, spelled_out, validated
+from formsense.trainers.errors import TrainerError
+from formsense.trainers.files import parse_toml, read_text, read_toml
+from formsense.trainers.model_types import with_file_read
+from formsense.trainers.search.space import default_space, distributions
+
+from ..contrasts.selection import check_contrasts
+from ..records.installed import find_study, installed, preset_path
+from ..records.plan import MAX_RUNS, Job, Plan, StudySettings, typical_config
+from ..records.study import Study
+from .idle import idle_settings, matching
+from .names import Kept, with_names
+from .origin import command
+from .sweeps import axes_of, combinations, variant_of
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    key, equals, value = (piece.strip() for piece in text.partition("="))
+    if not (key and equals):
+        raise TrainerError(f"--set {text}: write KEY=VALUE, as in training.max_steps=100.")
+    try:
+        return key, parse_toml(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value  # a bare word, whose quotes the shell took
+
+
+def make_plans(
+    studies: Sequence[str | Path],
+    preset: str | None,
+    overrides: Mapping[str, Any],
+    revisions: Mapping[str, str] | None = None,
+    progress: bool = False,
+    kept: Kept | None = None,
+) -> list[Plan]:
+    """`revisions` are those of the study folder, so that a push to the Hub changes no study under way."""
+    pinned = dict(revisions or {})
+    plans = [_make_plan(study, preset, overrides, pinned, progress, kept or {}) for study in studies]
+    names = [plan.settings.name for plan in plans]
+    if len(set(names)) < len(names):
+        raise TrainerError(f"Two of the studies have one name ({', '.join(names)}). Set `name` in each file.")
+    return plans
+
+
+def _make_plan(
+    study: str | Path,
+    preset: str | None,
+    overrides: Mapping[str, Any],
+    pinned: dict[str, str],
+    progress: bool,
+    kept: Kept,
+) -> Plan:
+    if str(study).lower() in installed():
+        path = preset_path(str(study).lower(), (preset or "quick").lower())
+        where = f"The preset {str(study).lower()}-{path.stem}"
+    elif not Path(study).is_file():
+        raise TrainerError(f"{study} is not a file. Give {', '.join(installed())}, or a study's TOML file.")
+    elif preset:
+        raise TrainerError(f"--preset applies to a study's name, and not to the file {study}.")
+    else:
+        path, where = Path(study), str(study)
+    content = read_toml(path)
+    for key, value in overrides.items():
+        *tables, last = key.split(".")
+        place = content
+        for table in tables:
+            place = place.setdefault(table, {})
+            if not isinstance(place, dict):
+                raise TrainerError(f"--set {key}: {table} is not a table of settings.")
+        place[last] = value
+    # An override from outside the file holds for every corpus.
+    for own in content["training_for"].values() if isinstance(content.get("training_for"), dict) else ():
+        if isinstance(own, dict):
+            for key in [key for key in own if f"training.{key}" in overrides]:
+                del own[key]
+    settings = validated(StudySettings, content, where)
+    settings = settings.model_copy(update={"name": settings.name.strip() or settings.study})
+    kind = find_study(settings.study)
+
+    def beside(key: str) -> Path:
+        """Where a path starts from: the study file's folder, unless it was given on the command line."""
+        return Path() if key in overrides else path.parent
+
+    def pin(repository: str, revision: str | None) -> str:
+        if (name := f"{repository}@{revision or 'main'}") not in pinned:
+            pinned[name] = hub.list_dataset(repository, revision).commit
+        used[name] = pinned[name]
+        return pinned[name]
+
+    used: dict[str, str] = {}
+    jobs = _jobs(settings, kind, where, beside)
+    notes: list[str] = []
+    try:
+        for job in Plan(settings, jobs).cells.values():
+            kind.check(job)
+            _check_model(job.config)
+        if kind.survey:
+            if progress:
+                print(f"{where}: reading or drawing the corpora.", file=sys.stderr)
+            jobs, notes = kind.survey(jobs, beside, pin)
+    except ValueError as error:  # another package's own error
+        raise TrainerError(str(error)) from None
+    plan = Plan(settings, [with_names(job, kept) for job in jobs])
+    if len({job.result for job in plan.jobs}) < len(jobs):
+        cause = "a list repeats a value" + (", or two give the same rows" if kind.survey else "")
+        raise TrainerError(f"{where}: {cause}, and one run would count as two replicates.")
+    if len({(job.cell, job.seed) for job in jobs}) < len(jobs):
+        raise TrainerError(f"{where}: two of its files would have one name in the tables. Rename one.")
+    notes += [f"this study keeps to commit {commit} of {name}." for name, commit in used.items()]
+    notes += [*idle_settings(plan, kind), *check_contrasts(plan, kind, where)]
+    origin = {"command": command(study, preset, overrides), "text": read_text(path)}
+    notes = [f"{where}: {note}" for note in notes]
+    return replace(plan, notes=notes, origin=origin, revisions=used, file=path.resolve())
+
+
+def _check_model(config: TrainConfig) -> None:
+    """Only building a stock model shows whether its sizes work."""
+    if config.stock:
+        from formsense.trainers.models import build_model
+
+        build_model(config, 100)
+
+
+def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[str], Path]) -> list[Job]:
+    for table in ("corpus", "training"):
+        if "seed" in getattr(settings, table):
+            raise TrainerError(f"{where}: {table}.seed comes from `seeds` at the top of the file. Remove it.")
+    seeds = list(range(settings.seeds)) if isinstance(settings.seeds, int) else settings.seeds
+    axes = axes_of(settings, study.model, study.corpus.defined(settings.corpus) or study.corpus.names)
+    if (count := len(seeds) * math.prod(map(len, axes.values()))) > MAX_RUNS:
+        raise TrainerError(f"{where} asks for {count:,} runs, and the limit is {MAX_RUNS:,}.")
+    if not count:
+        empty = next((".".join(name) for name, values in axes.items() if not values), "seeds")
+        raise TrainerError(f"{where}: {empty} is an empty list, which leaves nothing to run.")
+
+    cells = []
+    for tables, swept in combinations(axes):
+        corpora = [_corpus(settings, study, tables["corpus"], seed, where) for seed in seeds]
+        cells.append((tables, swept, corpora))
+    _check_training_for(settings, axes, [*study.corpus.names, *(each[0][0] for *_, each in cells)], where)
+    jobs = []
+    in_name = [f"corpus.{key}" for key in study.corpus.named_by]
+    for tables, swept, corpora in cells:
+        training = tables["training"]
+        for pattern in matching(corpora[0][0], settings.training_for, training["model"]):
+            training |= settings.training_for[pattern]
+        training = with_file_read(training, beside("training.model"))
+        measure = validated(study.settings, tables["measure"], f"{where}, [measure]").model_dump(mode="json")
+        search: dict[str, Any] | None = None
+        if settings.search:
+            space = settings.search.space or default_space(training)
+            distributions(space, training)
+            search = {"trials": settings.search.trials, "space": space}
+        config = typical_config(training, search, f"{where}, [training]")
+        training = spelled_out(training, search["space"] if search else ())
+        if config.task != TrainConfig(model=study.model).task:
+            raise TrainerError(f"{where}: {config.model} does not fit the {settings.study} study.")
+        variant = variant_of({key: value for key, value in swept.items() if key not in in_name})
+        for seed, (name, corpus) in zip(seeds, corpora, strict=True):
+            named = settings.name, settings.study, name, config.model, variant, seed
+            jobs.append(Job(*named, corpus, training | {"seed": seed}, measure, search, swept=swept))
+    return jobs
+
+
+def _check_training_for(settings: StudySettings, axes: dict[Any, Any], names: list[Any], where: str) -> None:
+    for pattern, own in settings.training_for.items():
+        models = axes["training", "model"]
+        if not any(matching(name, [pattern], model) for name in names for model in [*models, *MODELS]):
+            known = ", ".join(dict.fromkeys(map(str, [*names, *models])))
+            raise TrainerError(f"{where}: training_for.{pattern!r} matches none of {known}.")
+        for key, value in own.items():
+            if (
+                key in ("seed", "model")
+                or isinstance(value, list)
+                or len(axes.get(("training", key), ())) > 1
+            ):
+                raise TrainerError(
+                    f"{where}: training_for.{pattern!r} cannot set {key}. It takes single values of "
+                    "settings other than seed, model and those that [training] sweeps."
+                )
+            check_alone(key, value, f"{where}, training_for.{pattern!r}")
+
+
+def _corpus(
+    settings: StudySettings, study: Study, table: dict[str, Any], seed: int, where: str
+) -> tuple[str, dict[str, Any]]:
+    """Its name, and all its settings."""
+    table = table | {"seed": 0 if settings.shared_corpus else seed}
+    name = None if study.corpus.name_of else str(table.pop("names"))
+    config = validated(study.corpus.settings, table, f"{where}, [corpus]")
+    given = config.model_dump(mode="json")
+    if study.corpus.name_of:
+        return study.corpus.name_of(config), given
+    names = *study.corpus.names, *study.corpus.optional, *study.corpus.defined(given)
+    known = {each.lower(): each for each in names}
+    if str(name).lower() not in known:
+        raise TrainerError(f"corpus.names: {name!r} is not one of {', '.join(known.values())}.")
+    return known[str(name).lower()], given

@@ -1,0 +1,109 @@
+"""A study file's settings, and the runs that they stand for."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from formsense.trainers.config import Count, FalseIsOff, Settings, TrainConfig, validated
+from formsense.trainers.errors import TrainerError
+from formsense.trainers.search.space import lowest, middle
+
+from .contrast import LOWER, Contrast
+
+MAX_RUNS = 100_000
+ALPHA = 0.05
+FOLDER_VERSION = 2
+CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in their seed
+Cell = tuple[str, str, str]
+
+
+class SharedMeasures(Settings):
+    """What [measure] may say in every built-in study."""
+
+    probe_items: Annotated[Annotated[Count, Field(le=10_000_000)] | None, FalseIsOff] = None
+
+
+class SearchSettings(Settings):
+    trials: Count = 60
+    space: dict[str, Any] | None = None
+
+
+class StudySettings(Settings):
+    study: Annotated[str, LOWER]
+    name: str = ""
+    question: str = ""
+    seeds: (
+        Annotated[int, Field(ge=1, le=MAX_RUNS, strict=True)] | list[Annotated[int, Field(ge=0, strict=True)]]
+    ) = 8
+    shared_corpus: bool = False
+    corpus: dict[str, Any] = Field(default_factory=dict)
+    training: dict[str, Any] = Field(default_factory=dict)
+    training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by corpus pattern or model
+    measure: dict[str, Any] = Field(default_factory=dict)
+    search: SearchSettings | None = None
+    # [contrast] in single brackets is a list of one.
+    contrast: Annotated[list[Contrast], BeforeValidator(lambda c: [c] if isinstance(c, dict) else c)] = Field(
+        default_factory=list
+    )
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run and its measurements. The four names end in hashes of all the settings behind them."""
+
+    study: str
+    kind: str
+    corpus: str
+    model: str
+    variant: str  # the other swept settings
+    seed: int
+    corpus_settings: dict[str, Any]
+    training: dict[str, Any]
+    measure: dict[str, Any]
+    search: dict[str, Any] | None
+    corpus_folder: str = ""
+    run: str = ""
+    result: str = ""
+    search_folder: str = ""
+    swept: dict[str, Any] = field(default_factory=dict)  # by full name, such as "training.dropout"
+    found: dict[str, Any] = field(default_factory=dict)  # what the study's `survey` saw in the user's files
+
+    @property
+    def cell(self) -> Cell:
+        return self.corpus, self.model, self.variant
+
+    @cached_property
+    def config(self) -> TrainConfig:
+        return typical_config(self.training, self.search)
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: StudySettings
+    jobs: list[Job]
+    notes: list[str] = field(default_factory=list, compare=False)  # on settings that will have no effect
+    # By fingerprint, the name of each contrast that the folder had before its first result.
+    declared: dict[str, str] = field(default_factory=dict, compare=False)
+    origin: dict[str, str] = field(default_factory=dict, compare=False)  # its `command` and `text`
+    examples: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by corpus folder
+    revisions: dict[str, str] = field(default_factory=dict, compare=False)  # each Hub dataset's commit
+    file: Path | None = field(default=None, compare=False)  # where it was just read from; never stored
+    outdated: str = field(default="", compare=False)  # why its results must never meet new ones in a test
+    version: int = field(default=FOLDER_VERSION, compare=False)  # of the folder that it was read from
+
+    @cached_property
+    def cells(self) -> dict[Cell, Job]:
+        """One job of each cell, for its settings."""
+        return {job.cell: job for job in self.jobs}
+
+
+def typical_config(training: dict[str, Any], search: Any, where: str = "training") -> TrainConfig:
+    """A run's settings. Those that a search has yet to decide stand at the middle of their range."""
+    space = search["space"] if search else {}
+    try:
+        return validated(TrainConfig, training | {key: middle(space[key]) for key in space}, where)
+    except TrainerError:  # such as a width that the heads do not divide
+        return validated(TrainConfig, training | {key: lowest(space[key]) for key in space}, where)

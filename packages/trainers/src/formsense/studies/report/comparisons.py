@@ -1,0 +1,90 @@
+"""comparisons.csv: each verdict's tests as rows, with their questions and notes in words."""
+
+import math
+from dataclasses import replace
+from statistics import mean
+from typing import Any
+
+import pandas as pd
+
+from ..records.plan import CELL
+from ..records.results import Results
+from ..records.verdict import Tested, Verdict
+from .text import sentences
+
+_FIGURES = ["seeds", "effect", "low", "high", "p_value", "p_adjusted"]
+COMPARISONS = ["study", *CELL, "question", "test", "family", *_FIGURES, "note", "key", "status"]
+_TAKEN = {"best": "of the best model", "last": "at the last evaluation", "training": "averaged over training"}
+_POWERLESS = {"too-few-seeds": "Too few seeds", "tied": "Too few untied seeds"}
+
+
+def with_comparisons(results: Results) -> Results:
+    table = pd.DataFrame(comparison_rows(results), columns=COMPARISONS)
+    return replace(results, comparisons=table.astype(dict.fromkeys(_FIGURES, float)))
+
+
+def comparison_rows(results: Results) -> list[list[Any]]:
+    """The user's contrasts, and then the study's own tests."""
+    name = results.plan.settings.name
+    rows = []
+    for verdict in (*results.contrasts, *results.claims):
+        if verdict.difference:
+            rows.append(_row(name, verdict.difference, _question(verdict), _note(verdict)))
+        if verdict.equivalence:
+            question = f"{_question(verdict)}, within ±{verdict.margin:g}"
+            rows.append(
+                _row(name, verdict.equivalence, question, _note_on_margin(verdict, verdict.equivalence))
+            )
+    return rows + [_row(name, test, "", test.comparison.note) for test in results.compared]
+
+
+def _row(study: str, test: Tested, question: str, note: str) -> list[Any]:
+    own = test.comparison
+    if test.powerless:
+        note = sentences(f"{_POWERLESS[test.powerless]} for this test ever to reject.", note)
+    sizes = [None if math.isnan(each) else each for each in (test.effect, *test.interval)]
+    figures = [own.seeds, *sizes, own.result.p_value, test.p_adjusted]
+    words = [own.question or question, own.test, own.family or own.question]
+    return [study, *own.cell, *words, *figures, note, own.key, test.status]
+
+
+def measure_in_words(verdict: Verdict) -> str:
+    """Such as "correct, averaged over training"."""
+    metric = verdict.match.contrast.metric
+    if verdict.criterion is not None:
+        return f"steps until {metric} is {verdict.criterion:g}"
+    return f"{metric} {_TAKEN[verdict.taken]}"
+
+
+def _question(verdict: Verdict) -> str:
+    match = verdict.match
+    where = f" ({match.rest})" if match.rest else ""
+    return f"{match.a.label} minus {match.b.label}{where}: {measure_in_words(verdict)}"
+
+
+def _late(verdict: Verdict) -> str:
+    return "" if verdict.declared else "Not declared before the first result."
+
+
+def _note(verdict: Verdict) -> str:
+    a, b = (mean(side.values()) for side in verdict.values)
+    training = verdict.training
+    return sentences(
+        f"Means: {a:.4g} against {b:.4g}.",
+        verdict.censored and f"{verdict.censored} of {sum(map(len, verdict.values))} curves never get there.",
+        training
+        and verdict.criterion is None
+        and f"Steps {training.first_step:g} to {training.last_step:g}.",
+        verdict.test.comparison.doubt == "coarse" and "Evaluations lie further apart than the margin.",
+        verdict.row_set and f"On the {verdict.row_set} rows.",
+        _late(verdict),
+        verdict.seeds_needed and f"About {verdict.seeds_needed:,} seeds would settle it.",
+    )
+
+
+def _note_on_margin(verdict: Verdict, test: Tested) -> str:
+    result = test.comparison.result
+    missed = (
+        result.equivalent and f"A kind of seed rarer than {result.unseen_share:.0%} may have been missed."
+    )
+    return sentences(f"The margin is {verdict.margin:.4g}.", result.caveat or missed, _late(verdict))

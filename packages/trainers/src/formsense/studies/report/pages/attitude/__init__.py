@@ -1,0 +1,1 @@
+"""The attitude study in words."""

@@ -1,0 +1,1 @@
+"""The custom study in words."""

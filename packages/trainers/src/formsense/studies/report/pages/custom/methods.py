@@ -1,0 +1,74 @@
+"""How the report describes a user's corpus, and what was measured on it."""
+
+from pathlib import PurePath
+
+from formsense.studies.records.plan import Job
+from formsense.studies.records.results import Results
+from formsense.studies.report.methods import each_job
+from formsense.studies.report.text import listed, sentences, source
+from formsense.studies.sources.settings import SPLITS
+
+
+def task(job: Job) -> str:
+    if job.found["labelled"]:
+        return "The model reads a source, and must give its target, which follows the arrow in the examples."
+    return "The model learns to predict the tokens of each row, and is told nothing else."
+
+
+def _origin(job: Job) -> str:
+    settings = job.corpus_settings
+    if generator := settings.get("generator"):
+        return f"the generator {PurePath(generator).name}"
+    files = settings["path"].values() if isinstance(settings["path"], dict) else [settings["path"]]
+    return listed(PurePath(file).name if PurePath(file).is_absolute() else file for file in files)
+
+
+def describe(job: Job) -> str:
+    settings = job.corpus_settings
+    read = job.found.get("read")
+    return sentences(
+        f"{job.found['rows']['train']:,} training rows{'' if read else f' from {_origin(job)}'}.",
+        read and f"Read from {_origin(job)}: {'; '.join(read)}.",
+        *job.found.get("notes", ()),
+        settings.get("control")
+        and "The tokens of each are shuffled, so this is a control without word order.",
+        settings.get("hold_out") and f"The group {settings['hold_out']} is kept from training.",
+    )
+
+
+def methods(results: Results) -> tuple[str, str]:
+    jobs, metrics = list(results.plan.cells.values()), set(results.measurements["metric"].unique())
+    sizes = [each_job(results, lambda job, split=split: job.found["rows"][split]) for split in SPLITS]  # type: ignore[misc]
+    held = any(job.corpus_settings.get("hold_out") for job in jobs)
+    corpora = sentences(
+        f"The rows came from {each_job(results, _origin)}: {sizes[0]} for training, {sizes[1]} for "
+        f"validation and {sizes[2]} for testing.",
+        "All seeds had the same rows." if same_rows(results) else "Each seed had its own sample.",
+        held
+        and f"Rows of the group {each_job(results, lambda job: job.corpus_settings.get('hold_out'))} were "
+        "kept from training, and tested apart.",
+        any(job.corpus_settings.get("overlap") is False for job in jobs)
+        and "Rows that occurred in training were left out of validation and testing.",
+        any(job.corpus_settings.get("control") for job in jobs)
+        and "In a control condition, the tokens of each row were shuffled.",
+    )
+    measures = sentences(
+        "correct" in metrics
+        and "The loss was on the target’s tokens, and a row was correct if greedy decoding gave its target.",
+        metrics & {"lookup", "loss_lookup"}
+        and "Test rows that also occurred in training were scored apart too, and beside a lookup table.",
+        "pairs" in metrics
+        and "On minimal pairs, we took the share in which the good sentence was the more probable, beside "
+        "the same share for the untrained model, for token frequencies and for an n-gram model.",
+        metrics & {"pairs", "loss_ngram"}
+        and f"The n-gram baseline had Kneser-Ney smoothing {source('chen1999')}.",
+        "probe" in metrics
+        and f"We applied the exemplar probe {source('traylor2021')} to the input embeddings, and as "
+        "baselines to untrained embeddings, token frequencies and co-occurrence counts.",
+    )
+    return corpora, measures
+
+
+def same_rows(results: Results) -> bool:
+    jobs = [job for job in results.plan.jobs if job.cell == results.plan.jobs[0].cell]
+    return len({job.corpus_folder for job in jobs}) == 1 < len(jobs)

@@ -1,0 +1,1 @@
+"""The discourse study in words."""

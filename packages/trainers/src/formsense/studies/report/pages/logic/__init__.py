@@ -1,0 +1,1 @@
+"""The logic study in words."""

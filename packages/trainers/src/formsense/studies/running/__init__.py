@@ -1,0 +1,1 @@
+"""Builds, trains and measures whatever a folder lacks."""

@@ -1,0 +1,91 @@
+"""`--dry-run`: how long each run would train, from a short measurement on a small corpus."""
+
+import math
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from formsense.trainers.config import TrainConfig
+from formsense.trainers.errors import TrainerError
+from formsense.trainers.files import fingerprint
+from formsense.trainers.workers import Pool
+
+from ..records.installed import find_study
+from ..records.plan import Job, typical_config
+from ..sources.store import ensure_corpus
+
+ASSUMED_EPOCHS = 100  # where only early stopping ends a run
+_TIMED_SECONDS = 0.5
+_WARM_UP = 30  # steps, which meet the common shapes of a compiled model's batches
+
+
+def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainConfig) -> list[float]:
+    """The time to train on a row, to evaluate one and to compile, and the splits' rows. Runs in a worker."""
+    import numpy as np
+
+    from formsense.trainers.data.corpus import load_corpus
+    from formsense.trainers.models import build_model
+    from formsense.trainers.training.loop import start_accelerator
+    from formsense.trainers.training.update import Updater
+
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            built = ensure_corpus(Path(folder, "corpus", name), find_study(kind).corpus, corpus)
+        except ValueError as error:  # the corpus packages' own errors
+            raise TrainerError(str(error)) from None
+        loaded = load_corpus(built)
+    data = loaded.splits["train"]
+    model = build_model(config, len(loaded.tokens_for(config.objective)), loaded.slots, loaded.longest)
+    accelerator = start_accelerator()
+    began = time.perf_counter()
+    update = Updater(model, data, config, accelerator)
+    rng = np.random.default_rng(0)
+    size = min(config.batch_size, 128, len(data))
+    chosen = update.task.choose_rows(data, size)
+
+    def train() -> None:
+        update(rng.choice(len(data), size, replace=False), 0, config.learning_rate).item()
+
+    def each(work: Any, rows: int) -> float:
+        work()
+        start, count = time.perf_counter(), 0
+        while (elapsed := time.perf_counter() - start) < _TIMED_SECONDS:
+            work()
+            count += rows
+        return elapsed / count
+
+    for _ in range(_WARM_UP if update.compiled else 0):
+        train()
+    warming, training = time.perf_counter() - began, each(train, size)
+    compiling = max(0, warming - _WARM_UP * size * training) if update.compiled else 0
+    scoring = each(lambda: update.task.measure(model.eval(), data, chosen, config), len(chosen))
+    return [training, scoring, compiling, len(data), len(loaded.splits["validation"])]
+
+
+def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
+    """Each job's training time on one worker. A search counts as its trials, all of middling size."""
+    configs, keys, sizes, samples = [], [], [], {}
+    for job in jobs:
+        configs.append(typical_config(job.training | {"seed": 0}, job.search))
+        stand_in = find_study(job.kind).corpus.stand_in
+        found = stand_in(job) if stand_in else (job.corpus, job.corpus_settings)
+        small = found[0], found[1] | {"seed": 0}
+        sizes.append(found[2:])
+        keys.append(fingerprint(small, configs[-1].model_dump()))
+        samples[keys[-1]] = (job.kind, *small, configs[-1])
+    rates = dict(pool.each(lambda key: (key, pool.call(seconds_per_row, *samples[key])), samples))
+
+    seconds, searches = [], set()
+    for job, config, key, size in zip(jobs, configs, keys, sizes, strict=True):
+        training, scoring, compiling, *built = rates[key]
+        train_rows, validation_rows = size or map(int, built)
+        per_epoch = math.ceil(train_rows / config.batch_size)
+        steps = config.last_step(train_rows) or ASSUMED_EPOCHS * per_epoch
+        fixed = compiling + steps * train_rows / per_epoch * training + 2 * validation_rows * scoring
+        evaluation = min(config.eval_rows or math.inf, validation_rows) * scoring
+        seconds.append(fixed + (1 + steps // (config.eval_every or per_epoch)) * evaluation)
+        if job.search and (job.corpus_folder, key) not in searches:
+            searches.add((job.corpus_folder, key))
+            seconds[-1] += job.search["trials"] * (fixed + (1 + steps // per_epoch) * evaluation)
+    return seconds

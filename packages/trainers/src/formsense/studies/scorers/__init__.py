@@ -1,0 +1,8 @@
+"""Whatever can be asked about rows: a run's model, and the baselines that stand beside it."""
+
+from .counts import COUNTS, FREQUENCY
+from .memory import COMMONEST, LOOKUP
+from .model import UNTRAINED
+from .ngram import NGRAM
+
+BASELINES = (UNTRAINED, FREQUENCY, COUNTS, NGRAM, COMMONEST, LOOKUP)

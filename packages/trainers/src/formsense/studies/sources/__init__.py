@@ -1,0 +1,1 @@
+"""Where a seed's rows come from: a generator or files, dealt into sets and stored as a dataset folder."""

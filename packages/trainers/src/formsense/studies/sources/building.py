@@ -1,0 +1,40 @@
+"""Writes a user's corpus as an ordinary dataset folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from formsense.trainers.data.vocabulary import SEPARATOR
+
+from .dataset_folder import finish, write_rows
+from .settings import CorpusSettings
+from .tally import Tally
+
+
+def build(folder: Path, name: str, settings: CorpusSettings) -> None:
+    tally = Tally(settings)
+
+    def tables() -> Iterator[tuple[str, pa.Table]]:
+        for split, rows in tally.chunks():
+            sources, targets, groups = zip(*rows, strict=True)
+            columns = {"source": sources, "target": targets} if tally.labelled else {"text": sources}
+            yield split, pa.table(columns | {"groups": pa.array(groups, pa.list_(pa.string()))})
+
+    write_rows(folder, tables())
+    # A folder may be published, so it names its source without this machine's path.
+    origin: dict[str, object] = {"generator" if settings.generator else "path": Path(settings.source).name}
+    if isinstance(settings.path, dict):
+        origin["path"] = {split: Path(file).name for split, file in settings.path.items()}
+    about = {
+        "task": "labelled" if tally.labelled else "language-model",
+        "settings": settings.model_dump(mode="json") | origin,
+        "seed": settings.seed,
+        "content_hash": tally.content,
+        "rows": {split: tally.rows[split] for split in settings.splits},
+        "vocabulary": sorted([*tally.vocabulary, *[SEPARATOR] * tally.labelled]),
+        "token_classes": {},
+        "statistics": tally.statistics,
+    }
+    columns = "a `source`, the `target` to give for it," if tally.labelled else "a `text`"
+    finish(folder, f"{columns} and the `groups` that it belongs to", about)

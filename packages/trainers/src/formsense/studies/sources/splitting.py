@@ -1,0 +1,179 @@
+"""Deals a user's rows into train, validation and test, each a fair sample of one language.
+
+A row of validation or test may be in train too. Leaving those out would leave out the frequent and the short
+rows, and so test another language. Only `overlap = false` does that.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import PurePath
+from random import Random
+
+from formsense.trainers.data.cells import Row
+from formsense.trainers.errors import TrainerError, some
+
+from ..records.row_sets import HELD_OUT
+from .rows import from_generator, from_path
+from .settings import SPLITS, CorpusSettings
+
+_FREE_DRAWS, _DRAWS_A_ROW = 20_000, 200  # how long a generator may take to give rows that can be used
+_SHARE, _MOST = 0.1, 1000  # of a stored corpus, for a split that it lacks
+_RESHUFFLES = 20
+Dealt = Iterator[tuple[str, Row]]
+
+
+@dataclass
+class Dealing:
+    """What there is to say of a corpus once its rows are dealt."""
+
+    read: list[str] = field(default_factory=list)  # the files and columns
+    notes: list[str] = field(default_factory=list)
+    dropped: dict[str, float] = field(default_factory=dict)  # by split, the share left out for being in train
+
+
+def dealt(settings: CorpusSettings, dealing: Dealing) -> Dealt:
+    """Each row with its split, train first. Nothing but hashes is kept of an endless generator's rows."""
+    rows = _drawn(settings, dealing) if settings.generator else _stored(settings, dealing)
+    return _shuffled(rows, settings) if settings.control else rows
+
+
+def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
+    held = settings.hold_out
+    trained: set[int] = set()  # stays empty unless they are to be left out of the other splits
+    early: list[Row] = []  # held-out rows that came before their turn
+    groups: set[str] = set()
+    with closing(from_generator(settings)) as source:
+        for split in settings.splits:
+            size = settings.size(split) or 0
+            kept, skipped = 0, Counter[str]()
+            for row in chain(early if split == HELD_OUT else (), source):
+                groups.update(row.groups if held and len(groups) < 1000 else ())
+                if held and (held in row.groups) != (split == HELD_OUT):
+                    skipped["group"] += 1
+                    if split != HELD_OUT and len(early) < (settings.size(HELD_OUT) or 0):
+                        early.append(row)
+                elif split != "train" and hash(row.source) in trained:
+                    skipped["trained"] += 1
+                else:
+                    if split == "train" and not settings.overlap:
+                        trained.add(hash(row.source))
+                    yield split, row
+                    kept += 1
+                if kept == size:
+                    break
+                if skipped and skipped.total() > _FREE_DRAWS + _DRAWS_A_ROW * kept:
+                    raise TrainerError(
+                        f"{settings.generator}: {_shortage(settings, split, kept, skipped, groups)}"
+                    )
+            if split == HELD_OUT and not kept:
+                raise TrainerError(f"{settings.generator}: {_shortage(settings, split, 0, skipped, groups)}")
+            if split != HELD_OUT and kept < size:
+                lost = f" {_shortage(settings, split, kept, skipped, groups)}" if skipped else ""
+                raise TrainerError(
+                    f"{settings.generator} ended with {kept:,} of the {size:,} rows for {split}. Let it go "
+                    f"on for ever, with `while True:`, or lower the sizes.{lost}"
+                )
+            dealing.dropped[split] = skipped["trained"] / (skipped["trained"] + kept)
+
+
+def _shortage(
+    settings: CorpusSettings, split: str, kept: int, skipped: Counter[str], groups: set[str]
+) -> str:
+    held, among = settings.hold_out, f"Of {kept + skipped.total():,} rows drawn for {split}"
+    if skipped["trained"] > skipped["group"] or (split == HELD_OUT and skipped["trained"] > kept):
+        return (
+            f"The language is too small to test on unseen rows alone. {among}, {skipped['trained']:,} were "
+            "in train already. Lower train_size, make the language larger, or remove overlap = false."
+        )
+    if split != HELD_OUT:
+        return f"{among}, {skipped['group']:,} were in the group {held!r}, which hold_out keeps apart."
+    return (
+        f"{among}, {kept:,} were in the group {held!r} of hold_out. The groups are: "
+        f"{some(sorted(groups)) or 'none'}."
+    )
+
+
+def _stored(settings: CorpusSettings, dealing: Dealing) -> Dealt:
+    """A file's own division is kept: rows only ever leave train, and none enters it."""
+    found = from_path(settings)
+    where = PurePath(settings.source).name
+    rng = Random(settings.seed)
+    dealing.read += found.told
+    dealing.notes += [f"{where}: {note}." for note in found.notes]
+    splits = _with_held_out(found.splits, settings.hold_out, where) if settings.hold_out else found.splits
+    if unread := [split for split in splits if split not in settings.splits]:
+        dealing.notes.append(f"{where}: these splits were not read: {', '.join(unread)}.")
+    share = max(1, min(_MOST, round(_SHARE * len(splits["train"]))))
+    for split in (split for split in SPLITS[1:] if not splits.get(split)):
+        size = settings.size(split) or share
+        splits["train"], splits[split] = _set_aside(splits["train"], size, rng, settings.overlap)
+        dealing.read.append(
+            f"each seed sets aside {size:,} rows of train for {split}, which has none of its own"
+        )
+        if not splits["train"]:
+            raise TrainerError(
+                f"{where} has too few {'' if settings.overlap else 'different '}rows to set aside {size:,} "
+                f"for {split} and train on others. Give more, or lower the sizes."
+            )
+    trained = set[str]()
+    for split in settings.splits:
+        rows = [row for row in splits[split] if row.source not in trained]
+        if not rows:
+            raise TrainerError(f"{where}: every row of {split} is in train too. Remove overlap = false.")
+        dealing.dropped[split] = 1 - len(rows) / len(splits[split])
+        most = settings.size(split)
+        if most and most > len(rows) and split != HELD_OUT:
+            raise TrainerError(
+                f"{split}_size is {most:,}, and {where} has only {len(rows):,} rows for {split}."
+            )
+        if most and most < len(rows):
+            rows = [rows[index] for index in sorted(rng.sample(range(len(rows)), most))]
+        if split == "train" and not settings.overlap:
+            trained = {row.source for row in rows}
+        yield from ((split, row) for row in rows)
+
+
+def _with_held_out(splits: dict[str, list[Row]], held: str, where: str) -> dict[str, list[Row]]:
+    every = list(chain.from_iterable(splits.values()))
+    apart = [row for row in every if held in row.groups]
+    if not apart:
+        groups = some(sorted({label for row in every for label in row.groups})) or "none"
+        raise TrainerError(
+            f"No row of {where} is in the group {held!r} of hold_out. The groups are: {groups}."
+        )
+    others = {split: [row for row in rows if held not in row.groups] for split, rows in splits.items()}
+    if not others["train"]:
+        raise TrainerError(f"Every training row of {where} is in the group {held!r} of hold_out.")
+    return others | {HELD_OUT: apart}
+
+
+def _set_aside(rows: list[Row], size: int, rng: Random, overlap: bool) -> tuple[list[Row], list[Row]]:
+    """Without `overlap` a source goes with all its copies, and a frequent one is no likelier to go."""
+    keys = list(range(len(rows))) if overlap else [row.source for row in rows]
+    copies, chosen, count = Counter(keys), set(), 0
+    for key in rng.sample(list(copies), min(size, len(copies))):
+        if count < size:
+            chosen.add(key)
+            count += copies[key]
+    stay, go = list[Row](), list[Row]()
+    for key, row in zip(keys, rows, strict=True):
+        (go if key in chosen else stay).append(row)
+    return stay, go
+
+
+def _shuffled(rows: Iterable[tuple[str, Row]], settings: CorpusSettings) -> Dealt:
+    """The same rows, with each text's or source's tokens in a random order. A target stays as it is."""
+    rng, trained = Random(f"shuffled {settings.seed}"), set[int]()
+    for split, row in rows:
+        words = row.source.split(" ")
+        for _ in range(_RESHUFFLES):  # a short sentence may come out as one that is in train
+            rng.shuffle(words)
+            source = " ".join(words)
+            if split == "train" or hash(source) not in trained:
+                break
+        if split == "train" and not settings.overlap:
+            trained.add(hash(source))
+        yield split, Row(source, row.target, row.groups)

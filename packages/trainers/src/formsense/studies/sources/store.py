@@ -1,0 +1,76 @@
+"""The corpora in a study folder: each is built once, by whichever worker needs it first."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from formsense.trainers.errors import Damaged, TrainerError
+from formsense.trainers.files import locked, read_if_whole, read_json, write_json
+
+from ..records.study import Corpora
+
+
+def ensure_corpus(
+    folder: Path, corpora: Corpora, settings: dict[str, Any], content: str | None = None
+) -> Path:
+    """`folder` has the corpus's name, and that of its parent ends in a hash of the settings.
+
+    `content` is the hash that its rows must have, where that was worked out when the study was planned.
+    """
+    store, label, manifest = folder.parent.parent, folder.parent.name, folder / "corpus.json"
+    with locked(store, f".{label}.lock"):
+        marker = read_if_whole(store / f".{label}.built.json")
+        if marker is None or not _is_whole(manifest, marker.get("sizes", {})):
+            if not read_if_whole(manifest):
+                manifest.unlink(missing_ok=True)  # the build would not take it for its own
+            folder.mkdir(parents=True, exist_ok=True)
+            corpora.build(folder, folder.name, corpora.settings(**settings))
+            if content and read_json(manifest)["content_hash"] != content:
+                manifest.unlink()
+                raise TrainerError(
+                    f"The corpus {folder.name} has other rows now than when this command began. Either its "
+                    "source was edited meanwhile, or its generator draws on something other than `rng`."
+                )
+            write_json(store / f".{label}.built.json", {"sizes": _sizes(folder)})
+    return folder
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {path.name: path.stat().st_size for path in sorted(folder.glob("*"))}
+
+
+def _is_whole(manifest: Path, sizes: dict[str, int]) -> bool:
+    if sizes and manifest.name not in sizes:  # plain files, with nothing else to check them by
+        return sizes.items() <= _sizes(manifest.parent).items()
+    try:
+        about = read_json(manifest, "files", "rows")
+        return all(
+            sum(pq.ParquetFile(manifest.with_name(file)).scan_contents() for file in files)
+            == about["rows"][split]
+            for split, files in about["files"].items()
+        )
+    except (Damaged, OSError, pa.ArrowException):
+        return False
+
+
+def read_split(folder: Path, split: str, columns: list[str] | None = None) -> list[dict[str, Any]]:
+    files = read_json(folder / "corpus.json")["files"][split]
+    return [row for file in files for row in pq.ParquetFile(folder / file).read(columns).to_pylist()]
+
+
+def read_column(folder: Path, split: str, column: str) -> pa.Array:
+    files = read_json(folder / "corpus.json")["files"][split]
+    table = pa.concat_tables(pq.ParquetFile(folder / file).read([column]) for file in files)
+    return table[column].combine_chunks()
+
+
+def once(folder: Path, what: str, compute: Callable[[], Any]) -> Any:
+    """What depends on the corpus alone is worked out by the first of its runs, and kept beside it."""
+    path = folder.parent.with_name(f".{folder.parent.name}.{what}.json")
+    with locked(path.parent, f"{path.stem}.lock"):
+        if not read_if_whole(path, "found"):
+            write_json(path, {"found": compute()})
+    return read_json(path)["found"]
