@@ -99,6 +99,7 @@ WRITERS = {
         path, array, delimiter=";", header="Accuracy, by seed", comments=""
     ),
     "bare": lambda path, array: np.savetxt(path, array, delimiter=",", fmt="%.3f"),
+    "bars": lambda path, array: np.savetxt(path, array, delimiter="|", fmt="%.3f"),
 }
 
 
@@ -122,6 +123,16 @@ def test_a_header_or_an_index_alone_never_passes_for_results(options, runs_in):
         pd.DataFrame(curves, columns=[0, 10, 20, 50, 100, 200, 500, 1000]).to_csv(f"{group}.csv", **options)
     with pytest.raises(ProbingError, match="may be results or the table's"):
         read_curves(".", BOTH, runs_in=runs_in)
+
+
+def test_a_missing_first_value_does_not_make_a_header_and_an_index_of_results():
+    Path("lstm.csv").write_text(",0.7,0.9\n0.3,0.6,0.8\n0.2,0.7,0.9\n")
+    with pytest.raises(ProbingError, match="line 1: the empty first cell"):
+        read_curves(".", ["lstm"])
+    Path("lstm.csv").write_text("NA,0.7,0.9\n0.3,0.6,0.8\n0.2,0.7,0.9\n")
+    with pytest.warns(UserWarning) as caught:
+        assert list(read_curves(".", ["lstm"])["value"]) == [0.7, 0.9, 0.3, 0.6, 0.8, 0.2, 0.7, 0.9]
+    assert "1 empty values" in str(caught[0].message)
 
 
 @pytest.mark.parametrize("options", [{"index_label": "step"}, {"index": False}, {}])

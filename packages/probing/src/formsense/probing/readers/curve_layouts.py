@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..errors import ProbingError, listed
 from . import tables
@@ -146,7 +147,7 @@ def _matrix(path: Path, text: str, request: Request, known: set[str]) -> tuple[T
         return all(is_number(cell) or is_nan(cell) or cell.casefold() in BLANK for cell in cells)
 
     lines = list(tables.opening_lines(text))
-    delimiter = next((mark for mark in "\t;," if any(mark in line for _, line in lines[-2:])), " ")
+    delimiter = next((mark for mark in "\t;|," if any(mark in line for _, line in lines[-2:])), " ")
     opening = [(n, cells) for n, line in lines if (cells := tables.split_line(line, delimiter))]
 
     def is_title(cells: list[str]) -> bool:
@@ -175,11 +176,20 @@ def _matrix(path: Path, text: str, request: Request, known: set[str]) -> tuple[T
         codes = len(table.texts) + np.arange(len(index), dtype=np.int32)
         texts = np.append(table.texts, np.array(index, dtype=table.texts.dtype))
         table = replace(table, texts=texts, cells=np.column_stack([codes, table.cells]))
+    if indexed and _has_fractions(names) and _has_fractions(table.distinct(0).tolist()):
+        raise ProbingError(
+            f"{path}, line {number}: the empty first cell may be a missing value, or the corner of a header "
+            "and an index. Write NA there for a missing value, or else 'seed' or 'step'."
+        )
     if by_column:
         names = [name or f"column {n}" for n, name in enumerate(names, start=1)]
     elif not indexed:
         names = [str(n) for n in range(1, len(names) + 1)]
     return replace(table, header=[corner, *names]), "matrix" if indexed else "bare"
+
+
+def _has_fractions(texts: list[str]) -> bool:
+    return bool((pd.to_numeric(texts, errors="coerce") % 1 > 0).any())
 
 
 def _refuse_labels(table: Table, line: np.ndarray, rest: np.ndarray, where: str, what: str) -> None:
