@@ -19,6 +19,7 @@ import pandas as pd
 import pytest
 
 from formsense.studies import load_study
+from formsense.studies.commands.run import plans_for
 from formsense.studies.planning.plans import make_plans
 
 ROOT = Path(__file__).parents[2]
@@ -121,5 +122,5 @@ def test_the_findings_tests_follow_from_their_measurements_and_study_file(stored
     found, columns = load_study(tmp_path), ["key", "effect", "low", "high", "p_adjusted", "status"]
     written = pd.read_csv(stored / "comparisons.csv")
     pd.testing.assert_frame_equal(found.comparisons[columns], written[columns], check_dtype=False)
-    (plan,) = make_plans([f"{stored}.toml"], None, {})
+    (plan,) = plans_for(tmp_path, [f"{stored}.toml"], None, {}, False)
     assert list(found.runs["run"]) == [job.run for job in plan.jobs]

@@ -21,10 +21,11 @@ from .test_docs import BLOCK, ROOT, save
 
 SECOND = """
 import dataclasses
-from formsense.studies import Instrument, Measurement
+from formsense.studies import BASELINES, Instrument, Measurement
+from .asking import INSTRUMENT
 
 SEED = Instrument("seed", {}, lambda run: [Measurement(None, "all", "seed", run.seed + {}, "nothing")])
-STUDY = dataclasses.replace(STUDY, instruments=[*STUDY.instruments, SEED])
+STUDY = dataclasses.replace(STUDY, instruments=[*STUDY.instruments, SEED, INSTRUMENT], scorers=BASELINES)
 """
 
 
@@ -66,8 +67,11 @@ def test_an_installed_study_runs_and_later_instruments_reach_its_finished_runs(t
     assert (test["key"], test["status"], float(test["p_value"])) == ("agreement", "significant", 2 / 64)
 
     original, first, trained = module.read_text(), values("preference"), weights()
+    shutil.copy("asking.py", module.parent)
     module.write_text(original + SECOND.format(1, 0))
     study()
+    assert min(values("lead")[:6]) > 1 > max(map(abs, values("lead_untrained") + values("lead_frequency")))
+    assert min(values("lead_ngram")[:6]) > 1 and any(out.glob("figures/*-lead.pdf"))
     assert values("seed") == 2 * list(range(6)) and weights() == trained
 
     (gone,) = out.glob("runs/agreeing-*-seed0-*")
@@ -115,7 +119,7 @@ def test_a_fifth_constraint_is_verified_audited_and_paired_by_its_own_rule(fifth
 
 
 def test_a_new_setting_renames_no_run_until_it_is_used():
-    later = create_model("Later", __base__=TrainConfig, momentum=(float, 0.9))
+    later = create_model("Later", __base__=TrainConfig, momentum=(float | None, None))
     assert (
         run_id(later(), "corpus") == run_id(TrainConfig(), "corpus") != run_id(later(momentum=0.5), "corpus")
     )

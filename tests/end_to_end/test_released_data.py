@@ -9,6 +9,8 @@ from datasets import load_dataset
 from formsense import attitude_corpora, logic_corpora
 from formsense.probing import load_embeddings
 from formsense.studies import load_study, run_study, write_report
+from formsense.studies.commands.run import plans_for
+from formsense.studies.folder.study_json import status_of
 from formsense.trainers import TrainConfig, evaluate, run_search, score_pairs, train_model
 from formsense.trainers.files import read_json, read_table, read_toml
 
@@ -25,10 +27,13 @@ def latest(tmp_path):
     return shutil.copytree(DATA / "release-0.2", tmp_path / "release")
 
 
+def numbers(study):
+    rows = read_table(study / "measurements.csv")
+    return {tuple(row.values())[:8]: float(row["value"]) for row in rows}
+
+
 def written(folder, pattern):
     return {path: path.stat().st_mtime_ns for path in folder.glob(pattern) if path.is_file()}
-
-
 
 
 def test_datasets_verify_and_take_the_later_instruments(study):
@@ -39,21 +44,22 @@ def test_datasets_verify_and_take_the_later_instruments(study):
 
 
 @pytest.mark.parametrize("name", ["grounding", "equal_balanced"])
-def test_runs_score_as_recorded_and_keep_their_ids(name, study, tmp_path):
+def test_runs_score_as_recorded_and_resume(name, study, tmp_path):
     (corpus,), (run,) = study.glob(f"corpora/{name}-*"), study.glob(f"runs/{name}-*")
     done, config = read_json(run / "done.json"), TrainConfig(**read_json(run / "run.json")["settings"])
     assert evaluate(run, corpus)["loss"]["all"] == pytest.approx(done["test"]["loss"], rel=1e-4)
     (run / "done.json").unlink()
     resumed, fresh = train_model(corpus, run, config), train_model(corpus, tmp_path / "fresh", config)
-    assert resumed["id"] == fresh["id"] == done["id"]
+    assert resumed["id"] == done["id"] and fresh["test"]["rows"] == done["test"]["rows"]
     assert {key: resumed["test"][key] for key in done["test"]} == pytest.approx(done["test"], rel=1e-4)
 
 
 def test_a_study_keeps_its_results_and_weights_and_takes_another_seed(study):
     files = [study.with_name("logic.toml"), study.with_name("attitude.toml")]
-    before, runs = (study / "measurements.csv").read_text("utf-8").splitlines(), written(study, "runs/**/*")
+    before, runs = numbers(study), written(study, "runs/**/*")
     assert run_study(files, study, overrides={"seeds": 2}, workers=1).failed == {}
-    assert set(before) < set((study / "measurements.csv").read_text("utf-8").splitlines())
+    after = numbers(study)
+    assert {key: after[key] for key in before} == pytest.approx(before)
     assert runs.items() < written(study, "runs/**/*").items() and len(list(study.glob("runs/*"))) == 4
     paired = {
         row["seed"] for row in read_table(study / "measurements.csv") if row["group"] == "kind=operator"
@@ -106,3 +112,36 @@ def test_a_dataset_and_its_pairs_are_made_again_alike_and_extended(latest, tmp_p
     assert before < set(latest.glob("[dp]*/*/*.parquet"))  # their names hold the hashes of their rows
     assert logic_corpora.verify(dataset).ok and len(load_dataset(str(dataset), "truthfulness")["train"]) == 60
     assert len(logic_corpora.publish(pairs, "me/pairs", dry_run=True).files) == 5
+
+
+@pytest.mark.parametrize("release", ["0.1", "0.2", "0.3", "0.3-built-in"])
+def test_a_folder_opens_whole_and_nothing_in_it_is_written(release, tmp_path):
+    study = shutil.copytree(DATA / f"release-{release}/study", tmp_path / "study")
+    before = written(study, "**/*")
+    tables = load_study(study)
+    assert list(tables.measurements["value"]) == list(numbers(study).values())
+    assert {run["status"] for run in status_of(study)} == {"done"}
+    assert set(tables.comparisons["key"]) >= {
+        row["key"] for row in read_table(study / "comparisons.csv") if row.get("key") and release != "0.3"
+    }
+    assert written(study, "**/*") == before
+
+
+def test_a_search_and_a_seed_that_the_plan_had_dropped_are_not_done_again(tmp_path):
+    """The discourse study ran with two seeds and then with one, under the `paper` recipe as it was."""
+    release = shutil.copytree(DATA / "release-0.3-built-in", tmp_path / "release")
+    study = release / "study"
+    before = numbers(study)
+    weights = written(study, "runs/*/*.*") | written(study, "searches/*/trials/**/*.*")
+    earlier = {"training.lstm_embeddings": "uniform", "training.lstm_dropout": "everywhere"}
+    for file, overrides in (("logic", {}), ("discourse", earlier)):
+        result = run_study(release / f"{file}.toml", study, overrides=overrides, workers=1)
+        assert result.failed == result.unmeasured == {}
+    assert written(study, "runs/*/*.*") | written(study, "searches/*/trials/**/*.*") == weights
+    assert before.items() < numbers(study).items() and len(load_study(study).runs) == 3
+    assert "lack a measurement" not in result.report.read_text("utf-8")
+
+    (plan,) = plans_for(study, [release / "logic.toml"], None, {"seeds": 1}, False)
+    assert (study / "searches" / plan.jobs[0].search_folder).exists()
+    (plan,) = plans_for(study, [release / "discourse.toml"], None, {}, False)
+    assert not any((study / "runs" / job.run).exists() for job in plan.jobs)

@@ -10,10 +10,9 @@ from scipy import sparse
 
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.data.rows import Sentences, split_words
-from formsense.trainers.files import read_json
 
 from ..records.run import Run, Scorer
-from ..sources.store import read_column
+from ..sources.store import read_column, read_vocabulary
 
 _CHUNK = 50_000
 
@@ -49,7 +48,7 @@ def _vectors(run: Run, tokens: Sequence[str]) -> np.ndarray:
 def by_frequency(run: Run, texts: Sequence[str]) -> np.ndarray:
     """The log-probability of each text, if every token and the end were drawn by their frequencies."""
     train = read_column(run.corpus, "train", "text")
-    counts = Counter(read_json(run.corpus / "corpus.json")["vocabulary"])  # once each, so none is impossible
+    counts = Counter(read_vocabulary(run.corpus))  # once each, so none is impossible
     for first in range(0, len(train), _CHUNK):
         for each in pc.value_counts(split_words(train[first : first + _CHUNK]).flatten()).to_pylist():
             counts[each["values"]] += each["counts"]

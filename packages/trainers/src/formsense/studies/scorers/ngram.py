@@ -7,10 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from formsense.logic_corpora import ngram_baseline
-from formsense.trainers.files import read_json
 
 from ..records.run import Run, Scorer
-from ..sources.store import read_column
+from ..sources.store import read_column, read_vocabulary
 
 _MOST_COUNTED = 4_000_000  # tokens
 
@@ -19,7 +18,7 @@ def _log_probabilities(run: Run, texts: Sequence[str]) -> np.ndarray:
     train = read_column(run.corpus, "train", "text")
     validation = read_column(run.corpus, "validation", "text")
     room = np.searchsorted(np.cumsum(pc.count_substring(train, " ").to_numpy() + 1), _MOST_COUNTED)
-    vocabulary = read_json(run.corpus / "corpus.json")["vocabulary"]
+    vocabulary = read_vocabulary(run.corpus)
     return ngram_baseline(train[: int(room)], validation, pa.array(texts, train.type), vocabulary).others
 
 

@@ -1,12 +1,15 @@
 """The corpora in a study folder: each is built once, by whichever worker needs it first."""
 
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from formsense.trainers.data.corpus import stored_rows
+from formsense.trainers.data.sources import Reading
 from formsense.trainers.errors import Damaged, TrainerError
 from formsense.trainers.files import locked, read_if_whole, read_json, write_json
 
@@ -56,15 +59,31 @@ def _is_whole(manifest: Path, sizes: dict[str, int]) -> bool:
         return False
 
 
+def _table(folder: Path, split: str, columns: list[str] | None) -> pa.Table:
+    if (folder / "corpus.json").exists():
+        files = read_json(folder / "corpus.json")["files"][split]
+        return pa.concat_tables(pq.ParquetFile(folder / file).read(columns) for file in files)
+    # A study from another package may write plain files.
+    rows = stored_rows(folder, Reading(), None).splits[split]
+    sources, targets, groups = zip(*rows, strict=True)
+    found = {"text": sources} if targets[0] is None else {"source": sources, "target": targets}
+    table = pa.table(found | {"groups": pa.array(groups, pa.list_(pa.string()))})
+    return table.select(columns) if columns else table
+
+
 def read_split(folder: Path, split: str, columns: list[str] | None = None) -> list[dict[str, Any]]:
-    files = read_json(folder / "corpus.json")["files"][split]
-    return [row for file in files for row in pq.ParquetFile(folder / file).read(columns).to_pylist()]
+    return _table(folder, split, columns).to_pylist()
 
 
 def read_column(folder: Path, split: str, column: str) -> pa.Array:
-    files = read_json(folder / "corpus.json")["files"][split]
-    table = pa.concat_tables(pq.ParquetFile(folder / file).read([column]) for file in files)
-    return table[column].combine_chunks()
+    return _table(folder, split, [column])[column].combine_chunks()
+
+
+def read_vocabulary(folder: Path) -> list[str]:
+    if (folder / "corpus.json").exists():
+        return read_json(folder / "corpus.json")["vocabulary"]
+    rows = chain.from_iterable(stored_rows(folder, Reading(), None).splits.values())
+    return sorted({word for row in rows for word in f"{row.source} {row.target or ''}".split()})
 
 
 def once(folder: Path, what: str, compute: Callable[[], Any]) -> Any:
