@@ -21,8 +21,8 @@ from formsense.studies.report.comparisons import COMPARISONS
 PACKAGES = ("studies", "trainers", "probing", "logic_corpora", "attitude_corpora")
 NOTICE = "<!-- Written by docs/write_reference.py. Edit the source, and run `hatch run docs`. -->"
 CONSTANTS = {
-    "BASELINES": "The usual scorers: the untrained model, token frequency, token counts, an n-gram model, the "
-    "commonest target and a lookup.",
+    "BASELINES": "The usual scorers: the untrained model, token frequency, token counts, an n-gram model, "
+    "the commonest target and a lookup.",
     "CONSTRAINTS": "The names of the logic paper's four corpora.",
     "CONDITIONS": "The 21 kinds of row in production, each as a `Condition`.",
     "DISTRIBUTIONS": "The names of the attitude paper's nine datasets.",

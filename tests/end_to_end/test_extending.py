@@ -123,5 +123,3 @@ def test_a_new_setting_renames_no_run_until_it_is_used():
     assert (
         run_id(later(), "corpus") == run_id(TrainConfig(), "corpus") != run_id(later(momentum=0.5), "corpus")
     )
-
-

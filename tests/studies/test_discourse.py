@@ -124,6 +124,8 @@ def test_the_interventions_get_a_map_with_its_controls(tmp_path):
     write_report(tmp_path)
     drawn = "".join(path.read_text("utf-8") for path in tmp_path.glob("figures/*rung-4*.csv"))
     assert '"layer 2, word -1",site_arbitrary,0.6' in drawn
+    headings = (tmp_path / "tables/discourse-rung-3-composition.md").read_text("utf-8").splitlines()[2]
+    assert headings.count("Untrained model") == headings.count("Weighted count") == 1
 
 
 @pytest.mark.parametrize(

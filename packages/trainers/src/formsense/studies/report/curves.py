@@ -43,7 +43,7 @@ def curve_plots(
         return {label: curves for label, curves in every.items() if curves}
 
     def draw(ax: Any, own: pd.DataFrame) -> None:
-        plot_curves(drawn(own), ylabel=axis, show_runs=True, legend=len(lines) > 1, ax=ax)
+        plot_curves(drawn(own), ylabel=axis, band=None, show_runs=True, legend=len(lines) > 1, ax=ax)
         heights = {label: by_seed(own, *level).mean() for label, level in levels.items()}
         _add_levels(ax, {label: height for label, height in heights.items() if pd.notna(height)})
         if metric not in _LOSSES:

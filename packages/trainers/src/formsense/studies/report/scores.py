@@ -69,12 +69,10 @@ def score_block(
     keys = [key for key in keys if key in results.headlines]
     if not keys:
         return
-    headings = {
-        each.metric: capital(_short(each)) for key in keys for each in _measured(results, key).values()
-    }
-    headings |= more
-    sections = {key: _lines(results, key, list(headings), form) for key in keys}
-    columns = ["Condition", "Group", "Scored on", "Model", *headings.values()]
+    baselines = {name: each for key in keys for name, each in _measured(results, key).items()}
+    sections = {key: _lines(results, key, list(baselines), list(more), form) for key in keys}
+    headings = [capital(_short(each)) for each in baselines.values()]
+    columns = ["Condition", "Group", "Scored on", "Model", *headings, *more.values()]
     if all(len({line[1] for line in lines}) == 1 for lines in sections.values()):
         del columns[1]
         sections = {key: [[line[0], *line[2:]] for line in lines] for key, lines in sections.items()}
@@ -86,21 +84,15 @@ def score_block(
     yield Block(title, text, plots, columns, rows, folded)
 
 
-def _lines(results: Results, key: str, others: list[str], form: str) -> list[list[str]]:
+def _lines(results: Results, key: str, baselines: list[str], more: list[str], form: str) -> list[list[str]]:
     lines = []
     for cell, metric in results.headlines[key].items():
         rows = results.cells[cell]
+        others = [metric.beside[name].metric if name in metric.beside else "" for name in baselines] + more
         for group, over in _groups(results, cell, metric).items():
             ours = spread(by_seed(rows, group, metric.name), form)
-            lines.append(
-                [
-                    results.names[cell],
-                    group,
-                    over,
-                    ours,
-                    *(mean_of(rows, group, name, form) for name in others),
-                ]
-            )
+            theirs = [mean_of(rows, group, name, form) for name in others]
+            lines.append([results.names[cell], group, over, ours, *theirs])
     return lines
 
 
@@ -115,19 +107,19 @@ def _groups(results: Results, cell: Cell, metric: Metric) -> dict[str, str]:
     unseen = results.plan.cells[cell].found.get("memory", [])[1:]
     rows = results.cells[cell]
     rows = rows[(rows["metric"] == metric.name) & rows["step"].isna()]
-    found = defaultdict[str, list[str]](list, {metric.groups[0]: []})
+    found = defaultdict[str, list[str]](list, {group: [] for group in metric.groups})
     for group, over in zip(rows["group"], rows["averaged_over"], strict=True):
         if not any(each.covers(metric.name, group) for each in twins) and not any(
             is_within(each, group) for each in unseen
         ):
             found[group].append(over)
-    return {group: _on_average(phrases) for group, phrases in found.items()}
+    return {group: _on_average(phrases) for group, phrases in found.items() if phrases}
 
 
 def _on_average(phrases: list[str]) -> str:
     """From "30 test rows" and "34 test rows" to "32 test rows"."""
     counts = [int(start) for each in phrases if (start := each.partition(" ")[0]).isdecimal()]
-    return f"{mean(counts):,.0f} {phrases[0].partition(' ')[2]}" if counts else "".join(phrases[:1])
+    return f"{mean(counts):,.0f} {phrases[0].partition(' ')[2]}" if counts else phrases[0]
 
 
 def where(results: Results, some: Sequence[Cell], every: Collection[Cell]) -> str:

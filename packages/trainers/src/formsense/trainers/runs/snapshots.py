@@ -27,5 +27,3 @@ def load_snapshot(path: Path, model: Any) -> None:
         model.load_state_dict(load_file(path))
     except (SafetensorError, RuntimeError):
         raise Damaged(f"{path} is damaged. Delete {path.parent.parent} to train it again.") from None
-
-

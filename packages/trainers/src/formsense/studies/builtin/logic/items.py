@@ -32,6 +32,8 @@ def _planned_pairs(job: Job, metric: Metric) -> Iterator[Metric]:
     possible = zip(PAIR_KINDS, (rule.breaks, rule.grounded), strict=True)
     kinds = [kind for kind, has in possible if has and job.measure.get("pairs", 1)]
     # Each change is as frequent as its reverse, so token frequency would score just what chance does.
+    meaning = "For a kind or direction, the share of minimal pairs whose valid sentence is preferred."
+    metric = metric._replace(meaning=meaning)
     scorers = "untrained", "ngram", "template"
     for kind in kinds:
         yield metric._replace(
@@ -50,6 +52,7 @@ def _pairs(run: Run) -> list[Any]:
 
 def _planned_classes(job: Job, metric: Metric) -> list[Metric]:
     """`claims` tests them, since those of all pairs of connectives are corrected together."""
+    metric = metric._replace(meaning="For a group such as and-or, the exemplar probe’s accuracy.")
     return [
         metric._replace(groups=[probe], title=title(probe), key=probe, rivals=(), chance=chance)
         for probe, chance in planned_probes(job).items()
