@@ -11,8 +11,10 @@ from formsense.probing import load_embeddings
 from formsense.studies import load_study, run_study, write_report
 from formsense.studies.commands.run import plans_for
 from formsense.studies.folder.study_json import status_of
+from formsense.studies.records.installed import find_study
 from formsense.trainers import TrainConfig, evaluate, run_search, score_pairs, train_model
-from formsense.trainers.files import read_json, read_table, read_toml
+from formsense.trainers.config import switched_on
+from formsense.trainers.files import fingerprint, read_json, read_table, read_toml
 
 DATA = Path(__file__).parent / "data"
 
@@ -81,6 +83,27 @@ def test_a_custom_study_with_filtered_tests_opens_whole_and_is_kept_apart_from_n
         runs = load_study(study).runs
         assert list(runs["study"]) == ["custom"] * 2 + ["custom-earlier"] * 2 and runs["run"].is_unique
     assert "/home/user" not in (study / "study.json").read_text("utf-8")
+
+
+@pytest.mark.parametrize("lost", [(), ("study.json", "runs", "corpora")])
+def test_old_work_is_found_whatever_is_left_of_the_folder(study, lost):
+    for name in lost:
+        (shutil.rmtree if (study / name).is_dir() else Path.unlink)(study / name)
+    plans = plans_for(
+        study, [study.with_name("logic.toml"), study.with_name("attitude.toml")], None, {}, False
+    )
+    assert {job.result for plan in plans for job in plan.jobs} == {
+        path.stem for path in study.glob("results/*")
+    }
+
+
+def test_the_defaults_that_old_names_left_out_are_still_the_defaults():
+    """When one changes, write its old value into `migration.with_kept_names`, and the new one here."""
+    kinds = [TrainConfig]
+    for name in ("logic", "attitude", "discourse"):
+        kinds += [find_study(name).corpus.settings, find_study(name).settings]
+    defaults = [switched_on(kind.model_construct().model_dump(mode="json")) for kind in kinds]
+    assert fingerprint(defaults) == "bcc7b08b7e13a770"
 
 
 def test_a_run_on_a_users_text_is_not_trained_again(latest):

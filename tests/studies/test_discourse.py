@@ -1,14 +1,18 @@
 """The discourse study: a real run with the user's connectives, and its answer on made-up measurements."""
 
+import numpy as np
 import pytest
 from datasets import load_dataset
 from tests.made_up_results import said
 
+from formsense.logic_corpora import DiscourseConfig
 from formsense.studies import load_study, run_study, write_report
+from formsense.studies.builtin.discourse.scorers import IDEAL
 from formsense.studies.builtin.discourse.study import STUDY
 from formsense.studies.folder.outcomes import result_path
-from formsense.studies.folder.study_json import add_plans
+from formsense.studies.folder.study_json import add_plans, read_plans
 from formsense.studies.planning.plans import make_plans
+from formsense.studies.records.run import Run
 from formsense.studies.report.tables import write_tables
 from formsense.trainers import TrainerError
 from formsense.trainers.files import write_json
@@ -56,6 +60,9 @@ def test_a_run_with_xor_has_every_instrument(tmp_path):
     assert losses == sorted(losses) and values["informative", "test", "progress"] < 0
     assert tables.codebook["meaning"].all()
     (corpus,) = tmp_path.glob("out/corpora/informative-*")
+    (job, _) = read_plans(tmp_path / "out")[0].jobs
+    run = Run(None, corpus / "informative", 0, None, DiscourseConfig(**job.corpus_settings), scorer=IDEAL)
+    assert list(np.exp(run.ask("log_probabilities", ["sym1 .", ". sym1"])) > 0) == [True, False]
     assert load_dataset(str(corpus), "informative")["train"][0]["text"].endswith(" .")
 
 

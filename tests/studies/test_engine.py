@@ -32,6 +32,8 @@ def rows(rng, labelled=False):
         source, target = " ".join([which, *words]), words[which == "last"]
         row = {"source": source, "target": target} if labelled else {"text": f"{source} {target}"}
         yield row | {"groups": [f"which={which}"]}
+        if not labelled and rng.random() < 0.05:
+            yield {"text": ""}
 """
 CUSTOM = """
 study = "custom"
@@ -173,3 +175,22 @@ def test_sides_are_paired_unless_their_corpora_have_other_settings(custom):
 
     assert paired({"control": False}, {"control": "shuffled"}, **{"corpus.control": [False, "shuffled"]})
     assert not paired({"train_size": 9}, {"train_size": 99}, **{"corpus.train_size": [9, 99]})
+
+
+def test_the_last_layer_is_each_runs_own(tmp_path):
+    def rows_of(job):
+        depth = 1 + 2 * job.seed  # as a search may leave them
+        return [
+            (None, f"operator/{weights}/{layer}", "accuracy", 0.5 + 0.1 * layer * (weights == "trained"))
+            for weights in ("trained", "untrained")
+            for layer in range(depth + 1)
+        ]
+
+    results = made_up(tmp_path, "logic", rows_of, seeds=2, **{"corpus.names": "grounding"})
+    assert results.comparisons.set_index("key")["effect"]["operator-layer:untrained"] == pytest.approx(0.2)
+
+
+def test_a_baseline_that_was_not_measured_is_named_and_not_beaten(custom, tmp_path):
+    rows = [(None, "all", "loss", 0.5), (None, "all", "loss_ngram", 1)]
+    made_up(tmp_path / "out", custom, lambda job: rows, seeds=6)
+    assert "ahead so far, but there is no score yet for lookup." in write_report(tmp_path / "out")["custom"]

@@ -11,9 +11,8 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from formsense.trainers.workers import open_pool
 
-from ..folder.study_json import add_plans, kept_names, revisions
+from ..folder.study_json import add_plans, revisions, with_kept_names
 from ..planning.plans import make_plans
-from ..records.installed import check_installed
 from ..records.plan import Plan
 from ..running.runner import run_jobs, shard_of, what_is_left
 
@@ -97,5 +96,4 @@ def plans_for(
     out: Path, studies: Sequence[str | Path], preset: str | None, overrides: Mapping[str, Any], progress: bool
 ) -> list[Plan]:
     """With the Hub commits and the names that the folder has already."""
-    check_installed()
-    return make_plans(studies, preset, overrides, revisions(out), progress, kept_names(out))
+    return with_kept_names(out, make_plans(studies, preset, overrides, revisions(out), progress))

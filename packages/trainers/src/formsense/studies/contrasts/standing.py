@@ -6,8 +6,6 @@ from ..records.metric import Baseline, Metric
 from ..records.plan import Cell
 from ..records.results import Results, by_seed
 
-AS_WELL = 0.02  # a baseline that comes this close to a model's score, or beats it, does as well
-
 # "matched": some rival does as well. "ahead": none does, but some test cannot confirm that.
 Standing = Literal["unmeasured", "matched", "ahead", "beats"]
 
@@ -15,11 +13,11 @@ Standing = Literal["unmeasured", "matched", "ahead", "beats"]
 def _is_close(gap: float, metric: Metric) -> bool:
     """`gap` is the model's mean minus its rival's."""
     lead = -gap if metric.better == "lower" else gap
-    return round(lead, 9) <= AS_WELL
+    return round(lead, 9) <= metric.as_well
 
 
 def standing(results: Results, cell: Cell, headline: str) -> Standing:
-    """To beat is to win every one of several tests, which needs no correction for their number."""
+    """Each test is corrected over the conditions. All must be won, so their number needs no correction."""
     claims = results.claims_on[cell, headline]
     tested = [each for each in claims if not each.problem]
     if not tested:

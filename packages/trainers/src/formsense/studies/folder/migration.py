@@ -1,27 +1,23 @@
-"""Brings a folder of format 1 up to date. No other part of the studies knows what that format was.
+"""Brings a folder of format 1 up to date, so that the rest of the engine meets only today's.
 
 Opening such a folder changes it in memory only. The first `run` there stores the changes.
 """
 
-import json
-import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from formsense.trainers.config import TrainConfig
 from formsense.trainers.earlier_releases import as_released, build_mark
-from formsense.trainers.files import fingerprint, read_if_whole, read_json, write_json
+from formsense.trainers.files import fingerprint, read_if_whole, write_json
 from formsense.trainers.search.space import search_mark
 
-from ..planning.names import corpus_folder, measure_code, run_folder, search_folder
+from ..planning.names import named
 from ..planning.origin import trained_with
 from ..planning.sweeps import axes_of, combinations, variant_of
 from ..records.installed import find_study
-from ..records.plan import Plan
+from ..records.plan import Job, Plan
 from ..records.row_sets import HELD_OUT
 
 # By kind of study, each of today's instruments that was made from others.
@@ -50,7 +46,9 @@ def plan(old: Plan) -> Plan:
     jobs = []
     for job in old.jobs:
         training = as_released(job.training, job.search["space"] if job.search else ())
-        jobs.append(replace(job, training=training, swept=job.swept or sweeps.get(job.variant, {})))
+        measure = {"pairs": 500} | job.measure if job.kind == "logic" else job.measure
+        swept = job.swept or sweeps.get(job.variant, {})
+        jobs.append(replace(job, training=training, measure=measure, swept=swept))
     if old.settings.study != "custom" or "memory" in jobs[0].found:
         return replace(old, jobs=jobs)
     # Such a study left trained rows out of its tests, unless it said otherwise.
@@ -107,44 +105,41 @@ def rewrite_results(out: Path, plans: list[Plan]) -> None:
                 write_json(path, new)
 
 
-def names(out: Path, stored: list[Plan]) -> dict[str, str]:
-    """From today's name for some work to the one that it has here, which hashed no default."""
-    found = dict(_corpus_names(out)) | dict(_run_names(out))
-    for old in stored:
-        for typed, job in zip(old.jobs, in_full(plan(old)).jobs, strict=True):
-            found[measure_code(job)] = job.result.rpartition("-")[2]
-            if "corpus" not in job.found:
-                found[corpus_folder(job.kind, job.corpus, job.corpus_settings)] = job.corpus_folder
-            if build_mark(job.config) or (job.search and search_mark(job.training, job.search["space"])):
-                continue  # the same settings build another model now
-            found[run_folder(job.corpus_folder, job.config, job.search)] = job.run
-            if job.search:
-                code = fingerprint(typed.training | {"seed": 0}, job.search["space"])[:8]
-                found[search_folder(job.corpus_folder, job)] = f"{job.corpus_folder}-{code}"
-    return {new: old for new, old in found.items() if new != old}
+def with_kept_names(job: Job, present: Set[str]) -> Job:
+    """A planned run, with the old name of whatever the folder has of it. `present` has the folder's names.
+
+    Format 1 hashed only the settings that were not at their default. Before a default changes, its old
+    value must be written in here, or old work would be taken for new.
+    """
+    study = find_study(job.kind)
+    corpus = study.corpus.settings(**job.corpus_settings).model_dump(mode="json", exclude_defaults=True)
+    measure = study.settings(**job.measure).model_dump(mode="json", exclude_defaults=True)
+    training = job.config.model_dump(exclude_defaults=True) | build_mark(job.config)
+    mark = search_mark(job.training, job.search["space"]) if job.search and job.config.stock else {}
+    old = named(job, corpus, training | mark, measure)
+    if old.corpus_folder in present:
+        job = replace(job, corpus_folder=old.corpus_folder)
+    if old.run in present:
+        result = old.result if old.result in present else old.run + job.result.removeprefix(job.run)
+        job = replace(job, run=old.run, result=result)
+    for name in _search_names(old, mark):
+        if name in present:
+            job = replace(job, search_folder=name)
+    return job
 
 
-def _corpus_names(out: Path) -> Iterator[tuple[str, str]]:
-    """A corpus on disk is recognised if its recorded settings give its name in the old way."""
-    for path in out.glob("corpora/*/*/corpus.json"):
-        name = path.parent.name
-        for kind in ("logic", "attitude", "discourse"):
-            source = find_study(kind).corpus
-            with suppress(ValueError):
-                settings = source.settings(**read_json(path, "settings")["settings"])
-                typed = settings.model_dump(mode="json", exclude_defaults=True)
-                typed |= {key: json.dumps(typed[key]) for key in source.ordered if key in typed}
-                if path.parents[1].name.endswith(fingerprint(kind, name, typed)[:12]):
-                    yield corpus_folder(kind, name, settings.model_dump(mode="json")), path.parents[1].name
-
-
-def _run_names(out: Path) -> Iterator[tuple[str, str]]:
-    corpora = {path.name for path in out.glob("corpora/*")}
-    for path in out.glob("runs/*/run.json"):
-        with suppress(ValueError):
-            record = read_json(path, "settings", "corpus")
-            config = TrainConfig(**as_released(record["settings"]))
-            # A searched run has another seed than its name says, and is found through its plan.
-            if not build_mark(config) and f"-seed{config.seed}-" in path.parent.name:
-                for corpus in corpora.intersection(re.split(r"[\\/]", str(record["corpus"].get("source")))):
-                    yield run_folder(corpus, config), path.parent.name
+def _search_names(job: Job, mark: dict[str, int]) -> Iterator[str]:
+    """These hashed the settings as they were typed, and so with or without those that were defaults."""
+    if not job.search:
+        return
+    space = job.search["space"]
+    for left_out in (
+        (),
+        ("recipe",),
+        ("lstm_embeddings", "lstm_dropout"),
+        ("lstm_embeddings",),
+        ("lstm_dropout",),
+    ):
+        typed = {key: value for key, value in job.training.items() if key not in left_out}
+        if as_released(typed, space) == job.training:
+            yield f"{job.corpus_folder}-{fingerprint(typed | {'seed': 0} | mark, space)[:8]}"

@@ -29,22 +29,14 @@ _OWN_FILES = ("study.json", "report.html", "runs.csv", "measurements.csv", "comp
 _OWN_FOLDERS = ("results", "runs", "corpora", "searches", "figures", "tables", "methods")
 
 
-def _read(out: Path) -> dict[str, Any]:
-    return read_json(out / "study.json", "studies", newest=FOLDER_VERSION)
-
-
 def read_plans(out: Path) -> list[Plan]:
     """Opens the folder. An old one is brought up to date in memory, so that it may be read-only."""
-    return [migration.plan(each) if each.version < FOLDER_VERSION else each for each in _as_stored(out)]
-
-
-def _as_stored(out: Path) -> list[Plan]:
     path = out / "study.json"
     if not path.exists():
         advice = " Give its `formsense-study run` command again." if _has_our_files(out) else ""
         raise Damaged(f"{out} is not a study folder: it has no study.json.{advice}")
     try:
-        content = _read(out)
+        content = read_json(path, "studies", newest=FOLDER_VERSION)
         return [_plan(entry, content["format_version"]) for entry in content["studies"].values()]
     except (Damaged, LookupError, TypeError, AttributeError, ValidationError) as error:
         reason = error if isinstance(error, Damaged) else f"{path} is not as formsense wrote it."
@@ -56,18 +48,26 @@ def _as_stored(out: Path) -> list[Plan]:
 def _plan(entry: dict[str, Any], version: int) -> Plan:
     recorded = {key: entry[key] for key in _RECORDED if key in entry}
     jobs = [Job(**job) for job in entry["jobs"]]
-    return Plan(StudySettings(**entry["settings"]), jobs, version=version, **recorded)
+    plan = Plan(StudySettings(**entry["settings"]), jobs, version=version, **recorded)
+    return migration.plan(plan) if version < FOLDER_VERSION else plan
 
 
-def kept_names(out: Path) -> dict[str, str]:
-    """For work that the folder holds under another name than it would get today, that name."""
-    try:
-        content = _read(out)
-        if content["format_version"] == FOLDER_VERSION:
-            return content.get("names", {})
-        return migration.names(out, _as_stored(out))
-    except Damaged:
-        return migration.names(out, [])
+def with_kept_names(out: Path, plans: list[Plan]) -> list[Plan]:
+    """Work that the folder holds under an older kind of name keeps that name."""
+    present = {path.name for place in ("corpora", "runs", "searches") for path in out.glob(f"{place}/*")}
+    results = [path.stem for path in out.glob("results/*.json")]
+    with suppress(Damaged):
+        jobs = [job for plan in read_plans(out) for job in plan.jobs]
+        results += [job.result for job in jobs]
+        present |= {job.corpus_folder for job in jobs}
+    with suppress(Damaged):
+        results += [row.get("result") or f"{row['run']}-" for row in read_runs(out).values()]
+    present |= {*results, *(name.rpartition("-")[0] for name in results)}
+    if not present:
+        return plans
+    return [
+        replace(plan, jobs=[migration.with_kept_names(job, present) for job in plan.jobs]) for plan in plans
+    ]
 
 
 def revisions(out: Path) -> dict[str, str]:
@@ -116,7 +116,6 @@ def add_plans(out: Path, plans: list[Plan]) -> None:
     """Enter plans in study.json. One from the same file is replaced, and its results stay on disk."""
     earlier_plans(out, plans)  # before the lock, which leaves a file
     with locked(out):
-        names = kept_names(out)
         studies = {plan.settings.name: plan for plan in earlier_plans(out, plans)}
         # Results that came from the tables cannot be made again, unless their runs are still here.
         copied = {
@@ -140,7 +139,7 @@ def add_plans(out: Path, plans: list[Plan]) -> None:
                 write_json(result_path(out, each.job), each.result or {})
         migration.rewrite_results(out, old_plans)
         entries = {name: _entry(plan) for name, plan in studies.items()}
-        write_json(out / "study.json", {"format_version": FOLDER_VERSION, "studies": entries, "names": names})
+        write_json(out / "study.json", {"format_version": FOLDER_VERSION, "studies": entries})
 
 
 def _entry(plan: Plan) -> dict[str, Any]:

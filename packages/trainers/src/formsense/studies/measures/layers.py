@@ -15,6 +15,7 @@ from ..records.contrast import Claim
 from ..records.instrument import Instrument
 from ..records.metric import Direction, Measurement, Metric
 from ..records.plan import Job
+from ..records.results import LAST_LAYER
 from ..records.run import Run
 from ..scorers.model import UNTRAINED
 from ..sources.store import read_split
@@ -118,8 +119,8 @@ def claims(job: Job) -> Iterator[Claim]:
             name=f"{task}-layer:untrained",
             question=f"{title} at the last layer, minus untrained",
             metric="accuracy",
-            a={"group": f"{task}/trained/{job.config.layers}"},
-            b={"group": f"{task}/untrained/{job.config.layers}"},
+            a={"group": f"{task}/trained{LAST_LAYER}"},
+            b={"group": f"{task}/untrained{LAST_LAYER}"},
         )
 
 

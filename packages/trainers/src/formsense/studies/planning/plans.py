@@ -20,7 +20,7 @@ from ..records.installed import find_study, installed, preset_path
 from ..records.plan import MAX_RUNS, Job, Plan, StudySettings, typical_config
 from ..records.study import Study
 from .idle import idle_settings, matching
-from .names import Kept, with_names
+from .names import with_names
 from .origin import command
 from .sweeps import axes_of, combinations, variant_of
 
@@ -41,11 +41,10 @@ def make_plans(
     overrides: Mapping[str, Any],
     revisions: Mapping[str, str] | None = None,
     progress: bool = False,
-    kept: Kept | None = None,
 ) -> list[Plan]:
     """`revisions` are those of the study folder, so that a push to the Hub changes no study under way."""
     pinned = dict(revisions or {})
-    plans = [_make_plan(study, preset, overrides, pinned, progress, kept or {}) for study in studies]
+    plans = [_make_plan(study, preset, overrides, pinned, progress) for study in studies]
     names = [plan.settings.name for plan in plans]
     if len(set(names)) < len(names):
         raise TrainerError(f"Two of the studies have one name ({', '.join(names)}). Set `name` in each file.")
@@ -58,7 +57,6 @@ def _make_plan(
     overrides: Mapping[str, Any],
     pinned: dict[str, str],
     progress: bool,
-    kept: Kept,
 ) -> Plan:
     if str(study).lower() in installed():
         path = preset_path(str(study).lower(), (preset or "quick").lower())
@@ -110,7 +108,7 @@ def _make_plan(
             jobs, notes = kind.survey(jobs, beside, pin)
     except ValueError as error:  # another package's own error
         raise TrainerError(str(error)) from None
-    plan = Plan(settings, [with_names(job, kept) for job in jobs])
+    plan = Plan(settings, [with_names(job) for job in jobs])
     if len({job.result for job in plan.jobs}) < len(jobs):
         cause = "a list repeats a value" + (", or two give the same rows" if kind.survey else "")
         raise TrainerError(f"{where}: {cause}, and one run would count as two replicates.")

@@ -37,6 +37,8 @@ class Metric(NamedTuple):
     - `better`: "higher", "lower", or "neither" for a number that only describes. Left out, it is taken to
       be "higher", and the report says so.
     - `chance`: what guessing scores.
+    - `as_well`: a baseline that comes this close to the model, or beats it, does as well. The default suits
+      a share or a loss.
     - `asks`: what the instrument asks of a scorer, such as "log_probabilities". Every scorer that can give
       that is then measured too, as a baseline, under a name such as NAME_ngram.
     - `scorers`: the names of the baselines to measure, if not all of those.
@@ -59,6 +61,7 @@ class Metric(NamedTuple):
     test: str = ""
     scale: str = ""
     chance: float | None = None
+    as_well: float = 0.02
     asks: str = ""
     scorers: Sequence[str] | None = None
     title: str = ""

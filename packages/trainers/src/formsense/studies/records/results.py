@@ -1,5 +1,6 @@
 """One study's rows of the three tables, from which its tests, its answer and its report are made."""
 
+import itertools
 import weakref
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -18,6 +19,7 @@ from .metric import Metric
 from .plan import CELL, Cell, Plan
 from .verdict import Tested, Verdict
 
+LAST_LAYER = "/last"  # ends a group in place of a layer's number
 # The places of each group's and metric's rows, in an array of seed, step and value.
 Index = tuple[dict[tuple[str, str], list[int]], np.ndarray]
 # By the identity of a cell's frame. A large report looks into each some fifty times, and pandas would compare
@@ -160,9 +162,22 @@ def by_seed(measurements: pd.DataFrame, group: str, metric: str, step: int | Non
 
     Returns a pandas series, indexed by seed.
     """
+    if group.endswith(LAST_LAYER):
+        return _at_last_layer(measurements, group.removesuffix(LAST_LAYER), metric)
     seeds, steps, values = _points(measurements, group, metric).T
     wanted = np.isnan(steps) if step is None else steps == step
     return pd.Series(values[wanted], pd.Index(seeds[wanted], name="seed"), name="value")
+
+
+def _at_last_layer(measurements: pd.DataFrame, start: str, metric: str) -> pd.Series:
+    """A search may leave the runs of one cell with different depths."""
+    found = by_seed(measurements, f"{start}/0", metric)
+    for layer in itertools.count(1):
+        deeper = by_seed(measurements, f"{start}/{layer}", metric)
+        if deeper.empty:
+            break
+        found = deeper.combine_first(found)
+    return found
 
 
 def curves_by_seed(measurements: pd.DataFrame, group: str, metric: str) -> dict[int, Curve]:

@@ -10,7 +10,7 @@ from formsense.probing import plot_layers
 from ..measures.layers import tasks
 from ..records.display import Block
 from ..records.plan import Cell
-from ..records.results import Results, by_seed
+from ..records.results import LAST_LAYER, Results, by_seed
 from .panels import cell_panels, plots
 from .text import mean_of, number, sentences
 
@@ -64,8 +64,7 @@ def layers_blocks(results: Results) -> Iterator[Block]:
 
 def _line(results: Results, cell: Cell, task: str, title: str) -> list[Any]:
     rows = results.cells[cell]
-    layer = results.plan.cells[cell].config.layers
-    groups = [f"{task}/{weights}/{layer}" for weights in ("trained", "untrained")]
+    groups = [f"{task}/{weights}{LAST_LAYER}" for weights in ("trained", "untrained")]
     means = [mean_of(rows, group, metric) for metric in ("accuracy", "compression") for group in groups]
     bits = by_seed(rows, groups[0], "description_length")
     return [results.names[cell], title, len(bits), *means, number(bits.mean(), ".0f")]

@@ -136,6 +136,9 @@ def against_baselines(results: Results, key: str, subject: str) -> str:
         return f"On {subject}, a baseline does as well as the model{where(results, matched, tested)}."
     if all(standings[cell] == "beats" for cell in tested):
         return f"On {subject}, the model beats every baseline."
+    claims = [each for cell in tested for each in results.claims_on[cell, key]]
+    if missing := dict.fromkeys(each.match.b.label for each in claims if each.problem):
+        return f"On {subject}, the model is ahead so far, but there is no score yet for {listed(missing)}."
     return f"On {subject}, the model is ahead of every baseline, but {results.seeds} cannot confirm it."
 
 

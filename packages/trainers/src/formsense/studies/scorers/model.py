@@ -21,10 +21,14 @@ if TYPE_CHECKING:
 _CHUNK = 512
 
 
-def _by_token(opened: "Opened", texts: Sequence[str], end_token: bool = True) -> list[np.ndarray]:
-    from formsense.trainers.analysis.scoring import encode, log_probabilities
+def _by_token(opened: "Opened", texts: Sequence[str]) -> list[np.ndarray]:
+    from formsense.trainers.analysis.scoring import Encoded, encode, log_probabilities, sentence_ends
 
-    return log_probabilities(opened, encode(opened, texts, end_token=end_token, strict=True))
+    filled = [text for text in texts if text.strip()]
+    encoded = iter(encode(opened, filled, strict=True) if filled else ())
+    ends: Any = list(sentence_ends(opened))
+    empty = Encoded(ends, [None, None], [None, None])
+    return log_probabilities(opened, [next(encoded) if text.strip() else empty for text in texts])
 
 
 def _log_probabilities(opened: "Opened", texts: Sequence[str]) -> np.ndarray:

@@ -1,11 +1,12 @@
 """The discourse study's questions, and the scorers that answer them beside the model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from formsense.logic_corpora import Discourse, meaning_tests
+from formsense.logic_corpora import Discourse, LogicError, meaning_tests
 from formsense.studies.records.plan import Job
 from formsense.studies.records.run import Run, Scorer
 from formsense.studies.scorers import BASELINES
@@ -35,12 +36,20 @@ def _speaker(run: Run) -> Discourse:
     return Discourse(run.corpus.name, run.corpus_settings)
 
 
+def _each_text(log_probability: Callable[[str], float], texts: Sequence[str]) -> np.ndarray:
+    found = np.full(len(texts), -np.inf)
+    for index, text in enumerate(texts):
+        with suppress(LogicError):  # no speaker says what is outside the grammar
+            found[index] = log_probability(text)
+    return found
+
+
 def _ideal_texts(run: Run, texts: Sequence[str]) -> np.ndarray:
-    return np.array(list(map(_speaker(run).log_probability, texts)))
+    return _each_text(_speaker(run).log_probability, texts)
 
 
 def _blind_texts(run: Run, texts: Sequence[str]) -> np.ndarray:
-    return np.array(list(map(_speaker(run).blind_log_probability, texts)))
+    return _each_text(_speaker(run).blind_log_probability, texts)
 
 
 def _ideal_continuations(run: Run, asked: Questions) -> np.ndarray:

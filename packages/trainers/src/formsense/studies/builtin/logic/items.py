@@ -13,9 +13,7 @@ from formsense.studies.records.metric import Metric
 from formsense.studies.records.plan import Job
 from formsense.studies.records.run import Run, Scorer
 from formsense.studies.records.study import Items
-from formsense.studies.scorers.counts import COUNTS, FREQUENCY
-from formsense.studies.scorers.memory import LOOKUP
-from formsense.studies.scorers.model import UNTRAINED
+from formsense.studies.scorers import BASELINES
 from formsense.studies.scorers.ngram import NGRAM
 from formsense.studies.sources.store import ensure_corpus, once, read_split
 from formsense.trainers.files import fingerprint
@@ -30,7 +28,7 @@ _TASKS = {"operator": "Operator class", "satisfiable": "Satisfiability"}
 def _planned_pairs(job: Job, metric: Metric) -> Iterator[Metric]:
     rule = find_constraint(job.corpus)
     possible = zip(PAIR_KINDS, (rule.breaks, rule.grounded), strict=True)
-    kinds = [kind for kind, has in possible if has and job.measure.get("pairs", 1)]
+    kinds = [kind for kind, has in possible if has and job.measure["pairs"]]
     # Each change is as frequent as its reverse, so token frequency would score just what chance does.
     meaning = "For a kind or direction, the share of minimal pairs whose valid sentence is preferred."
     metric = metric._replace(meaning=meaning)
@@ -110,11 +108,8 @@ def _stored(column: str) -> dict[str, Any]:
 
 
 SCORERS = (
-    UNTRAINED,
-    FREQUENCY,
-    COUNTS,
+    *(each for each in BASELINES if each is not NGRAM),
     replace(NGRAM, gives={**NGRAM.gives, **_stored("ngram_prefers_good")}),
-    LOOKUP,
     Scorer("template", "template memory", _stored("template_prefers_good")),
     Scorer("count", "counting the literals under AND", _stored("count_prefers")),
 )

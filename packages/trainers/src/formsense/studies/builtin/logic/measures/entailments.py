@@ -18,7 +18,7 @@ _SHARE = 5  # there is one pair of each kind for so many minimal pairs
 
 
 def metrics(job: Job) -> Iterator[Metric]:
-    if job.measure.get("pairs", 1) and (job.corpus == CONTROL or find_constraint(job.corpus).grounded):
+    if job.measure["pairs"] and (job.corpus == CONTROL or find_constraint(job.corpus).grounded):
         yield Metric(
             "entailment",
             "The share of entailment pairs that the model gets right.",

@@ -34,12 +34,14 @@ def answer(results: Results) -> Answer:
     cells = [cell for cell in results.cells if not results.plan.cells[cell].corpus_settings.get("control")]
     real = results.only(cells or results.cells)
     on_rows = headlines_of(real, "rows")
+    several = sum(metric.test != HELD_OUT for metric in on_rows.values()) > 1
     first = list(_mostly_unknown(real))
     verdicts = []
     points = {label: list[str]() for label in _LABELS}
     for key, metric in on_rows.items():
         others = beside(real, key, _FORM)
-        comparison = others and f"For comparison, {others}."
+        about = f"For the {metric.title.lower()}" if several else "For comparison"
+        comparison = others and f"{about}, {others}."
         score = cite_cells(real, metric.title, scores_of(real, key), _FORM)
         if metric.test == HELD_OUT:
             labels = listed(dict.fromkeys(each.groups[0] for each in real.headlines[key].values()), most=3)
@@ -90,8 +92,9 @@ def _control(results: Results, real: Results, key: str) -> str:
     before = each_cell(real.only(real.headlines[key]), "all", metric.name, step=0)
     shuffled = {cell: own for cell, own in scores_of(results, key).items() if cell not in real.cells}
     label = f"{metric.title}, before training"
+    what = f"the {metric.title.lower()}"
     return sentences(
-        before and f"Before training it is {cite_cells(results, label, before, _FORM)}.",
+        before and f"Before training, {what} is {cite_cells(results, label, before, _FORM)}.",
         shuffled
         and "A model that is trained and tested on shuffled tokens has "
         f"{cite_cells(results, metric.title, shuffled, _FORM)}.",

@@ -127,7 +127,7 @@ def answer(results: Results) -> Answer:
             and f"A lead is confirmed only by a test across seeds, and this study has {results.seeds}.",
         ),
     }
-    verdict = _told(results, alone) or "This run has no corpus with a speaker, so it cannot say."
+    verdict = _told(results, alone) or "No run on a corpus with a speaker has finished, so this cannot say."
     return Answer(verdict, {label: str(text) for label, text in points.items() if text}, _plot(results))
 
 
