@@ -9,7 +9,7 @@ from ..records.plan import Cell, Plan
 from ..records.study import Study
 from ..records.verdict import Match, Side
 from .measured import fitting, rival_of
-from .sides import are_paired
+from .selection import are_paired
 
 
 def against(

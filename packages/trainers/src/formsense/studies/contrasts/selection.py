@@ -13,7 +13,6 @@ from ..records.plan import ALPHA, Cell, Job, Plan
 from ..records.study import Study
 from ..records.verdict import Match, Side
 from .measured import in_one_set, rival_of, unlike
-from .sides import are_paired
 
 _ALIASES = {"corpus.names": "corpus", "training.model": "model"}
 
@@ -52,6 +51,16 @@ def fewest_seeds(paired: bool, size: int) -> int:
     while 2 / (2**seeds if paired else math.comb(2 * seeds, seeds)) > ALPHA / size:
         seeds += 1
     return seeds
+
+
+def are_paired(a: Job, b: Job, study: Study) -> bool:
+    """Whether two runs of one seed are matched, as one participant is in two conditions.
+
+    Corpora that differ only in their name have one vocabulary, and so their runs start from the same
+    weights. Those that differ only in a setting such as `control` have the same rows behind them.
+    """
+    keys = {*a.corpus_settings, *b.corpus_settings} - {*study.corpus.matched_by}
+    return all(a.corpus_settings.get(key) == b.corpus_settings.get(key) for key in keys)
 
 
 def _factors(job: Job) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The numbers behind a match's two sides, and whether they are paired by seed."""
+"""The numbers behind a match's two sides."""
 
 from typing import Any
 
@@ -6,9 +6,7 @@ import numpy as np
 
 from ..records.contrast import Claim, Contrast
 from ..records.metric import Metric
-from ..records.plan import Job
 from ..records.results import Results, by_seed, curves_by_seed
-from ..records.study import Study
 from ..records.verdict import Match, Side
 from .measured import unlike, why_nothing
 
@@ -18,16 +16,6 @@ _TAKEN = {"best": "on the best model", "last": "at the last evaluation"}
 
 class Untestable(Exception):
     """Says why a match cannot be tested."""
-
-
-def are_paired(a: Job, b: Job, study: Study) -> bool:
-    """Whether two runs of one seed are matched, as one participant is in two conditions.
-
-    Corpora that differ only in their name have one vocabulary, and so their runs start from the same
-    weights. Those that differ only in a setting such as `control` have the same rows behind them.
-    """
-    keys = {*a.corpus_settings, *b.corpus_settings} - {*study.corpus.matched_by}
-    return all(a.corpus_settings.get(key) == b.corpus_settings.get(key) for key in keys)
 
 
 def _series(results: Results, side: Side, final: bool) -> tuple[Series, Any]:
