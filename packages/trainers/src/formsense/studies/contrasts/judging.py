@@ -41,11 +41,12 @@ def judged(results: Results, study: Study) -> Results:
         warnings.simplefilter("ignore", UserWarning)  # each such test's status says so
         found = [_judge(match, results, sizes) for match in every]
         compared = [test for each in study.instruments if results.cells for test in each.compare(results)]
-    tested = iter(corrected([test for _, tests in found for test in tests] + compared))
+    tested = iter(corrected([test for _, tests in found for test in tests] + compared))  # in that order
     verdicts = []
     for verdict, tests in found:
-        own: list[Any] = [next(tested) for _ in tests]
-        verdicts.append(replace(verdict, **dict(zip(("difference", "equivalence"), own, strict=False))))
+        difference = next(tested) if tests else None
+        equivalence = next(tested) if len(tests) > 1 else None
+        verdicts.append(replace(verdict, difference=difference, equivalence=equivalence))
     contrasts = [_with_advice(each, sizes[FAMILY]) for each in verdicts[: len(asked)]]
     claims = verdicts[len(asked) :]
     others = list(tested)

@@ -10,7 +10,9 @@ from formsense.trainers.files import read_json
 from ..records.plan import Job, Plan
 
 MOST_CORPORA = 12
-_READ, _SHOWN, _LONGEST = 200, 3, 300
+_READ = 200
+_SHOWN = 3
+_LONGEST = 300
 
 
 def distinct_corpora(plan: Plan) -> list[Job]:

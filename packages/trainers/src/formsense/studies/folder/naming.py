@@ -39,7 +39,8 @@ def enter(plan: Plan, studies: dict[str, Plan], out: Path) -> Entered:
 def _enter(plan: Plan, studies: dict[str, Plan], out: Path, files: dict[str, list[str]]) -> Entered:
     wanted = plan.settings.name
     plan = replace(plan, origin=plan.origin | {"name": wanted})
-    same, gone = [], []
+    same = []
+    gone = []
     for name, each in studies.items():
         if wanted in (name, each.origin.get("name")):
             places = [(out / place).resolve() for place in files.get(name, ())]

@@ -42,15 +42,18 @@ def outcomes(out: Path, plans: list[Plan]) -> list[Reached]:
     recorded = read_runs(out) if is_tables_only(out) else {}
     found = []
     for job in jobs:
-        state, error = "pending", ""
+        state = "pending"
+        error = ""
         if job.result in results:
             state = "done"
         elif is_locked(out / "runs" / job.run / ".worker.lock"):
             state = "running"
         elif failure := read_if_whole(failure_path(out, job), "error"):
-            state, error = "failed", failure["error"]
+            state = "failed"
+            error = failure["error"]
         elif (row := recorded.get(key_of(vars(job)))) and row["run"] == job.run and row["error"]:
-            state, error = "failed", row["error"]
+            state = "failed"
+            error = row["error"]
         found.append(Reached(job, state, error, results.get(job.result)))
     return found
 

@@ -78,9 +78,11 @@ def results_in_tables(out: Path, jobs: list[Job], whole: Set[str]) -> dict[str, 
     if not any((out / name).exists() for name in ("runs.csv", "measurements.csv")):
         return {}
     try:
-        runs, damage = read_runs(out), None
+        runs = read_runs(out)
+        damage = None
     except Damaged as error:
-        runs, damage = {}, error
+        runs = {}
+        damage = error
     on_disk = defaultdict(set)
     for path in out.glob("results/*-??????.json"):
         on_disk[path.stem.rpartition("-")[0]].add(path.stem)

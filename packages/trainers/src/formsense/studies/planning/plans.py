@@ -66,7 +66,8 @@ def _make_plan(
     elif preset:
         raise TrainerError(f"--preset applies to a study's name, and not to the file {study}.")
     else:
-        path, where = Path(study), str(study)
+        path = Path(study)
+        where = str(study)
     content = read_toml(path)
     for key, value in overrides.items():
         *tables, last = key.split(".")

@@ -188,5 +188,6 @@ def curves_by_seed(measurements: pd.DataFrame, group: str, metric: str) -> dict[
 
 def seeds_phrase(rows: pd.DataFrame) -> str:
     counts = rows.groupby(CELL)["seed"].nunique()
-    fewest, most = int(counts.min()), int(counts.max())
+    fewest = int(counts.min())
+    most = int(counts.max())
     return f"{fewest} to {most} seeds" if fewest < most else f"{most} seed{'' if most == 1 else 's'}"

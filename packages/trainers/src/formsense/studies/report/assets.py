@@ -62,7 +62,8 @@ class Assets:
         return self.add(stem, ".csv", csv_text(list(table.columns), rows))
 
     def image(self, name: str, plot: Plot) -> Image:
-        stem, links = self.stem(f"figures/{name}"), []
+        stem = self.stem(f"figures/{name}")
+        links = []
         with tempfile.TemporaryDirectory() as scratch:
             for suffix in (".pdf", ".svg"):
                 save_figure(plot.figure, path := Path(scratch, f"figure{suffix}"))

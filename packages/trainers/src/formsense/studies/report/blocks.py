@@ -54,7 +54,8 @@ def corpora_block(results: Results, study: Study, examples: dict[str, list[str]]
     )
     columns = ["Corpus", "What it holds", "Examples"]
     if not any(row[1] for row in rows):
-        columns, rows = columns[::2], [row[::2] for row in rows]
+        columns = columns[::2]
+        rows = [row[::2] for row in rows]
     return Block("The corpora and the task", text, columns=columns, rows=rows)
 
 

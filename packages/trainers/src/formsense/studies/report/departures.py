@@ -7,7 +7,8 @@ from ..records.display import Block
 from ..records.plan import Job, Plan
 from .text import counted
 
-ADDITION, UNSTATED = "our addition", "not stated"
+ADDITION = "our addition"
+UNSTATED = "not stated"
 _NO_EFFECT = {"seed", "architecture", "gpu_bf16", "gpu_compile", "snapshots", "transformers_config"}
 _NEUTRAL = {"recipe": "paper", "attention_gain": 1}  # values at which a setting of ours adds nothing
 
@@ -96,7 +97,8 @@ def differences_block(
 
     `words` describes the study's own settings, as `_WORDS` does those of training.
     """
-    ours, theirs = dict[str, dict[Any, None]](), dict[str, dict[Published, None]]()
+    ours = dict[str, dict[Any, None]]()
+    theirs = dict[str, dict[Published, None]]()
     corpora = ", ".join(sorted({job.corpus for job in plan.jobs}))
     for job in plan.cells.values():
         paper = published(job)

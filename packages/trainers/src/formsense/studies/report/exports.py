@@ -51,7 +51,8 @@ def latex_table(block: Block, label: str) -> str:
     def line(cells: Sequence[Any]) -> str:
         return " & ".join(latex(_one_line(cell)) for cell in cells) + r" \\"
 
-    count, shares = len(block.columns), _shares(block)
+    count = len(block.columns)
+    shares = _shares(block)
     numeric = numeric_columns(block)
     columns = "".join(
         rf">{{\ragged{'left' if right else 'right'}\arraybackslash}}{_column(share)}"
@@ -97,7 +98,8 @@ def _letters(word: str) -> float:
 def _shares(block: Block) -> list[float]:
     """Of the text's width. Each column gets room for its longest word, and what is left goes by need."""
     rows = [row for row in block.rows if len(row) > 1]
-    least, wanted = [], []
+    least = []
+    wanted = []
     for at, heading in enumerate(block.columns):
         cells = [_one_line(row[at]) for row in rows]
         words = [word for cell in (heading, *cells) for word in cell.split()]

@@ -6,6 +6,7 @@ from typing import Any
 
 from formsense.trainers.config import TrainConfig
 
+from ..records.installed import find_study
 from ..records.plan import Job
 from ..records.results import Results
 from ..records.study import Study
@@ -65,6 +66,15 @@ def either(values: Iterable[Any]) -> str:
 
 def each_job(results: Results, get: Callable[[Job], Any]) -> str:
     return either(get(results.plan.cells[cell]) for cell in results.cells)
+
+
+def corpus_setting(results: Results, key: str) -> str:
+    study = find_study(results.plan.settings.study)
+    return each_job(results, lambda job: getattr(study.corpus.settings(**job.corpus_settings), key))
+
+
+def measure_setting(results: Results, key: str) -> str:
+    return each_job(results, lambda job: job.measure.get(key))
 
 
 def methods(results: Results, study: Study) -> str:

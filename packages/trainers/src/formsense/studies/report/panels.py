@@ -79,10 +79,8 @@ def _plot(
     panels: Sequence[Panel], draw: Callable[[Any, pd.DataFrame], object], height: float, sharey: bool
 ) -> Plot:
     across = min(2, len(panels))
-    down, titles = (
-        math.ceil(len(panels) / across),
-        [wrapped(title, 2.3 if across == 1 else 1.05) for title, _ in panels],
-    )
+    down = math.ceil(len(panels) / across)
+    titles = [wrapped(title, 2.3 if across == 1 else 1.05) for title, _ in panels]
     above = _LINE * (1 + max(title.count("\n") for title in titles))
     figure = Figure(
         (COLUMN, down * (height * (1.4 if across == 1 else 1) + above) + 0.2), layout="constrained"

@@ -22,19 +22,23 @@ class Reader:
         self._defined: dict[Entry, tuple[int, bool]] = {}  # where, and whether that is folded
         self._waiting: dict[Entry, None] = {}
         self._terms: Mapping[str, str] = {}
-        self._study, self._folded = 0, False
+        self._study = 0
+        self._folded = False
         self.place = 1  # of the next list of definitions
 
     def enter(self, study: int, terms: Mapping[str, str], folded: bool = False) -> str:
         """Say which part of the page comes next. A reader may never open one that is `folded`."""
-        self._study, self._terms, self._folded = study, terms, folded
+        self._study = study
+        self._terms = terms
+        self._folded = folded
         return ""
 
     def html(self, text: str) -> Markup:
         """A cited number links to its seeds, and a new term to its definition."""
         parts = []
         for piece, target in pieces(text):
-            new, end = self._new(piece), 0
+            new = self._new(piece)
+            end = 0
             if isinstance(target, int):
                 link = Markup('<a class="seeds" href="#seeds-{}-{}">{}</a>')
                 parts.append(link.format(self._study, target, piece))
@@ -59,7 +63,8 @@ class Reader:
             place, hidden = self._defined.get(entry, (0, True))
             if hidden and entry not in self._waiting and entry not in new:
                 if not (place and self._folded):
-                    self._waiting[entry], place = None, self.place
+                    self._waiting[entry] = None
+                    place = self.place
                 new[entry] = found, entry[1], place
         return list(new.values())
 

@@ -114,7 +114,8 @@ def _evidence(results: Results, study: Study) -> list[Block]:
 
 def _add_methods(made: Section, text: str, prefix: str, assets: Assets) -> None:
     stem = assets.stem(f"methods/{prefix}")
-    made.methods, made.methods_text = text, exports.paragraph(text, str, exports.author_year)
+    made.methods = text
+    made.methods_text = exports.paragraph(text, str, exports.author_year)
     latex = exports.paragraph(text, exports.latex, lambda key: rf"\citep{{{key}}}")
     made.methods_links = [
         assets.add(stem, ".tex", f"% Needs \\usepackage{{natbib}}, and references.bib.\n{latex}"),

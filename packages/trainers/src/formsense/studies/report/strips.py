@@ -12,7 +12,8 @@ from ..records.plan import CELL, Cell
 from ..records.results import Results
 from .panels import COLOURS, COLUMN, GREY, MOST_CELLS, legend_below, tidy, wrapped
 
-_MARKERS, _HOLLOW = "os^D", "Ds^vP*"
+_MARKERS = "os^D"
+_HOLLOW = "Ds^vP*"
 _MOST_LEVELS, _MOST_ROWS = 8, 24  # of one setting, and in all, in a large sweep's overview
 
 Row = tuple[str, Mapping[str, Sequence[float]]]  # a label, and the points of each series
@@ -32,11 +33,14 @@ def strips(
     axis = wrapped(axis, 1.7 if len(max(labels, key=len)) > 14 else 2.0, "axes.labelsize")
     below = 0.5 + 0.14 * axis.count("\n")
     figure = Figure((COLUMN, below + max(0.75, pitch * len(rows))), layout="constrained")
-    ax, entries, drawn = figure.add_subplot(), dict[str, Any](), []
+    ax = figure.add_subplot()
+    entries = dict[str, Any]()
+    drawn = []
     lane = 0.8 / (len(names) + 0.6 * bool(baselines))  # the baselines have one of their own
     for place, (_, own) in enumerate(rows):
         for index, name in ((index, name) for index, name in enumerate(names) if len(own.get(name, ()))):
-            x, middle = np.asarray(own[name]), place - 0.4 + lane * (index + 0.5)
+            x = np.asarray(own[name])
+            middle = place - 0.4 + lane * (index + 0.5)
             drawn.append((x, y := middle + lane * np.linspace(-0.35, 0.35, len(x) + 2)[1:-1]))
             look: Any = {"color": COLOURS[index % len(COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
             (entries[name],) = ax.plot(x, y, ls="", ms=3.6, mec="white", mew=0.25, zorder=3, **look)

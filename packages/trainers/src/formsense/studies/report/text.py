@@ -12,7 +12,9 @@ from ..records.plan import Cell
 from ..records.results import Results, by_seed
 
 # A link travels inside a plain string, between characters that Unicode reserves for a program's own use.
-_OPEN, _BAR, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
+_OPEN = "\ufdd0"
+_BAR = "\ufdd1"
+_CLOSE = "\ufdd2"
 _LINK = re.compile(f"{_OPEN}([^{_OPEN}{_BAR}]*){_BAR}([a-z0-9]+){_CLOSE}")
 
 

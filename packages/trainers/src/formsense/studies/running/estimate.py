@@ -49,7 +49,8 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
 
     def each(work: Any, rows: int) -> float:
         work()
-        start, count = time.perf_counter(), 0
+        start = time.perf_counter()
+        count = 0
         while (elapsed := time.perf_counter() - start) < _TIMED_SECONDS:
             work()
             count += rows
@@ -57,7 +58,8 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
 
     for _ in range(_WARM_UP if update.compiled else 0):
         train()
-    warming, training = time.perf_counter() - began, each(train, size)
+    warming = time.perf_counter() - began
+    training = each(train, size)
     compiling = max(0, warming - _WARM_UP * size * training) if update.compiled else 0
     scoring = each(lambda: update.task.measure(model.eval(), data, chosen, config), len(chosen))
     return [training, scoring, compiling, len(data), len(loaded.splits["validation"])]
@@ -65,7 +67,10 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
 
 def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
     """Each job's training time on one worker. A search counts as its trials, all of middling size."""
-    configs, keys, sizes, samples = [], [], [], {}
+    configs = []
+    keys = []
+    sizes = []
+    samples = {}
     for job in jobs:
         configs.append(typical_config(job.training | {"seed": 0}, job.search))
         stand_in = find_study(job.kind).corpus.stand_in
@@ -76,7 +81,8 @@ def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
         samples[keys[-1]] = (job.kind, *small, configs[-1])
     rates = dict(pool.each(lambda key: (key, pool.call(seconds_per_row, *samples[key])), samples))
 
-    seconds, searches = [], set()
+    seconds = []
+    searches = set()
     for job, config, key, size in zip(jobs, configs, keys, sizes, strict=True):
         training, scoring, compiling, *built = rates[key]
         train_rows, validation_rows = size or map(int, built)

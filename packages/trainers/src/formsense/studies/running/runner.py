@@ -33,7 +33,8 @@ def shard_of(jobs: list[Job], shard: tuple[int, int]) -> list[Job]:
 
 def what_is_left(out: Path, jobs: list[Job]) -> tuple[list[Job], dict[str, list[str]]]:
     """A run that has a result is never trained again: the new weights might not be those that it measured."""
-    todo, unmeasured = [], {}
+    todo = []
+    unmeasured = {}
     for job in jobs:
         result = read_result(out, job)
         lacking = find_study(job.kind).lacking(job, result)

@@ -44,14 +44,16 @@ def generated(
     """
     found = GENERATOR.fullmatch(spec)
     assert found
-    path, name = Path(found["file"]), found["function"] or ("pairs" if pairs else "rows")
+    path = Path(found["file"])
+    name = found["function"] or ("pairs" if pairs else "rows")
     if not path.is_file():
         raise TrainerError(f"There is no generator at {path}.")
     with _as_a_script(path) as module:
         with _users_errors(path):
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
         function = _function(module, name, path)
-        signature, rng = inspect.signature(function), np.random.default_rng(seed)
+        signature = inspect.signature(function)
+        rng = np.random.default_rng(seed)
         if pairs and not any(each.kind == each.VAR_KEYWORD for each in signature.parameters.values()):
             arguments = {key: value for key, value in arguments.items() if key in signature.parameters}
         place = (
@@ -99,9 +101,13 @@ def _checked(
 @contextmanager
 def _as_a_script(path: Path) -> Iterator[types.ModuleType]:
     """It may import the files beside it. They are read afresh each time, and leave no bytecode behind."""
-    module, folder = types.ModuleType(_MODULE), path.parent
-    module.__file__, before, bytecode = str(path), set(sys.modules), sys.dont_write_bytecode
-    sys.modules[_MODULE], sys.dont_write_bytecode = module, True
+    module = types.ModuleType(_MODULE)
+    folder = path.parent
+    module.__file__ = str(path)
+    before = set(sys.modules)
+    bytecode = sys.dont_write_bytecode
+    sys.modules[_MODULE] = module
+    sys.dont_write_bytecode = True
     sys.path.insert(0, str(folder))
     try:
         with redirect_stdout(sys.stderr):  # what it prints must not get into --json
@@ -124,9 +130,11 @@ def _users_errors(path: Path) -> Iterator[None]:
         line = _users_line(path, traceback.extract_tb(cause.__traceback__))
         if isinstance(error, TrainerError) and not line:
             raise
-        where, what = line or path, str(cause)
+        where = line or path
+        what = str(cause)
         if isinstance(error, SyntaxError) and error.lineno:
-            where, what = f"{error.filename}, line {error.lineno}", error.msg
+            where = f"{error.filename}, line {error.lineno}"
+            what = error.msg
         raise TrainerError(f"{where}: {type(cause).__name__}{f': {what}' if what else ''}") from None
 
 

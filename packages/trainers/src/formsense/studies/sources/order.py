@@ -22,7 +22,8 @@ def is_endless(generator: Any, folder: Path) -> bool:
 
     Drawing cannot show this safely: one that never repeats a row would hang once it had given them all.
     """
-    waiting, seen = [generator], set()
+    waiting = [generator]
+    seen = set()
     while waiting:
         function = waiting.pop()
         if not inspect.isfunction(function) or function in seen:
@@ -93,7 +94,8 @@ def check_mixed(
     Sets that are not `fair` samples are expected to have longer rows.
     """
     trained = lengths["train"]
-    shortest, longest = min(trained), max(trained)
+    shortest = min(trained)
+    longest = max(trained)
     for split in ("validation", "test"):
         new = {
             f"in the group {label!r}": count

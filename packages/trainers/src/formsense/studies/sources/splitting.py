@@ -48,7 +48,8 @@ def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
     with closing(from_generator(settings)) as source:
         for split in settings.splits:
             size = settings.size(split) or 0
-            kept, skipped = 0, Counter[str]()
+            kept = 0
+            skipped = Counter[str]()
             for row in chain(early if split == HELD_OUT else (), source):
                 groups.update(row.groups if held and len(groups) < 1000 else ())
                 if held and (held in row.groups) != (split == HELD_OUT):
@@ -82,7 +83,8 @@ def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
 def _shortage(
     settings: CorpusSettings, split: str, kept: int, skipped: Counter[str], groups: set[str]
 ) -> str:
-    held, among = settings.hold_out, f"Of {kept + skipped.total():,} rows drawn for {split}"
+    held = settings.hold_out
+    among = f"Of {kept + skipped.total():,} rows drawn for {split}"
     if skipped["trained"] > skipped["group"] or (split == HELD_OUT and skipped["trained"] > kept):
         return (
             f"The language is too small to test on unseen rows alone. {among}, {skipped['trained']:,} were "
@@ -153,12 +155,15 @@ def _with_held_out(splits: dict[str, list[Row]], held: str, where: str) -> dict[
 def _set_aside(rows: list[Row], size: int, rng: Random, overlap: bool) -> tuple[list[Row], list[Row]]:
     """Without `overlap` a source goes with all its copies, and a frequent one is no likelier to go."""
     keys = list(range(len(rows))) if overlap else [row.source for row in rows]
-    copies, chosen, count = Counter(keys), set(), 0
+    copies = Counter(keys)
+    chosen = set()
+    count = 0
     for key in rng.sample(list(copies), min(size, len(copies))):
         if count < size:
             chosen.add(key)
             count += copies[key]
-    stay, go = list[Row](), list[Row]()
+    stay = list[Row]()
+    go = list[Row]()
     for key, row in zip(keys, rows, strict=True):
         (go if key in chosen else stay).append(row)
     return stay, go
@@ -166,7 +171,8 @@ def _set_aside(rows: list[Row], size: int, rng: Random, overlap: bool) -> tuple[
 
 def _shuffled(rows: Iterable[tuple[str, Row]], settings: CorpusSettings) -> Dealt:
     """The same rows, with each text's or source's tokens in a random order. A target stays as it is."""
-    rng, trained = Random(f"shuffled {settings.seed}"), set[int]()
+    rng = Random(f"shuffled {settings.seed}")
+    trained = set[int]()
     for split, row in rows:
         words = row.source.split(" ")
         for _ in range(_RESHUFFLES):  # a short sentence may come out as one that is in train

@@ -13,6 +13,7 @@ from formsense.trainers.data.sources import Reading
 from formsense.trainers.errors import Damaged, TrainerError
 from formsense.trainers.files import locked, read_if_whole, read_json, write_json
 
+from ..records.plan import Job
 from ..records.study import Corpora
 
 
@@ -23,7 +24,9 @@ def ensure_corpus(
 
     `content` is the hash that its rows must have, where that was worked out when the study was planned.
     """
-    store, label, manifest = folder.parent.parent, folder.parent.name, folder / "corpus.json"
+    store = folder.parent.parent
+    label = folder.parent.name
+    manifest = folder / "corpus.json"
     with locked(store, f".{label}.lock"):
         marker = read_if_whole(store / f".{label}.built.json")
         if marker is None or not _is_whole(manifest, marker.get("sizes", {})):
@@ -93,3 +96,10 @@ def once(folder: Path, what: str, compute: Callable[[], Any]) -> Any:
         if not read_if_whole(path, "found"):
             write_json(path, {"found": compute()})
     return read_json(path)["found"]
+
+
+def with_fewer_rows(job: Job) -> tuple[str, dict[str, Any], int, int]:
+    """A `stand_in` for any corpus that has a size for each split."""
+    sizes = job.corpus_settings
+    small = {"train_size": min(2000, sizes["train_size"]), "validation_size": 1, "test_size": 1}
+    return job.corpus, sizes | small, sizes["train_size"], sizes["validation_size"]

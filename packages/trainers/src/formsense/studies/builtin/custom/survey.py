@@ -123,7 +123,9 @@ def _look(
     tally = Tally(settings)
     for _ in tally.chunks():
         pass
-    read, notes, statistics = tally.dealing.read, tally.dealing.notes, tally.statistics
+    read = tally.dealing.read
+    notes = tally.dealing.notes
+    statistics = tally.statistics
     on_files = list(notes)
     if read:
         notes.insert(0, "read " + ";\n  ".join(read) + ".")
@@ -160,7 +162,8 @@ def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str,
             "Minimal pairs need a model of whole sentences, and this corpus has sources and targets. Remove "
             "measure.pairs, or give rows with a text."
         )
-    pairs, classes = pairs_of(measure, corpus, tally.dealing.notes), classes_of(measure, tally.dealing.notes)
+    pairs = pairs_of(measure, corpus, tally.dealing.notes)
+    classes = classes_of(measure, tally.dealing.notes)
     if first and GENERATOR.fullmatch(measure.pairs or "") and pairs != pairs_of(measure, corpus, []):
         raise TrainerError(_NO_REPEAT.format(measure.pairs))
     paired = {word for pair in pairs for key in SENTENCES for word in pair[key].split()}

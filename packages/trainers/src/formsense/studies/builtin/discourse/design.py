@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import pyarrow as pa
 from pydantic import Field
@@ -12,6 +12,7 @@ from formsense.logic_corpora import Discourse, DiscourseConfig
 from formsense.studies.records.plan import Job, SharedMeasures
 from formsense.studies.records.study import Corpora
 from formsense.studies.sources.dataset_folder import finish, write_rows
+from formsense.studies.sources.store import with_fewer_rows
 from formsense.trainers.config import Count, FalseIsOff
 from formsense.trainers.errors import TrainerError
 
@@ -55,17 +56,11 @@ def build(folder: Path, name: str, config: DiscourseConfig) -> None:
     finish(folder, f"{first}, its `formulas` without synonyms, and the `worlds` that they are about", about)
 
 
-def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
-    config = DiscourseConfig(**job.corpus_settings)
-    small = {"train_size": min(2000, config.train_size), "validation_size": 1, "test_size": 1}
-    return job.corpus, job.corpus_settings | small, config.train_size, config.validation_size
-
-
 CORPORA = Corpora(
     NAMES,
     DiscourseConfig,
     build,
-    stand_in=_stand_in,
+    stand_in=with_fewer_rows,
     has_targets=lambda job: job.corpus == EVALUATION,
 )
 

@@ -1,12 +1,13 @@
 """What a logic study's file may say."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from formsense.logic_corpora import CONSTRAINTS, LogicConfig, build, find_constraint
 from formsense.studies.records.plan import Job, Plan, SharedMeasures
 from formsense.studies.records.study import Corpora
+from formsense.studies.sources.store import with_fewer_rows
 from formsense.trainers.config import Count, FalseIsOff
 from formsense.trainers.errors import TrainerError
 
@@ -24,18 +25,12 @@ class MeasureSettings(SharedMeasures):
     pairs: Annotated[Annotated[int, Field(ge=2, le=100_000, strict=True)] | None, FalseIsOff] = 500  # a kind
 
 
-def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
-    config = LogicConfig(**job.corpus_settings)
-    small = {"train_size": min(2000, config.train_size), "validation_size": 1, "test_size": 1}
-    return job.corpus, job.corpus_settings | small, config.train_size, config.validation_size
-
-
 CORPORA = Corpora(
     PAPER_CORPORA,
     LogicConfig,
     lambda folder, name, config: build(folder.parent, name, config),
     optional=CONSTRAINTS,
-    stand_in=_stand_in,
+    stand_in=with_fewer_rows,
 )
 
 

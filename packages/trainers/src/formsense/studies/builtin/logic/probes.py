@@ -8,7 +8,8 @@ from formsense.studies.records.plan import Job
 from formsense.studies.records.run import Run
 from formsense.trainers.files import read_json
 
-THREE_WAY, ALL = "three-way", "all"
+THREE_WAY = "three-way"
+ALL = "all"
 _PAPERS = {THREE_WAY: ("and", "or", "not"), "and-not": ("and", "not"), "or-not": ("or", "not")}
 
 

@@ -11,7 +11,8 @@ from formsense.studies.sources.store import once
 
 
 def measure(run: Run) -> Iterator[Measurement]:
-    dataset, corpus = run.corpus.parent, run.corpus.name
+    dataset = run.corpus.parent
+    corpus = run.corpus.name
     for name, each in (stats(dataset)[corpus].connectives or {}).items():
         yield Measurement(
             None, f"connective={name}", "occurrences", each["occurrences"], "the training split"

@@ -119,7 +119,8 @@ def _preference(results: Results) -> Ruling:
     )
     if len(low) < 2:
         return UNTESTED, "It needs the passes with dropout on, in several runs."
-    factive, other = (low > 0.5).sum(), (high < 0.5).sum()
+    factive = (low > 0.5).sum()
+    other = (high < 0.5).sum()
     return by_means(factive and other and factive + other > len(low) / 2), (
         f"Of {len(low)} runs, {factive} prefer the factive in every dropout pass, and {other} the "
         "contrafactive."

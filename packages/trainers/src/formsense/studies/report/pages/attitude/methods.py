@@ -1,10 +1,12 @@
 """The attitude study's terms, and its sentences of the methods paragraph."""
 
+from functools import partial
+
 from formsense.attitude_corpora import DISTRIBUTIONS, AttitudeConfig
 from formsense.studies.builtin.attitude.languages import task_of
 from formsense.studies.records.plan import Job
 from formsense.studies.records.results import Results
-from formsense.studies.report.methods import each_job
+from formsense.studies.report.methods import corpus_setting, each_job
 from formsense.studies.report.text import listed, sentences, source
 
 TERMS = {
@@ -20,8 +22,7 @@ TERMS = {
 
 
 def methods(results: Results) -> tuple[str, str]:
-    def corpus(key: str) -> str:
-        return each_job(results, lambda job: getattr(AttitudeConfig(**job.corpus_settings), key))
+    corpus = partial(corpus_setting, results)
 
     def percent(key: str) -> str:
         return each_job(results, lambda job: f"{100 * job.measure[key]:g}%")

@@ -53,7 +53,8 @@ _WORDS = {
 
 def _corpus_settings(job: Job) -> dict[str, Any]:
     config = AttitudeConfig(**job.corpus_settings)
-    words, least = config.lexicon.model_dump(exclude_defaults=True), config.min_per_condition
+    words = config.lexicon.model_dump(exclude_defaults=True)
+    least = config.min_per_condition
     return config.model_dump(exclude={"seed", "proportions"}) | {
         "min_per_condition": "1 in every 800 rows" if least is None else least,
         "spelling": config.spelling if config.task == "comprehension" else None,

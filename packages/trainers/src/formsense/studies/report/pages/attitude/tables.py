@@ -35,7 +35,8 @@ def verbs(results: Results) -> Iterator[Block]:
         ]
         columns = ["Condition", "Verb", "Presupposes", "Asserts"]
         if all(config.verbs == next(iter(languages.values())).verbs for config in languages.values()):
-            rows, columns = [row[1:] for row in rows if row[0] == rows[0][0]], columns[1:]
+            rows = [row[1:] for row in rows if row[0] == rows[0][0]]
+            columns = columns[1:]
         yield Block(
             "The verbs",
             "These are not the paper’s three. Verbs differ in the conditions that they cover, so a gap "

@@ -37,7 +37,8 @@ def describe(job: Job) -> str:
 
 
 def methods(results: Results) -> tuple[str, str]:
-    jobs, metrics = list(results.plan.cells.values()), set(results.measurements["metric"].unique())
+    jobs = list(results.plan.cells.values())
+    metrics = set(results.measurements["metric"].unique())
     sizes = [each_job(results, lambda job, split=split: job.found["rows"][split]) for split in SPLITS]  # type: ignore[misc]
     held = any(job.corpus_settings.get("hold_out") for job in jobs)
     corpora = sentences(

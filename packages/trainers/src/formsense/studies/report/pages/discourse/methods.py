@@ -1,10 +1,12 @@
 """The discourse study's terms, and its sentences of the methods paragraph."""
 
+from functools import partial
+
 from formsense.logic_corpora import DiscourseConfig
 from formsense.studies.builtin.discourse.design import CONTROL, EVALUATION
 from formsense.studies.records.plan import Job
 from formsense.studies.records.results import Results
-from formsense.studies.report.methods import each_job
+from formsense.studies.report.methods import corpus_setting, each_job, measure_setting
 from formsense.studies.report.text import listed, sentences, source
 
 TERMS = {
@@ -35,16 +37,10 @@ TERMS = {
 
 
 def methods(results: Results) -> tuple[str, str]:
-    def corpus(key: str) -> str:
-        return each_job(results, lambda job: getattr(DiscourseConfig(**job.corpus_settings), key))
-
-    def measure(key: str) -> str:
-        return each_job(results, lambda job: job.measure.get(key))
-
-    names, metrics = (
-        list(dict.fromkeys(cell[0] for cell in results.cells)),
-        set(results.measurements["metric"]),
-    )
+    corpus = partial(corpus_setting, results)
+    measure = partial(measure_setting, results)
+    names = list(dict.fromkeys(cell[0] for cell in results.cells))
+    metrics = set(results.measurements["metric"])
     connectives = each_job(
         results,
         lambda job: listed(

@@ -1,10 +1,12 @@
 """The logic study's terms, and its sentences of the methods paragraph."""
 
+from functools import partial
+
 from formsense.logic_corpora import LogicConfig, find_constraint
 from formsense.studies.builtin.logic.design import CONTROL
 from formsense.studies.records.plan import Job
 from formsense.studies.records.results import Results
-from formsense.studies.report.methods import each_job
+from formsense.studies.report.methods import corpus_setting, each_job, measure_setting
 from formsense.studies.report.text import listed, sentences, source
 
 DESCRIPTIONS = {
@@ -25,17 +27,15 @@ TERMS = {
 
 
 def methods(results: Results) -> tuple[str, str]:
-    def corpus(key: str) -> str:
-        return each_job(results, lambda job: getattr(LogicConfig(**job.corpus_settings), key))
+    corpus = partial(corpus_setting, results)
 
     def connectives(job_settings: dict[str, object]) -> str:
         own = LogicConfig(**job_settings).language.connectives  # type: ignore[arg-type]
         return listed(f"{each.name} ({each.synonyms} synonyms)" for each in own)
 
-    def measure(key: str) -> str:
-        return each_job(results, lambda job: job.measure.get(key))
-
-    metrics, jobs = set(results.measurements["metric"].unique()), results.plan.cells.values()
+    measure = partial(measure_setting, results)
+    metrics = set(results.measurements["metric"].unique())
+    jobs = results.plan.cells.values()
     held = [
         key
         for key in ("hold_out_depth", "hold_out_pairing")

@@ -16,7 +16,8 @@ from formsense.studies.report.text import mean_of, number
 
 
 def _baselines(results: Results) -> Iterator[Block]:
-    names, lines = results.names, []
+    names = results.names
+    lines = []
     # Model and baselines are averaged over the same runs, and those measured by version 0.1 have no audit.
     runs = results.measurements.assign(audited=results.measurements["group"] == "audit").groupby(
         [*CELL, "seed"]
@@ -105,7 +106,8 @@ def corpus(results: Results) -> Iterator[Block]:
 
 
 def samples(results: Results) -> Iterator[Block]:
-    names, lines = results.names, []
+    names = results.names
+    lines = []
     held_out = holds_out(results.plan)
     published = {} if held_out or own_connectives(results.plan) else paper.LANGUAGE_MODELLING
     about_test = (
