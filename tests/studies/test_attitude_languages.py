@@ -67,7 +67,7 @@ def test_doubt_goes_from_a_settings_file_to_a_report(tmp_path):
             len(tables.comparisons[tables.comparisons["question"].str.endswith(f"{verb} minus factive")]) == 4
         )
         # Its meaning, and in each task its test scores and its dropout passes.
-        assert page.count(f"{html.escape(verb)}</td>") == 5
+        assert page.replace(">verb=", ">").count(f">{html.escape(verb)}</td>") == 5
     assert "<b>" not in page
     curves = tables.measurements.query("group == 'verb=doubt' and metric == 'correct'")
     assert curves.groupby(["variant", "seed"]).size().tolist() == [3] * 4

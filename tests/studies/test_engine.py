@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from tests.made_up_results import made_up
+from tests.made_up_results import made_up, said
 
 from formsense import studies
-from formsense.studies import Run, load_study, run_study, write_report
+from formsense.studies import Run, load_study, run_study
 from formsense.studies.contrasts.selection import matches
 from formsense.studies.folder.study_json import read_plans
 from formsense.studies.measures.rows import scores
@@ -37,7 +37,7 @@ def rows(rng, labelled=False):
 """
 CUSTOM = """
 study = "custom"
-seeds = 2
+seeds = 1
 corpus = { generator = "pick.py", train_size = 400, validation_size = 50, test_size = 200 }
 training = { model = "medium-lstm", layers = 1, learning_rate = 0.02, batch_size = 32, max_steps = 80 }
 """
@@ -150,7 +150,7 @@ def test_a_users_contrast_and_a_claim_of_the_same_thing_get_one_test(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("lead", "seeds", "said"),
+    ("lead", "seeds", "words"),
     [
         (0.02, 6, "a baseline does as well as the model"),
         (0.03, 6, "the model beats every baseline"),
@@ -158,13 +158,13 @@ def test_a_users_contrast_and_a_claim_of_the_same_thing_get_one_test(tmp_path):
     ],
 )
 def test_to_beat_a_baseline_takes_a_lead_and_a_test_and_a_loss_leads_by_being_lower(
-    lead, seeds, said, custom, tmp_path
+    lead, seeds, words, custom, tmp_path
 ):
     losses = {"loss": 1 - lead, "loss_ngram": 1, "loss_lookup": 2}
-    made_up(
+    results = made_up(
         tmp_path / "out", custom, lambda job: [(None, "all", *each) for each in losses.items()], seeds=seeds
     )
-    assert write_report(tmp_path / "out")["custom"].startswith(f"On the test rows, {said}.")
+    assert said(results).startswith(f"On the test rows, {words}.")
 
 
 def test_sides_are_paired_unless_their_corpora_have_other_settings(custom):
@@ -192,5 +192,5 @@ def test_the_last_layer_is_each_runs_own(tmp_path):
 
 def test_a_baseline_that_was_not_measured_is_named_and_not_beaten(custom, tmp_path):
     rows = [(None, "all", "loss", 0.5), (None, "all", "loss_ngram", 1)]
-    made_up(tmp_path / "out", custom, lambda job: rows, seeds=6)
-    assert "ahead so far, but there is no score yet for lookup." in write_report(tmp_path / "out")["custom"]
+    results = made_up(tmp_path / "out", custom, lambda job: rows, seeds=6)
+    assert "ahead so far, but there is no score yet for lookup." in said(results)

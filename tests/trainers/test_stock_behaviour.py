@@ -8,8 +8,8 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, GPTNeoConfig
 
 from formsense.trainers import TrainConfig, TrainerError, evaluate, export_run, model_types, train_model
-from formsense.trainers.build_marks import build_mark
 from formsense.trainers.data.rows import Sentences
+from formsense.trainers.earlier_releases import build_mark
 from formsense.trainers.learners import as_learner
 from formsense.trainers.models import build_model, stock
 from formsense.trainers.models.behaviour import check_behaviour, looks_ahead, works_in_bfloat16

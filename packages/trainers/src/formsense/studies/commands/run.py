@@ -13,8 +13,8 @@ from formsense.trainers.workers import open_pool
 
 from ..folder.study_json import add_plans, revisions, with_kept_names
 from ..planning.plans import make_plans
+from ..records.installed import check_installed
 from ..records.plan import Plan
-from ..running.runner import run_jobs, shard_of, what_is_left
 
 log = logging.getLogger("formsense.studies")
 
@@ -58,6 +58,9 @@ def run_study(
 
     Returns the path of the `report`, each study's `answers`, and the runs that `failed` or stay `unmeasured`.
     """
+    check_installed()
+    from ..running.runner import run_jobs, shard_of, what_is_left
+
     studies = [studies] if isinstance(studies, str | Path) else studies
     plans = plans_for(Path(out), studies, preset, overrides or {}, progress)
     jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
