@@ -125,7 +125,8 @@ def snapshots_blocks(results: Results, is_shown: Callable[[str], bool] = lambda 
         groups = {metric.groups[0] for metric in followed if metric.name == name}
         own = [each for key, each in headlines.items() if is_shown(key) and each.name in name.split("_")]
         lines = {each.groups[0]: each.title for each in own if each.groups[0] in groups}
-        more, note = curve_plots(results, name, lines, "Accuracy")
+        axis = next(iter(lines.values())) if len(lines) == 1 else "Accuracy"  # one line has no legend
+        more, note = curve_plots(results, name, lines, axis)
         drawn += more
         notes.append(note)
     if drawn:
