@@ -58,13 +58,9 @@ def test_killed_and_restarted_it_ends_as_an_unbroken_study(study_file, unbroken,
     assert measurements(tmp_path) == measurements(unbroken)
 
 
-@pytest.mark.parametrize(
-    "shards", [("1/2", "2/2"), ("1/1", "1/1")], ids=["two shards", "the same command twice"]
-)
-def test_two_commands_share_a_folder(shards, study_file, unbroken, tmp_path, start):
-    for process in [
-        start("run", study_file, "--out", tmp_path, "--workers", 1, "--shard", part) for part in shards
-    ]:
+def test_a_shard_and_a_whole_study_share_a_folder(study_file, unbroken, tmp_path, start):
+    command = "run", study_file, "--out", tmp_path, "--workers", 1
+    for process in [start(*command, "--shard", part) for part in ("1/2", "1/1")]:
         finish(process)
     assert measurements(tmp_path) == measurements(unbroken)
 

@@ -4,13 +4,14 @@ torch is imported only once a question is asked, since planning needs no more th
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from formsense.trainers.data.vocabulary import SEPARATOR
+from formsense.trainers.devices import choose_device
 
 from ..records.metric import UNTRAINED_WORDS
 from ..records.run import Run, Scorer
@@ -99,14 +100,25 @@ _ANSWERS: dict[str, Callable[..., Any]] = {
 }
 
 
+@lru_cache(maxsize=2)
+def _opened(path: Path, untrained: bool, written: int) -> "Opened":
+    """Opening takes longer than most questions. `written` tells apart two runs that had one folder."""
+    from formsense.trainers.analysis.opening import open_model
+
+    opened = open_model(path, untrained, choose_device("auto"))
+    opened.model.eval()
+    return opened
+
+
 def model_scorer(name: str, words: str, weights: Callable[[Run], Path], untrained: bool = False) -> Scorer:
     """`weights` gives the run's folder, or one of its snapshots."""
 
     def answer(function: Callable[..., Any], run: Run, *question: Any) -> Any:
-        from formsense.trainers.analysis.opening import opened_model
+        import torch
 
-        with opened_model(weights(run), untrained=untrained) as opened:
-            return function(opened, *question)
+        path = weights(run)
+        with torch.no_grad():
+            return function(_opened(path, untrained, path.stat().st_mtime_ns), *question)
 
     gives = {what: partial(answer, function) for what, function in _ANSWERS.items()}
     return Scorer(name, words, gives, has_weights=True)

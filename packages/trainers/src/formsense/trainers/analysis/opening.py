@@ -52,7 +52,7 @@ def opened_model(
     A model that is already loaded stays on its device.
     """
     if isinstance(source, str | Path):
-        opened = _open(source, untrained, choose_device(device))
+        opened = open_model(source, untrained, choose_device(device))
     elif untrained:
         raise TrainerError("untrained needs a run's folder, which records how the model began.")
     else:
@@ -91,7 +91,7 @@ def _is_run(path: Path) -> bool:
     return (path / "run.json").exists() and whole
 
 
-def _open(source: str | Path, untrained: bool, device: str) -> Opened:
+def open_model(source: str | Path, untrained: bool, device: str) -> Opened:
     path = Path(source)
     if _is_run(path):
         return of_run(open_run(path, untrained=untrained, device=device), source)
