@@ -19,6 +19,7 @@ from .text import capital, sentences
 
 _MOST_LINES = 7
 _MOST_KINDS = 3
+_ROW_METRICS = ("correct", "loss", "perplexity")  # the first that a cell has is drawn
 _MASKED = (
     "A masked model gives no probability to a sentence. Its score is the pseudo-log-likelihood: the sum of "
     "each token’s log-probability when that token alone is hidden."
@@ -46,7 +47,7 @@ def blocks_of(results: Results, instrument: Instrument) -> Iterable[Block]:
 
 def rows_blocks(results: Results, folded: bool = False) -> Iterator[Block]:
     during = results.measurements[results.measurements["step"].notna()]
-    during = during[during["metric"].isin(["correct", "loss", "perplexity"])]
+    during = during[during["metric"].isin(_ROW_METRICS)]
     drawn: list[Plot] = []
     notes = []
     for metric, cells in _by_main_metric(during).items():
@@ -74,9 +75,9 @@ def rows_blocks(results: Results, folded: bool = False) -> Iterator[Block]:
 def _by_main_metric(rows: pd.DataFrame) -> dict[str, list[Cell]]:
     found = defaultdict(list)
     for cell, own in by_cell(rows):
-        found[min(own["metric"].unique())].append(
-            cell
-        )  # correct comes before loss, and that before perplexity
+        measured = set(own["metric"].unique())
+        main = next(metric for metric in _ROW_METRICS if metric in measured)
+        found[main].append(cell)
     return found
 
 

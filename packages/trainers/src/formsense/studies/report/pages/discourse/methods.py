@@ -9,6 +9,8 @@ from formsense.studies.records.results import Results
 from formsense.studies.report.methods import corpus_setting, each_job, measure_setting
 from formsense.studies.report.text import listed, sentences, source
 
+from ..notation import with_notation
+
 TERMS = {
     "connective": "A logical word such as AND, OR or NOT.",
     "synonym": "One of several tokens for the same connective. The model is not told that they belong "
@@ -86,11 +88,8 @@ _TASK = (
 )
 
 
-_NOTATION = "So &1 and &2 both mean AND, |1 means OR, and ~1 means NOT."
-
-
 def task(job: Job) -> str:
-    return _TASK if job.corpus_settings.get("connectives") else f"{_TASK} {_NOTATION}"
+    return with_notation(_TASK, job)
 
 
 def describe(job: Job) -> str:

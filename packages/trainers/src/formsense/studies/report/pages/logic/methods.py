@@ -9,6 +9,8 @@ from formsense.studies.records.results import Results
 from formsense.studies.report.methods import corpus_setting, each_job, measure_setting
 from formsense.studies.report.text import listed, sentences, source
 
+from ..notation import with_notation
+
 DESCRIPTIONS = {
     CONTROL: "Any sentences that the grammar allows. Meaning plays no part, so this is the control.",
     "truthfulness": "Only sentences that can be true. Contradictions are left out.",
@@ -77,11 +79,8 @@ _TASK = (
 )
 
 
-_NOTATION = "So &1 and &2 both mean AND, |1 means OR, and ~1 means NOT."
-
-
 def task(job: Job) -> str:
-    return _TASK if job.corpus_settings.get("connectives") else f"{_TASK} {_NOTATION}"
+    return with_notation(_TASK, job)
 
 
 def describe(job: Job) -> str:
