@@ -43,7 +43,11 @@ class PlainLM(nn.Module):
         else:
             x = self.dropout(x * math.sqrt(x.shape[-1]) + self.waves[:length])
             x = self.body(x, nn.Transformer.generate_square_subsequent_mask(length, x.device), is_causal=True)
-        return {"loss": F.cross_entropy(self.output(x).flatten(0, 1), labels.flatten(), ignore_index=0)}
+        logits = self.output(x)
+        return {
+            "loss": F.cross_entropy(logits.flatten(0, 1), labels.flatten(), ignore_index=0),
+            "logits": logits,
+        }
 
 
 def with_ends(data: Sentences, row: int) -> Tensor:

@@ -33,9 +33,10 @@ MODELS: dict[str, tuple[Any, ...]] = {
     "small-slots": ("slots", 64, 128, 1, 1, 8, 0.1, 1e-3, 128),
     "large-slots": ("slots", 200, 260, 5, 20, 20, 0.3, 1e-4, 240),
 }
-RECIPES = ("paper", "tuned")
+RECIPES = ("auto", "tuned", "paper")
+CEILING = 20_000  # steps, at which the auto recipe gives up
 _AUTHORS_LSTM = {"lstm_embeddings": "normal", "lstm_dropout": "between-layers"}
-_RECURRENT_ONLY = tuple(_AUTHORS_LSTM)
+_RECURRENT_ONLY = (*_AUTHORS_LSTM, "gate_bias")
 
 # TOML has no null, so `false` switches a setting off.
 FalseIsOff = BeforeValidator(lambda value: None if value is False else value)
@@ -68,6 +69,24 @@ def _defaults(model: str, recipe: str) -> dict[str, Any]:
     slots = defaults["architecture"] == "slots"
     if slots:
         defaults["eval_every"] = 20
+    recurrent = defaults["architecture"] in ("lstm", "gru")
+    if recipe == "auto":
+        if recurrent:
+            defaults |= {"lstm_embeddings": "normal", "gate_bias": 1.0}
+        return defaults | {
+            "dropout": 0.0,
+            "muon": True,
+            "learning_rate": 0.02 if recurrent else 0.005,
+            "batch_size": 128 if slots else 32,
+            "weight_decay": 0.01,
+            "warmup_steps": 10,
+            "clip_norm": 1.0,
+            "averaging": True,
+            "until_finished": True,
+            "max_steps": CEILING,
+            "eval_every": None,
+            "eval_rows": 1050 if slots else 1000,
+        }
     if recipe == "tuned":
         return defaults | {
             "dropout": 0.0,
@@ -83,7 +102,7 @@ def _defaults(model: str, recipe: str) -> dict[str, Any]:
     defaults |= {"learning_rate": rate, "batch_size": batch_size}
     if slots:
         return defaults | {"weight_decay": 0.01, "clip_norm": 1.0, "max_epochs": 5}
-    if defaults["architecture"] in ("lstm", "gru"):
+    if recurrent:
         defaults |= _AUTHORS_LSTM
     return defaults | {"clip_value": 0.1, "patience": 15}
 
@@ -92,11 +111,13 @@ class TrainConfig(Settings):
     """Everything that decides what a run folder holds, apart from the corpus.
 
     - `model`: one of ours, such as "medium-lstm", a `transformers` type such as "gpt2", or a config.json.
-    - `recipe`: "tuned" or "paper". It and the model give the defaults of the rest, and not the signature.
+    - `recipe`: "auto", "tuned" or "paper". It and the model give the defaults of the rest, not the signature.
     - `seed`: decides the first weights, the order of the rows and dropout.
     - `architecture`, `transformers_config`: these follow from the model, and cannot be set.
     - `embedding`, `hidden`, `layers`, `decoder_layers`, `heads`: the model's shape.
     - `learning_rate`, `batch_size`: how far the weights move in one step, and on how many rows.
+    - `muon`: whether the layers' matrices are moved by Muon, and not by AdamW like the rest.
+    - `averaging`: whether to validate and keep a running average of the weights.
     - `dropout`: the share of units that is switched off at each step.
     - `weight_decay`: how strongly the weights are drawn toward 0.
     - `warmup_steps`, `decay_fraction`: the first steps, in which the rate rises, and the last share, in which
@@ -105,16 +126,18 @@ class TrainConfig(Settings):
     - `batching`: "random" or "similar-length".
     - `max_steps`, `max_epochs`, `patience`: training ends at either limit, or after so many epochs without a
       gain.
+    - `until_finished`: whether it also ends once validation loss has stopped improving.
     - `eval_every`, `eval_rows`: the steps between two validations, and how many rows each has.
     - `open_target`, `forbidden_target`: a slots model's targets in a slot that takes any word.
     - `cpu_bf16`, `gpu_bf16`, `gpu_compile`: quicker arithmetic.
     - `attention_gain`: multiplies the first query and key weights of a Transformer.
     - `lstm_embeddings`, `lstm_dropout`: how an LSTM's embeddings start, and where it has dropout.
+    - `gate_bias`: added at the start to the gate by which an LSTM or a GRU keeps what it has in memory.
     - `snapshots`: whether to keep the weights at every validation.
     """
 
     model: str = "medium-transformer"
-    recipe: str = "tuned"
+    recipe: str = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
     # Filled in from the model and the recipe; these placeholders are never seen.
@@ -128,6 +151,8 @@ class TrainConfig(Settings):
     decoder_layers: OptionalCount = None
     heads: OptionalCount = None
     dropout: Annotated[float, Field(ge=0, le=0.99)] = 0.0
+    muon: bool = False
+    averaging: bool = False
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     warmup_steps: Annotated[int, Field(ge=0)] = 0
     decay_fraction: Share = 0.0
@@ -137,6 +162,7 @@ class TrainConfig(Settings):
     max_steps: OptionalCount = None
     max_epochs: OptionalCount = None
     patience: OptionalCount = None
+    until_finished: bool = False
     eval_every: OptionalCount = None
     eval_rows: OptionalCount = None
     open_target: Share = 0.5
@@ -147,6 +173,7 @@ class TrainConfig(Settings):
     attention_gain: Annotated[float, Field(gt=0, le=100)] = 1.0
     lstm_embeddings: Literal["uniform", "normal"] = "uniform"
     lstm_dropout: Literal["everywhere", "between-layers"] = "everywhere"
+    gate_bias: OptionalBound = None
     snapshots: bool = False
     transformers_config: dict[str, Any] | None = None  # what the file holds, where `model` is a config.json
 
@@ -169,6 +196,10 @@ class TrainConfig(Settings):
             defaults |= model_types.describe(names["model"], content, given.get("embedding"))
         if given.get("max_steps"):
             defaults.pop("max_epochs", None)
+        if given.get("decay_fraction"):  # which plans for an end that the user gives
+            defaults.pop("until_finished", None)
+        if given.get("max_epochs") or given.get("decay_fraction"):
+            defaults.pop("max_steps", None)
         if given.get("architecture", defaults["architecture"]) != defaults["architecture"]:
             raise ValueError("architecture follows from model, and cannot be set apart from it")
         if defaults["architecture"] not in ("lstm", "gru"):  # so that they rename no other model's run
@@ -187,10 +218,12 @@ class TrainConfig(Settings):
         if (self.architecture == "slots") != bool(self.decoder_layers):
             raise ValueError("decoder_layers is needed by the slots models, and applies to no other")
         if not (self.max_steps or self.max_epochs):
-            if not self.patience:
-                raise ValueError("training would never end: set max_steps, max_epochs or patience")
-            if self.decay_fraction:
+            if self.decay_fraction and (self.patience or self.recipe == "auto"):
                 raise ValueError("decay_fraction needs a known end: set max_steps or max_epochs")
+            if not (self.patience or self.until_finished):
+                raise ValueError("training would never end: set max_steps, max_epochs or patience")
+        if self.decay_fraction and self.until_finished:
+            raise ValueError("decay_fraction needs a known end: set until_finished = false")
         return self
 
     @property
@@ -218,7 +251,7 @@ class TrainConfig(Settings):
         return *targets, *(() if self.recurrent else _RECURRENT_ONLY)
 
     def last_step(self, rows: int) -> int | None:
-        """Where training on so many rows ends at the latest; None if only `patience` ends it."""
+        """Where training on so many rows ends at the latest; None if there is no limit."""
         by_epochs = self.max_epochs and self.max_epochs * math.ceil(rows / self.batch_size)
         return min(filter(None, (self.max_steps, by_epochs)), default=None)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+DIVERGED = "Training diverged"  # how the message of that error starts
 OUT_OF_MEMORY = "Memory ran out. Try a smaller batch_size or model, shorter sentences, or fewer workers."
 
 
@@ -10,7 +11,7 @@ class TrainerError(ValueError):
 
 
 class Diverged(TrainerError):
-    """The loss stopped being a finite number."""
+    """The loss stopped being a finite number, or ended far above where it began."""
 
 
 class Damaged(TrainerError):

@@ -31,9 +31,9 @@ def train(
             "Default: medium-transformer."
         ),
     ] = None,
-    recipe: Annotated[str | None, Option(help=f"{' or '.join(RECIPES)}. Default: tuned.")] = None,
+    recipe: Annotated[str | None, Option(help=f"{', '.join(RECIPES)}. Default: auto.")] = None,
     seed: Annotated[int | None, whole_option("Default: 0.", 0)] = None,
-    max_steps: Annotated[int | None, whole_option("Stop after this many updates.")] = None,
+    max_steps: Annotated[int | None, whole_option("Stop after this many updates at most.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file of settings. Flags override it.")] = None,
     validation: Validation = None,
     test: Test = None,
@@ -91,6 +91,10 @@ def train(
 
 def _describe(out: Path, result: dict[str, Any]) -> str:
     lines = [f"{out}: {result['steps']:,} steps, best at step {result['best_step']:,}"]
+    if not result.get("finished", True):
+        lines.append(
+            "It was still learning when it reached its limit. For more, raise max_steps or max_epochs."
+        )
     for split in ("validation", "test"):
         if split in result:
             lines.append(

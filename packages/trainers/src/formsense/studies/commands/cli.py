@@ -114,7 +114,7 @@ def _print_answers(report: Path, answers: dict[str, str], as_json: bool, **more:
 
 
 def _dry_run(plans: list[Plan], out: Path, shard: tuple[int, int], pool: Pool, as_json: bool) -> None:
-    from ..running.estimate import ASSUMED_EPOCHS, estimate_seconds
+    from ..running.estimate import ASSUMED_EPOCHS, ASSUMED_STEPS, estimate_seconds
     from ..running.runner import shard_of
 
     jobs = shard_of([job for each in plans for job in each.jobs], shard)
@@ -135,8 +135,9 @@ def _dry_run(plans: list[Plan], out: Path, shard: tuple[int, int], pool: Pool, a
         print(f"{time:>18}  {job.run}  {job.variant}".rstrip())
     print(
         f"{len(jobs)} runs, {len(todo)} to do: about {timedelta(seconds=round(total))} of training on "
-        f"{pool}.\nBuilding corpora and measuring come on top. A run that only early "
-        f"stopping ends counts as {ASSUMED_EPOCHS} epochs."
+        f"{pool}.\nBuilding corpora and measuring come on top. Some runs have no known length: one that stops "
+        f"when it has finished learning counts as {ASSUMED_STEPS:,} steps, and one that only patience ends as "
+        f"{ASSUMED_EPOCHS} epochs."
     )
 
 

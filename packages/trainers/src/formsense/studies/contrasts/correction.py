@@ -48,10 +48,13 @@ def corrected(tests: list[Comparison]) -> list[Tested]:
 def _with_status(test: Comparison, adjusted: float) -> Tested:
     # Holm's level rises with each rejection, and so can reach a test that had no power at first.
     if adjusted <= ALPHA:
-        return Tested(test, adjusted, "fragile" if test.doubt == "fragile" else "significant")
+        return Tested(
+            test, adjusted, test.doubt if test.doubt in ("fragile", "unfinished") else "significant"
+        )
     powerless = ""
     if test.result.smallest_p > test.result.level:
         tied = hasattr(test.result, "paired") and 2 * 0.5**test.seeds <= test.result.level
         powerless = "tied" if tied else "too-few-seeds"
-    status = next(each for each in _OTHERWISE if each in (test.doubt, powerless, "not-significant"))
+    doubt = "censored" if test.doubt == "unfinished" else test.doubt
+    status = next(each for each in _OTHERWISE if each in (doubt, powerless, "not-significant"))
     return Tested(test, adjusted, status, powerless)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from statistics import mean
 
 from formsense.probing import Curve
 
 from ..records.results import Results, select
 from ..records.row_sets import IN_WORDS
-from ..records.verdict import Side, Training
+from ..records.verdict import Side, Training, Verdict
+from .learning import CEILING
 
 _ROWS = re.compile(rf"\b({'|'.join(IN_WORDS.values())}) rows$")
 
@@ -22,6 +24,31 @@ def row_sets(results: Results, sides: Sequence[Side], curves: bool) -> list[str]
     return list(dict.fromkeys(found))
 
 
+def is_at_ceiling(verdict: Verdict) -> bool:
+    """Whether two models' final shares leave no room for a gap."""
+    match = verdict.match
+    if (
+        verdict.taken == "training"
+        or match.a.metric.better != "higher"
+        or match.b.baseline
+        or match.b.number is not None
+    ):
+        return False
+    return all(mean(side.values()) >= CEILING and max(side.values()) <= 1 for side in verdict.values)
+
+
+def ranks_unfinished(results: Results, verdict: Verdict) -> bool:
+    """Whether the final scores of two conditions are compared, and some run behind them was cut short."""
+    sides = verdict.match.a, verdict.match.b
+    if verdict.taken == "training" or sides[0].cell == sides[1].cell or verdict.at_ceiling:
+        return False
+    return any(
+        results.endings[side.cell].get(seed) == "cut-short"
+        for side, values in zip(sides, verdict.values, strict=True)
+        for seed in values
+    )
+
+
 def training_behind(results: Results, sides: Sequence[Side], curves: Sequence[dict[int, Curve]]) -> Training:
     every = [curve for own in curves for curve in own.values()]
     ends = [curve.steps[-1] for curve in every]
@@ -29,7 +56,7 @@ def training_behind(results: Results, sides: Sequence[Side], curves: Sequence[di
         (side.cell, seed)
         for side, own in zip(sides, curves, strict=True)
         for seed, curve in own.items()
-        if results.best_steps[side.cell, seed] == curve.steps[-1] < max(ends)
+        if results.endings[side.cell][seed] == "cut-short" and curve.steps[-1] < max(ends)
     }
     sizes = tuple(results.plan.cells[side.cell].config.batch_size for side in sides)
     return Training(max(curve.steps[0] for curve in every), min(ends), max(ends), len(cut), sizes)

@@ -22,7 +22,7 @@ from ..records.study import Study
 from ..records.verdict import Comparison, Match, Side, Verdict
 from .claims import claimed
 from .correction import corrected, family_of
-from .doubts import row_sets, training_behind
+from .doubts import is_at_ceiling, ranks_unfinished, row_sets, training_behind
 from .selection import fewest_seeds, matches
 from .sides import Series, Untestable, values_of
 
@@ -110,14 +110,21 @@ def _summarised(verdict: Verdict, a: Series, b: Series, results: Results, size: 
     return replace(verdict, values=values, margin=margin), found
 
 
-def _doubt(verdict: Verdict) -> Literal["censored", "coarse"] | None:
-    """Why the two sides may look alike without being so."""
+def _doubt(verdict: Verdict) -> Literal["unfinished", "censored", "coarse"] | None:
+    """Why the two sides may look alike without being so, or differ only for now."""
+    if verdict.unfinished:
+        return "unfinished"
     if verdict.criterion is None:
         # A run that was cut short would not have kept its last value.
         return "censored" if verdict.training and verdict.training.cut_short else None
     if verdict.censored:
         return "censored"
-    gap = max(np.diff(curve.steps).max(initial=0) for side in verdict.curves for curve in side)
+    latest = max(step for side in verdict.values for step in side.values())
+    gap = max(
+        np.diff(curve.steps[curve.steps <= latest]).max(initial=0)
+        for side in verdict.curves
+        for curve in side
+    )
     return "coarse" if verdict.margin is not None and verdict.margin < gap else None
 
 
@@ -129,6 +136,9 @@ def _tests(
     names = _names(contrast)
     size = sizes[names[0].family]
     verdict, found = _summarised(verdict, a, b, results, size)
+    if not isinstance(contrast, Claim):
+        verdict = replace(verdict, at_ceiling=is_at_ceiling(verdict))
+        verdict = replace(verdict, unfinished=ranks_unfinished(results, verdict))
     result = found
     seeds = min(len(a), len(b))
     plain = "paired sign-flip" if match.paired else "unpaired permutation"
@@ -196,7 +206,7 @@ def _with_unseen(verdict: Verdict, results: Results) -> Verdict:
 
 def _with_advice(verdict: Verdict, size: int) -> Verdict:
     """How many seeds would settle it four times in five, if the gap and its spread are as measured."""
-    if verdict.outcome != "undecided" or verdict.test.comparison.doubt == "censored":
+    if verdict.outcome != "undecided" or verdict.test.status == "censored" or verdict.at_ceiling:
         return verdict
     a, b = (np.array(list(side.values())) for side in verdict.values)
     paired = verdict.match.paired

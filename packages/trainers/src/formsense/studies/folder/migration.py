@@ -3,6 +3,8 @@
 Opening such a folder changes it in memory only. The first `run` there stores the changes.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import replace
 from itertools import chain
@@ -12,6 +14,8 @@ from typing import Any
 from formsense.trainers.earlier_releases import as_released, build_mark
 from formsense.trainers.files import fingerprint, read_if_whole, write_json
 from formsense.trainers.search.space import search_mark
+from formsense.trainers.training import finishing
+from formsense.trainers.training.finishing import Evaluation
 
 from ..planning.names import named
 from ..planning.origin import trained_with
@@ -90,6 +94,21 @@ def result(old: dict[str, Any], kind: str, run: Path) -> dict[str, Any]:
     return old | {"run": summary, "instruments": versions, "measurements": rows}
 
 
+def ending(job: Job, rows: list[Any]) -> str:
+    """Of a run that did not record it, from its validation curve. It is empty if there is none."""
+    curves = defaultdict[str, dict[int, float]](dict)
+    for step, group, metric, value, *_ in rows:
+        if step is not None and group == "all":
+            curves[metric][step] = value
+    losses = curves["loss"] or {step: math.log(value) for step, value in curves["perplexity"].items()}
+    history = [Evaluation(step, losses[step], curves["correct"].get(step), None) for step in sorted(losses)]
+    if not history:
+        return ""
+    best = min(losses, key=losses.__getitem__)
+    epochs_since = 0 if job.config.eval_every else sum(step > best for step in losses)
+    return finishing.ending(history, epochs_since >= (job.config.patience or math.inf))
+
+
 def rewrite_results(out: Path, plans: list[Plan]) -> None:
     """Those of runs that the plans no longer list too, since a later command may ask for them again."""
     jobs = [job for each in plans for job in each.jobs]
@@ -115,6 +134,9 @@ def with_kept_names(job: Job, present: Set[str]) -> Job:
     corpus = study.corpus.settings(**job.corpus_settings).model_dump(mode="json", exclude_defaults=True)
     measure = study.settings(**job.measure).model_dump(mode="json", exclude_defaults=True)
     training = job.config.model_dump(exclude_defaults=True) | build_mark(job.config)
+    training["recipe"] = job.config.recipe
+    if training["recipe"] == "tuned":
+        del training["recipe"]
     mark = search_mark(job.training, job.search["space"]) if job.search and job.config.stock else {}
     old = named(job, corpus, training | mark, measure)
     if old.corpus_folder in present:

@@ -20,7 +20,7 @@ KEYS = ["study", *CELL, "seed"]
 SUMMARY = ["steps", "best_step", "parameters", "seconds"]
 RUNS = [*KEYS, "run", "status", "error", *SUMMARY]
 ORIGIN = ["date", "device", "versions"]
-LATER = ["result", "measurements", "instruments", *ORIGIN]  # columns of runs.csv that older folders lack
+LATER = ["result", "measurements", "instruments", *ORIGIN, "ending"]  # columns that older folders lack
 MEASUREMENTS = [*KEYS, *Measurement._fields]
 _WHOLE = {"seed", "step", "steps", "best_step", "parameters", "measurements"}
 _ADVICE = "Put back an intact copy. Or delete runs.csv and measurements.csv, to go on without what they hold."
@@ -119,7 +119,7 @@ def results_in_tables(out: Path, jobs: list[Job], whole: Set[str]) -> dict[str, 
 
 def _result(run: Row, rows: list[Any]) -> dict[str, Any]:
     versions = {name: int(number) for name, number in re.findall(r"(\S+)=(\d+)", run.get("instruments", ""))}
-    summary = {name: run.get(name) for name in (*SUMMARY, *ORIGIN)}
+    summary = {name: run.get(name) for name in (*SUMMARY, *ORIGIN, "ending")}
     return {"run": summary, "measurements": rows, "instruments": versions, "from_tables": True}
 
 

@@ -9,6 +9,7 @@ from ..contrasts.judging import judged
 from ..records.installed import find_study
 from ..records.plan import Plan
 from ..records.results import Results
+from . import migration
 from .outcomes import outcomes
 from .stored_tables import LATER, MEASUREMENTS, ORIGIN, RUNS, SUMMARY, key_of
 
@@ -31,8 +32,9 @@ def gather(out: Path, plans: list[Plan]) -> Gathered:
         made_by = " ".join(f"{name}={version}" for name, version in found["instruments"].items())
         summary = [found["run"].get(key) for key in SUMMARY]
         origin = [found["run"].get(key) or "" for key in ORIGIN]
+        ending = found["run"].get("ending") or migration.ending(job, rows)
         gathered.runs.append(
-            [*keys, job.run, state, error, *summary, job.result, len(rows), made_by, *origin]
+            [*keys, job.run, state, error, *summary, job.result, len(rows), made_by, *origin, ending]
         )
         gathered.measurements.extend([*keys, *row[:5]] for row in rows)
         if result and (names := find_study(job.kind).lacking(job, result)):

@@ -119,11 +119,13 @@ class Results:
         return dict(found)
 
     @cached_property
-    def best_steps(self) -> dict[tuple[Cell, int], float]:
-        return {
-            (job.cell, job.seed): step
-            for job, step in zip(self.plan.jobs, self.runs["best_step"], strict=True)
-        }
+    def endings(self) -> dict[Cell, dict[int, str]]:
+        """By cell and seed, how the training of each run that is done ended, such as "cut-short"."""
+        found = defaultdict[Cell, dict[int, str]](dict)
+        for job, status, ending in zip(self.plan.jobs, self.runs["status"], self.runs["ending"], strict=True):
+            if status == "done":
+                found[job.cell][job.seed] = ending
+        return found
 
     def only(self, cells: Collection[Cell]) -> "Results":
         """The measurements and claims of some cells."""

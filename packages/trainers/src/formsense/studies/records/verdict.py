@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from formsense.probing import Curve
 
 SIGNIFICANT = ("significant", "fragile")  # the statuses of a test that rejects
-Outcome = Literal["untested", "higher", "lower", "tiny", "same", "undecided"]
+Outcome = Literal["untested", "higher", "lower", "tiny", "same", "undecided", "unfinished"]
 
 
 class Side(NamedTuple):
@@ -52,7 +52,7 @@ class Comparison:
     - `cell`: the corpus, model and variant that it is about.
     - `seeds`: how many it had.
     - `note`: a remark for a reader.
-    - `doubt`: "censored", "coarse" or "fragile", where the test is weaker than it looks.
+    - `doubt`: "unfinished", "censored", "coarse" or "fragile", where the test is weaker than it looks.
     """
 
     cell: Cell
@@ -65,7 +65,7 @@ class Comparison:
     size: int
     family: str = ""
     note: str = ""
-    doubt: Literal["censored", "coarse", "fragile"] | None = None
+    doubt: Literal["unfinished", "censored", "coarse", "fragile"] | None = None
 
 
 class Tested(NamedTuple):
@@ -110,6 +110,8 @@ class Verdict:
     training: Training | None = None
     criterion: float | None = None
     censored: int = 0  # curves that never reach the criterion
+    at_ceiling: bool = False  # whether both sides get nearly everything right
+    unfinished: bool = False  # whether it would rank two conditions, though a run was cut short
     margin: float | None = None
     difference: Tested | None = None
     equivalence: Tested | None = None
@@ -138,6 +140,8 @@ class Verdict:
         """Of side a against side b. A gap that is real, but inside the margin, is "tiny"."""
         if self.problem:
             return "untested"
+        if self.unfinished:
+            return "unfinished"
         if self.equivalent:
             return "tiny" if self.differs else "same"
         if self.differs:

@@ -76,6 +76,7 @@ def _note(verdict: Verdict) -> str:
         and verdict.criterion is None
         and f"Steps {training.first_step:g} to {training.last_step:g}.",
         verdict.test.comparison.doubt == "coarse" and "Evaluations lie further apart than the margin.",
+        verdict.unfinished and "Some runs were still learning.",
         verdict.row_set and f"On the {verdict.row_set} rows.",
         _late(verdict),
         verdict.seeds_needed and f"About {verdict.seeds_needed:,} seeds would settle it.",

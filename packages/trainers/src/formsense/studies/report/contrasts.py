@@ -10,11 +10,13 @@ import pandas as pd
 
 from formsense.probing import plot_curves
 
+from ..contrasts.learning import CEILING
 from ..records.display import Answer, Block, Plot
 from ..records.results import Results, by_seed
 from ..records.verdict import Side, Tested, Verdict
 from .comparisons import measure_in_words
 from .doubts import on_unseen, said_first, what_was_measured
+from .learning import diverged
 from .panels import MOST_CELLS, plots
 from .strips import Row, strips
 from .text import cite, counted, gap_form, interval, listed, number, p_is, p_text, sentences
@@ -25,6 +27,7 @@ _OUTCOMES = {
     "tiny": "a difference, but too small to count",
     "same": "no difference that counts",
     "undecided": "undecided",
+    "unfinished": "no ranking yet",
 }
 
 
@@ -47,6 +50,8 @@ def _form(results: Results, verdict: Verdict) -> str:
 
 
 def _outcome(verdict: Verdict) -> str:
+    if verdict.at_ceiling and verdict.outcome == "undecided":
+        return "at ceiling"
     return _OUTCOMES.get(verdict.outcome, "a difference")
 
 
@@ -65,6 +70,10 @@ def _in_plain_words(verdict: Verdict, several: bool) -> str:
         return f"{opening}, since {verdict.problem}"
     a = match.a.label
     b = match.b.label
+    if verdict.unfinished:
+        return f"{opening} of {a} and {b}, since more training may close a gap or open one."
+    if said == "at ceiling":
+        return f"{opening}. Both {a} and {b} score {CEILING} or more, so their final scores have no room to differ."
     if not verdict.differs:
         return (
             f"{opening}{': a gap was neither found nor ruled out' if said == 'undecided' else ''} between "
@@ -103,8 +112,15 @@ def _advice(verdict: Verdict, linked: Callable[[str], str] = str) -> str:
         )
     if verdict.differs:
         return ""
+    if verdict.unfinished:
+        gap = "That gap is significant, but" if status == "unfinished" else "That"
+        return (
+            f"{gap} holds only for this much training. To let the runs finish, raise or remove their limit."
+        )
+    if verdict.at_ceiling:
+        return 'To ask which is learned sooner, use summary = "steps". Or test on harder rows.'
     if status == "censored":
-        return "Some runs were cut short, so a gap cannot be ruled out: give both sides the same max_steps."
+        return "Some runs were cut short, so a gap cannot be ruled out: give both sides the same limit."
     parts = ["There are too few seeds for any gap to be significant."] if status == "too-few-seeds" else []
     if verdict.seeds_needed:
         parts.append(f"If the gap is as measured, about {verdict.seeds_needed:,} seeds would settle it.")
@@ -217,7 +233,7 @@ def contrast_answers(results: Results) -> Iterator[tuple[str, Answer]]:
         if told:
             metric = told[0].match.a.metric
             form = _form(results, told[0])
-            firsts = dict.fromkeys(said_first(each, form, several) for each in tested)
+            firsts = dict.fromkeys(said_first(results, each, form, several) for each in tested)
             said = sentences(*[first for first in firsts if first][:_MOST_TOLD], said)
             controls = [_before_training(results, each, several) for each in told]
             baselines = [_best_baseline(results, each, several) for each in told]
@@ -230,6 +246,8 @@ def contrast_answers(results: Results) -> Iterator[tuple[str, Answer]]:
                 "Control": sentences(*controls) or "This measure has none of its own.",
                 "Without a model": sentences(*baselines) or "No baseline is measured for this.",
             }
+        cells = [side.cell for each in own for side in (each.match.a, each.match.b)]
+        said = sentences(diverged(results, cells), said)
         if not own[0].declared:
             points["Caution"] = (
                 f"“{name}” was not declared before the first result, so confirm it on fresh seeds."

@@ -2,16 +2,20 @@
 
 import pandas as pd
 
+from ..records.results import Results
 from ..records.verdict import Verdict
+from .learning import cut_short, failures
 from .text import counted, number, sentences
 
 
-def said_first(verdict: Verdict, form: str, several: bool) -> str:
+def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> str:
     """What a reader must know before the verdict."""
     training = verdict.training
     a = verdict.match.a.label
     b = verdict.match.b.label
-    parts = []
+    cells = dict.fromkeys((verdict.match.a.cell, verdict.match.b.cell))
+    parts = [] if verdict.at_ceiling or training else [cut_short(results, cells)]
+    parts.append(failures(results, cells))
     if training and len(set(training.batch_sizes)) > 1:
         first, second = training.batch_sizes
         parts.append(f"The steps are not comparable: one is {first:,} rows for {a}, and {second:,} for {b}.")

@@ -34,6 +34,7 @@ _TRAINING = {
     "batch_size": "batch size",
     "dropout": "dropout",
     "weight_decay": "weight decay",
+    "gate_bias": "initial forget or update gate bias",
     "warmup_steps": "warm-up steps",
     "decay_fraction": "final share of training with a falling rate",
     "clip_norm": "gradient norm clipped at",
@@ -123,7 +124,17 @@ def _model(name: str, jobs: list[Job], done: Any) -> Iterator[str]:
     yield f"The model {name} was {kind.removesuffix(',')}" + (f", with {'; '.join(sizes)}." if sizes else ".")
     decays = any(config.weight_decay for config in configs)
     optimiser = f"AdamW {source('loshchilov2019')}" if decays else f"Adam {source('kingma2015')}"
+    if any(config.muon for config in configs):
+        muon = f"Muon {source('jordan2024')} for the layers’ matrices and {optimiser} for the rest"
+        optimiser = muon if all(config.muon for config in configs) else f"{optimiser}, or with {muon}"
     yield f"It was trained with {optimiser}, with {'; '.join(settings(_TRAINING))}."
+    if some := _in_which([config.averaging for config in configs]):
+        yield f"In {some} runs, we evaluated a running average of the weights {source('shamir2013')}."
+    if some := _in_which([config.until_finished for config in configs]):
+        yield (
+            f"In {some} runs, training could stop as soon as validation loss had levelled off, or the "
+            "validation answers had stayed right, through the last third of the steps so far."
+        )
     yield _length(configs, values)
     if search := jobs[0].search:
         yield (
@@ -132,10 +143,15 @@ def _model(name: str, jobs: list[Job], done: Any) -> Iterator[str]:
         )
 
 
+def _in_which(flags: list[bool]) -> str:
+    return "all" if all(flags) else "some" if any(flags) else ""
+
+
 def _length(configs: list[TrainConfig], values: Callable[[str], str]) -> str:
-    ends = {"max_steps": "steps", "max_epochs": "epochs", "patience": "evaluations without improvement"}
+    ends = {"max_steps": "steps", "max_epochs": "epochs", "patience": "epochs without improvement"}
     limits = [f"{values(key)} {unit}" for key, unit in ends.items() if values(key)]
     first = ", whichever came first" if len(limits) > 1 else ""
+    first = " at the latest" if any(config.until_finished for config in configs) else first
     every = (
         f", and the model was evaluated every {values('eval_every')} steps" if values("eval_every") else ""
     )

@@ -18,12 +18,15 @@ from . import exports
 from .assets import Assets, Image, Link, slug
 from .blocks import corpora_block, origin_block, skipped_blocks, tests_blocks, warning_blocks
 from .contrasts import contrast_answers, contrast_blocks, dropped_contrasts
+from .learning import before_the_answer, diverged, how_training_went
 from .measures import blocks_of
 from .methods import methods
 from .pages import with_words
 from .scores import headline_answer
 from .terms import TERMS
 from .text import number, plain, sentences
+
+_NO_ANSWER = "No run has finished, so there is no answer yet."
 
 
 class Card(NamedTuple):
@@ -75,7 +78,7 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
     terms = {**TERMS, **study.terms, **({"the paper": f"{paper}."} if paper else {})}
     made = Section(name, plan.settings.question.strip() or asked, terms)
     blocks = list(warning_blocks(results, folder / "runs"))
-    answers = [(asked, Answer("No run has finished, so there is no answer yet."))]
+    answers = [(asked, Answer(sentences(diverged(results, plan.cells), _NO_ANSWER)))]
     if results.cells:
         cautions = [plan.outdated, *dropped_contrasts(results), *(f"{block.title}." for block in blocks)]
         blocks += [corpora_block(results, study, examples(folder, plan)), *_evidence(results, study)]
@@ -85,7 +88,10 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
             cautions += ["The settings are not the paper’s."] if departures else []
         found = (study.answer or headline_answer)(results)
         own = found if isinstance(found, Answer) else Answer(found)
-        own = replace(own, points={**own.points, "Caution": sentences(own.points.get("Caution"), *cautions)})
+        points = {label: text for label, text in own.points.items() if label != "Caution"}
+        points["Training"] = how_training_went(results)
+        points["Caution"] = sentences(own.points.get("Caution"), *cautions)
+        own = replace(own, verdict=sentences(before_the_answer(results), own.verdict), points=points)
         answers = [*contrast_answers(results), (asked, own)]
         _add_methods(made, methods(results, study), prefix, assets)
         _add_seeds(made, results, prefix, assets)

@@ -29,6 +29,7 @@ TERMS = {
     "held-out": "Said of a kind of row that was kept out of training on purpose, to test whether the model "
     "generalises to it.",
     "lookup": "A baseline that only remembers the training rows, and guesses where a row is new.",
+    "ceiling": "A score so near to perfect, 0.99 or more, that nothing can be much better.",
     "best model": "A run’s model at the moment when it did best on the validation rows.",
     "loss": "How surprised a model is by the right token, on average. Lower is better.",
     "perplexity": "Among how many tokens a model is, in effect, choosing at each place. Lower is better.",

@@ -9,6 +9,7 @@ from typing import Any
 from formsense.trainers.config import TrainConfig
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint
+from formsense.trainers.training.finishing import steps_between
 from formsense.trainers.workers import Pool
 
 from ..records.installed import find_study
@@ -16,6 +17,7 @@ from ..records.plan import Job, typical_config
 from ..sources.store import ensure_corpus
 
 ASSUMED_EPOCHS = 100  # where only early stopping ends a run
+ASSUMED_STEPS = 1000  # where a run stops once it has finished learning
 _TIMED_SECONDS = 0.5
 _WARM_UP = 30  # steps, which meet the common shapes of a compiled model's batches
 
@@ -65,6 +67,15 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
     return [training, scoring, compiling, len(data), len(loaded.splits["validation"])]
 
 
+def _evaluations(config: TrainConfig, steps: int, per_epoch: int) -> int:
+    count = 0
+    step = 0
+    while step <= steps:
+        count += 1
+        step += steps_between(config, step, per_epoch)
+    return count
+
+
 def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
     """Each job's training time on one worker. A search counts as its trials, all of middling size."""
     configs = []
@@ -88,10 +99,12 @@ def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
         train_rows, validation_rows = size or map(int, built)
         per_epoch = math.ceil(train_rows / config.batch_size)
         steps = config.last_step(train_rows) or ASSUMED_EPOCHS * per_epoch
+        steps = min(steps, ASSUMED_STEPS) if config.until_finished else steps
         fixed = compiling + steps * train_rows / per_epoch * training + 2 * validation_rows * scoring
         evaluation = min(config.eval_rows or math.inf, validation_rows) * scoring
-        seconds.append(fixed + (1 + steps // (config.eval_every or per_epoch)) * evaluation)
+        seconds.append(fixed + _evaluations(config, steps, per_epoch) * evaluation)
         if job.search and (job.corpus_folder, key) not in searches:
             searches.add((job.corpus_folder, key))
-            seconds[-1] += job.search["trials"] * (fixed + (1 + steps // per_epoch) * evaluation)
+            of_a_trial = _evaluations(config.model_copy(update={"eval_every": None}), steps, per_epoch)
+            seconds[-1] += job.search["trials"] * (fixed + of_a_trial * evaluation)
     return seconds

@@ -13,6 +13,7 @@ from .vocabulary import BOS, EOS, PAD
 IGNORED = -100  # the target at a padded place; cross_entropy's default ignore_index
 _BLOCK_COST = 80  # what one more block costs on a CPU, in tokens
 _STOCK_BLOCK_COST = 200  # and where it is a call to a whole `transformers` model
+_TIER_COST = 200  # or to the LSTM's kernel
 _ATTENTION_LENGTH = 100  # the length at which attention doubles the cost of a token
 _POOL = 50  # batches sorted together for similar-length batching
 
@@ -52,8 +53,8 @@ def epoch_batches(lengths: np.ndarray, size: int, batching: str, seed: int, epoc
 def make_batch(sentences: Sentences, rows: np.ndarray, layout: Layout, *, masked: bool = False) -> Batch:
     """Lay out `<bos> sentence` as input and `sentence <eos>` as target. A `masked` input has `<eos>` too.
 
-    On a CPU, "blocks" suits the Transformer and "tiers" the LSTM. A GPU wants one matrix of few shapes:
-    "packed" for the Transformer, and "padded" for the LSTM, whose state cannot be reset within a row.
+    On a CPU, "blocks" suits the Transformer and "tiers" the LSTM and "unpadded" the GRU. A GPU wants one matrix
+    of few shapes: "packed" for the Transformer, and "padded" where a state cannot be reset within a row.
     A stock model takes "few-blocks" on a CPU, and "one-block" on a GPU, or else "unpadded" if it sees
     padding in spite of its mask.
     """
@@ -113,7 +114,14 @@ def _blocks(lengths: np.ndarray, block_cost: int = _BLOCK_COST) -> list[tuple[in
 def _tiers(lengths: np.ndarray) -> list[tuple[int, int]]:
     """Cut descending lengths at fixed rows. The CPU's LSTM kernel is built anew for each unseen shape."""
     cuts = [cut for cut in (0, 4, 16, *range(32, len(lengths), 32)) if cut < len(lengths)]
-    return [(stop - start, _round_up(lengths[start], 4)) for start, stop in pairwise([*cuts, len(lengths)])]
+    shapes: list[tuple[int, int]] = []
+    for start, stop in pairwise([*cuts, len(lengths)]):
+        rows, width = stop - start, _round_up(lengths[start], 4)
+        if shapes and (len(lengths) - start) * (shapes[-1][1] - width) <= _TIER_COST:
+            above, width = shapes.pop()
+            rows += above
+        shapes.append((rows, width))
+    return shapes
 
 
 def _unpadded(lengths: np.ndarray) -> list[tuple[int, int]]:

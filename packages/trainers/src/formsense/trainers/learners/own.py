@@ -9,9 +9,10 @@ from transformers import DynamicCache
 
 from ..data.batching import Batch, Layout
 from ..kernels.block_attention import BlockAttention, Blocks
+from ..kernels.gru import by_place, gru
 from ..kernels.products import ROW_MULTIPLE
 from ..models.portable import formsense_layers as layers
-from ..models.portable.formsense_recurrent import LstmLM
+from ..models.portable.formsense_recurrent import GruLM, LstmLM
 from .drawing import Drawer, draw_rows
 
 _SAMPLED_TOGETHER = 1000
@@ -22,6 +23,8 @@ class Own:
         self.model, self.recurrent = model, isinstance(model, LstmLM)
 
     def layout(self, device: torch.device) -> Layout:
+        if device.type == "cpu" and isinstance(self.model, GruLM):
+            return "unpadded"
         if device.type == "cpu":
             return "tiers" if self.recurrent else "blocks"
         return "padded" if self.recurrent else "packed"
@@ -47,6 +50,8 @@ class Own:
 
 
 def recurrent_outputs(model: Any, batch: Batch) -> Tensor:
+    if isinstance(model, GruLM) and batch.tokens.is_cpu:
+        return _gru_outputs(model, batch)
     sizes = [rows * length for rows, length in batch.shapes]
     x = model.drop(model.embedding(batch.tokens), 0)
     for done, layer in enumerate(model.layers, 1):
@@ -56,6 +61,15 @@ def recurrent_outputs(model: Any, batch: Batch) -> Tensor:
             out = [plain.forward(layer, block.view(*shape, -1))[0].flatten(0, 1) for block, shape in blocks]
         x = model.drop(torch.cat(out), done)
     return x
+
+
+def _gru_outputs(model: Any, batch: Batch) -> Tensor:
+    places = by_place(batch.shapes)
+    x = model.drop(model.embedding(batch.tokens[places.order]), 0)
+    for done, layer in enumerate(model.layers, 1):
+        with torch.autocast("cpu", enabled=False):
+            x = model.drop(gru(layer, x, places), done)
+    return x.index_select(0, places.order.argsort())
 
 
 def transformer_outputs(model: Any, batch: Batch) -> Tensor:

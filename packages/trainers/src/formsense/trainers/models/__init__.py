@@ -48,6 +48,9 @@ def build_model(
         model = kind(kind.config_class(vocab_size=vocab_size, **shape))
         if config.lstm_embeddings == "normal":
             torch.nn.init.normal_(model.embedding.weight)
+    for layer in model.layers if config.gate_bias else ():
+        # The second gate is an LSTM's forget gate, and a GRU's update gate.
+        layer.bias_ih_l0.data[config.hidden : 2 * config.hidden] += config.gate_bias
     # Attention that starts out even gives a comparison of two words almost no gradient.
     for layer in model.modules():
         if isinstance(layer, torch.nn.TransformerEncoderLayer):

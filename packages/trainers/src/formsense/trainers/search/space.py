@@ -21,7 +21,7 @@ PAPER_SPACE: dict[str, Any] = {
     "max_epochs": {"low": 5, "high": 50},
     "batch_size": {"low": 8, "high": 3200, "step": 8},
 }
-# The logic paper ran no search. This one spans its models' sizes and both recipes' rates.
+# The logic paper ran no search. This one spans its models' sizes and the rates that suit Adam.
 LANGUAGE_MODEL_SPACE: dict[str, Any] = {
     "embedding": {"low": 4, "high": 64, "step": 4},
     "hidden": {"low": 32, "high": 256, "step": 32},
@@ -30,6 +30,7 @@ LANGUAGE_MODEL_SPACE: dict[str, Any] = {
     "learning_rate": {"low": 5e-5, "high": 1e-2, "log": True},
     "batch_size": [32, 64, 128, 256],
 }
+_MUON_RATES = {"low": 1e-3, "high": 5e-2, "log": True}
 
 
 class _Range(Settings):
@@ -47,11 +48,10 @@ def task_of(base: Mapping[str, Any]) -> str:
 def default_space(base: Mapping[str, Any]) -> dict[str, Any]:
     """The task's space, less the settings that the user has fixed."""
     slots = task_of(base) == "slots"
-    return {
-        key: value
-        for key, value in (PAPER_SPACE if slots else LANGUAGE_MODEL_SPACE).items()
-        if key not in base
-    }
+    space = PAPER_SPACE if slots else LANGUAGE_MODEL_SPACE
+    if validated(TrainConfig, {key: base[key] for key in ("recipe", "muon") if key in base}, "training").muon:
+        space = space | {"learning_rate": _MUON_RATES}
+    return {key: value for key, value in space.items() if key not in base}
 
 
 def lowest(choices: Any) -> Any:

@@ -200,7 +200,7 @@ class Search:
     def _attempt(self, trial: FrozenTrial, folder: Path) -> float | str:
         """The trial's validation score, or why it has none."""
         try:
-            # Nobody reads a trial's curves, so it is evaluated only once an epoch.
+            # Nobody reads a trial's curves, so it is evaluated no more often than its recipe needs.
             config = validated(TrainConfig, {"eval_every": None} | self.base | trial.params, "Settings")
         except TrainerError as error:
             return str(error)

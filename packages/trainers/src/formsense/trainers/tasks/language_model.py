@@ -14,6 +14,8 @@ from ..kernels.output_loss import summed_cross_entropy, token_scores
 from ..learners import as_learner
 from .shards import Metric, sum_over_chunks
 
+_SCORED_TOGETHER = 8192  # tokens, where a batch has fewer
+
 
 def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig) -> Batch:
     return make_batch(sentences, rows, as_learner(model).layout(model.device)).to(model.device)
@@ -72,6 +74,7 @@ def totals(
         [ALL, *(groups.labels if groups else ())],
         by_row if groups or sentences.given is not None else in_sum,
     )
+    size = max(size, _SCORED_TOGETHER // (1 + int(sentences.lengths[rows].max(initial=0))))
     sums = sum_over_chunks(len(rows), size, score, 4 * len(names), accelerator).reshape(-1, 4)
     return {name: line for name, line in zip(names, sums, strict=True) if line[2]}
 

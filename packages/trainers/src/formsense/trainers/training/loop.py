@@ -21,12 +21,13 @@ from ..data.batching import epoch_batches
 from ..data.columns import Given
 from ..data.corpus import Corpus, load_corpus
 from ..devices import choose_device
-from ..errors import Diverged, TrainerError
+from ..errors import DIVERGED, Diverged, TrainerError
 from ..files import locked
 from ..models import build_model, input_vectors
 from ..runs import folder as runs
 from ..runs.snapshots import save_snapshot
 from ..tasks import TASKS
+from . import finishing
 from .checkpoints import State, drop_older_checkpoints, restore_checkpoint, save_checkpoint
 from .update import Updater, learning_rate
 
@@ -159,7 +160,7 @@ def _train(
     task, train, main = TASKS[config.objective], corpus.splits["train"], accelerator.is_main_process
     initial = input_vectors(model)
     update = Updater(model, train, config, accelerator)
-    state = restore_checkpoint(out, model, update.optimizer)
+    state = restore_checkpoint(out, update)
     per_epoch, last = math.ceil(len(train) / config.batch_size), config.last_step(len(train))
     validation_rows = task.choose_rows(corpus.splits["validation"], config.eval_rows)
     if main:
@@ -171,6 +172,7 @@ def _train(
         state.metrics += [(state.step, split, *metric) for metric in metrics]
         accelerator.log({f"{split}/{name}/{group}": value for group, name, value in metrics}, state.step)
 
+    @update.average.in_place()
     def validate() -> None:
         metrics = task.measure(
             model.eval(), corpus.splits["validation"], validation_rows, config, accelerator
@@ -187,16 +189,26 @@ def _train(
             state.best_weights = {name: weight.clone() for name, weight in model.state_dict().items()}
         bar.update(progress, description=f"validation loss {loss:.4f}")
 
-    def finished() -> bool:
-        due = state.step % (config.eval_every or per_epoch) == 0
-        stalled = config.patience and state.step - state.best_step >= config.patience * per_epoch
-        return state.step == last or bool(due and stalled)
+    def is_due() -> bool:
+        return state.step % finishing.steps_between(config, state.step, per_epoch) == 0
 
-    progress = bar.add_task("training", total=last, completed=state.step)
+    def is_out_of_patience() -> bool:
+        return state.step - state.best_step >= (config.patience or math.inf) * per_epoch
+
+    def has_ended() -> bool:
+        if state.step == last:
+            return True
+        if not is_due():
+            return False
+        if is_out_of_patience():
+            return True
+        return config.until_finished and finishing.has_finished(finishing.evaluations(state.metrics))
+
+    progress = bar.add_task("training", total=None if config.until_finished else last, completed=state.step)
     if not state.metrics:
         validate()
     saved_at, batches, pending = time.monotonic(), None, torch.zeros((), device=accelerator.device)
-    while not finished():
+    while not has_ended():
         epoch, index = divmod(state.step, per_epoch)
         if batches is None or index == 0:
             batches = epoch_batches(train.lengths, config.batch_size, config.batching, config.seed, epoch)
@@ -205,7 +217,7 @@ def _train(
         state.step += 1
         bar.advance(progress)
 
-        evaluate = state.step % (config.eval_every or per_epoch) == 0 or state.step == last
+        evaluate = is_due() or state.step == last
         if evaluate or state.step % _CHECK_EVERY == 0:
             state.loss += _finite(accelerator.reduce(pending, "sum").item(), state, config)
             pending.zero_()
@@ -213,14 +225,26 @@ def _train(
                 record("train", [("all", "loss", state.loss / state.units)])
                 state.loss, state.units = 0.0, 0
                 validate()
-            if main and (finished() or time.monotonic() - saved_at >= interval):
+            if main and (has_ended() or time.monotonic() - saved_at >= interval):
                 state.seconds += time.monotonic() - saved_at
-                save_checkpoint(out, state, model, update.optimizer)
+                save_checkpoint(out, state, update)
                 runs.write_metrics(out, state.metrics)
                 saved_at = time.monotonic()
 
+    history = finishing.evaluations(state.metrics)
+    if finishing.has_diverged(history):
+        raise _diverged(
+            f"the loss rose from {history[0].loss:.3g} to {history[-1].train_loss:.3g}", state, config
+        )
+    ending = finishing.ending(history, is_out_of_patience())
     model.load_state_dict(state.best_weights)
-    summary = {"steps": state.step, "best_step": state.best_step, "seconds": round(state.seconds, 2)}
+    summary = {
+        "steps": state.step,
+        "best_step": state.best_step,
+        "seconds": round(state.seconds, 2),
+        "finished": ending != "cut-short",
+        "ending": ending,
+    }
     scores: dict[str, Any] = {}
     for split, rows in corpus.splits.items():
         if split != "train":
@@ -238,8 +262,12 @@ def _train(
 
 def _finite(value: float, state: State, config: TrainConfig, name: str = "loss") -> float:
     if not math.isfinite(value):
-        raise Diverged(
-            f"The {name} became {value} by step {state.step}, so training stopped; nothing saved was "
-            f"changed. Try a learning_rate below {config.learning_rate:g}."
-        )
+        raise _diverged(f"the {name} became {value}", state, config)
     return value
+
+
+def _diverged(sign: str, state: State, config: TrainConfig) -> Diverged:
+    return Diverged(
+        f"{DIVERGED}: {sign} by step {state.step}, so the run has no result. Try a learning_rate below "
+        f"{config.learning_rate:g}."
+    )

@@ -15,6 +15,8 @@ from ..errors import TrainerError
 from ..kernels import quick_layers
 from ..models.behaviour import works_in_bfloat16
 from ..tasks import TASKS
+from .averaging import Average
+from .muon import Muon, inner_matrices
 
 log = logging.getLogger(__package__)
 
@@ -86,9 +88,19 @@ class Updater:
         torch.empty(31 << 20, dtype=torch.uint8)
         self.objective = accelerator.prepare_model(objective)
         self.parameters = list(model.parameters())
+        matrices = inner_matrices(model) if config.muon else []
+        self.muon = Muon(matrices, config.weight_decay)
+        others = [each for each in self.parameters if not any(each is matrix for matrix in matrices)]
         # With no weight decay this is plain Adam.
-        self.optimizer = torch.optim.AdamW(self.parameters, weight_decay=config.weight_decay, fused=True)
+        betas = (0.9, 0.99 if config.muon else 0.999)
+        self.optimizer = torch.optim.AdamW(others, betas=betas, weight_decay=config.weight_decay, fused=True)
+        self.average = Average(self.parameters if config.averaging else [])
         self.mean_units = self.task.units(data, np.arange(len(data))) / len(data)
+
+    @property
+    def running(self) -> list[Tensor]:
+        """What a resume needs besides the weights and AdamW's state."""
+        return [*self.muon.momenta, *self.average.means]
 
     def __call__(self, rows: np.ndarray, step: int, rate: float) -> Tensor:
         """Learn from `rows`, and return this process's part of their summed loss, still on the device."""
@@ -117,5 +129,8 @@ class Updater:
             nn.utils.clip_grad_norm_(self.parameters, config.clip_norm, foreach=True)
         self.optimizer.param_groups[0]["lr"] = rate
         self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.muon.step(rate)
+        self.average.add(step)
+        for parameter in self.parameters:
+            parameter.grad = None
         return loss.detach()

@@ -1,0 +1,89 @@
+"""How far the models of a cell got. Every answer in every report goes by this one rule."""
+
+import math
+from itertools import chain
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from formsense.trainers.training.finishing import SOLVED
+
+from ..records.metric import Metric
+from ..records.plan import Cell
+from ..records.results import Results, by_seed
+from ..records.row_sets import HELD_OUT, IN_WORDS
+from .standing import doing_as_well
+
+CEILING = 0.99
+_FALL = 0.1  # in the share correct, from the test rows to new ones
+_BEHIND = 1.1  # a loss of so many times a baseline's
+State = Literal["still learning", "not learned", "did not generalise", "at ceiling", "finished"]
+
+
+class Learning(NamedTuple):
+    state: State
+    correct: pd.Series | None = None  # on the test rows, by seed
+    failed_on: str = ""  # the kind of row that it did not generalise to
+    there: pd.Series | None = None  # and its share correct on those
+
+
+def learning(results: Results, cell: Cell) -> Learning:
+    endings = pd.Series(results.endings[cell])
+    metric = _own_rows(results, cell, ("test", ""))
+    is_labelled = metric is not None and metric.name == "correct"
+    correct = by_seed(results.cells[cell], metric.groups[0], "correct") if metric and is_labelled else None
+    failure = None if correct is None else _failure_to_generalise(results, cell, correct)
+    if correct is not None and correct.mean() >= CEILING:
+        return failure or Learning("at ceiling", correct)
+    if (endings == "cut-short").any():
+        return Learning("still learning", correct)
+    if failure:
+        return failure
+    if (endings == "memorised").mean() > 0.5:
+        return Learning("did not generalise", correct)
+    if metric and _is_unlearned(results, cell, metric):
+        return Learning("not learned", correct)
+    return Learning("finished", correct)
+
+
+def _own_rows(results: Results, cell: Cell, sets: tuple[str, ...]) -> Metric | None:
+    """The best model's main score on a set of the corpus's rows."""
+    measured = [
+        each
+        for each in chain.from_iterable(results.metrics[cell].values())
+        if not each.curve
+        and each.test in sets
+        and len(by_seed(results.cells[cell], each.groups[0], each.name))
+    ]
+    return next(
+        (each for name in ("correct", "loss", "perplexity") for each in measured if each.name == name), None
+    )
+
+
+def _failure_to_generalise(results: Results, cell: Cell, correct: pd.Series) -> Learning | None:
+    if correct.mean() < SOLVED:
+        return None
+    found = results.plan.cells[cell].found
+    groups = {("test", "unseen"): found["memory"][1]} if found.get("memory") else {}
+    if held_out := _own_rows(results, cell, (HELD_OUT,)):
+        groups[HELD_OUT, IN_WORDS[HELD_OUT]] = held_out.groups[0]
+    for (split, kind), group in groups.items():
+        there = by_seed(results.cells[cell], group, "correct")
+        unknown = found["unknown"].get(split) or {"rows": 0}  # no model can read such rows
+        if correct.mean() - there.mean() >= _FALL and unknown["rows"] <= 0.5:
+            return Learning("did not generalise", correct, kind, there)
+    return None
+
+
+def _is_unlearned(results: Results, cell: Cell, metric: Metric) -> bool:
+    """A tie in loss is no failure, since an n-gram model may be all that a language allows."""
+    rows = results.cells[cell]
+    group = metric.groups[0]
+    ours = by_seed(rows, group, metric.name).mean()
+    rivals = doing_as_well(results, cell, metric, group)
+    if metric.name == "correct" or not rivals:
+        return bool(rivals) and ours < SOLVED
+    theirs = by_seed(rows, group, rivals[0].metric).mean()
+    if metric.name == "perplexity":
+        return math.log(ours) > _BEHIND * math.log(theirs)
+    return ours > _BEHIND * theirs

@@ -1,0 +1,115 @@
+"""What an answer says of how far training got, before it compares anything."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from formsense.trainers.errors import DIVERGED
+
+from ..contrasts.learning import Learning, learning
+from ..records.plan import Cell
+from ..records.results import Results
+from .text import cite_cells, counted, listed, sentences
+
+_MOST_TOLD = 3
+Found = dict[Cell, Learning]
+
+
+def _by_state(results: Results, cells: Iterable[Cell]) -> dict[str, Found]:
+    found = defaultdict[str, Found](dict)
+    for cell in cells:
+        own = learning(results, cell)
+        is_control = results.plan.cells[cell].corpus_settings.get("control")
+        if own.state == "still learning" or not is_control:  # which is not meant to be learned
+            found[own.state][cell] = own
+    return found
+
+
+def _where(results: Results, cells: Collection[Cell]) -> str:
+    if len(cells) == len(results.plan.cells):
+        return ""
+    return f" ({listed((results.names[cell] for cell in cells), most=_MOST_TOLD)})"
+
+
+def _correct(results: Results, found: Found) -> str:
+    scores = {cell: own.correct for cell, own in found.items() if own.correct is not None}
+    return cite_cells(results, "Share of test rows correct", scores, ".3f") if scores else ""
+
+
+def _steps(results: Results, cells: Collection[Cell]) -> str:
+    steps = results.runs["steps"][[job.cell in cells for job in results.plan.jobs]]
+    return " to ".join(dict.fromkeys(f"{each:,.0f}" for each in (steps.min(), steps.max())))
+
+
+def cut_short(results: Results, cells: Collection[Cell]) -> str:
+    """Nothing if all their runs finished."""
+    endings = {cell: list(results.endings[cell].values()) for cell in cells}
+    cut = {cell: count for cell, own in endings.items() if (count := own.count("cut-short"))}
+    if not cut:
+        return ""
+    runs = counted(sum(len(endings[cell]) for cell in cut), "run")
+    return (
+        f"Still learning{_where(results, cut)}: {sum(cut.values())} of {runs} reached the limit on training, "
+        f"at {_steps(results, cut)} steps, before validation loss had levelled off."
+    )
+
+
+def failures(results: Results, cells: Iterable[Cell]) -> str:
+    """Of the models that did finish."""
+    found = _by_state(results, cells)
+    parts = []
+    if unlearned := found["not learned"]:
+        score = _correct(results, unlearned)
+        how = (
+            f"gets {score} of the test rows right, which is no more than"
+            if score
+            else "predicts far worse than"
+        )
+        parts.append(
+            f"Not learned{_where(results, unlearned)}: training had stopped helping, and the model {how} a baseline."
+        )
+    kinds = defaultdict[str, Found](dict)
+    for cell, own in found["did not generalise"].items():
+        kinds[own.failed_on][cell] = own
+    for kind, cells_of_kind in kinds.items():
+        score = _correct(results, cells_of_kind)
+        how = f"fits its training rows, but gets only {score} of the test rows right"
+        if there := {cell: own.there for cell, own in cells_of_kind.items() if own.there is not None}:
+            low = cite_cells(results, f"Share of {kind} rows correct", there, ".3f")
+            how = f"gets {score} of the test rows right, but only {low} of the {kind} ones"
+        parts.append(f"Learned, but did not generalise{_where(results, cells_of_kind)}: the model {how}.")
+    return sentences(*parts)
+
+
+def diverged(results: Results, cells: Collection[Cell]) -> str:
+    failed = [
+        job.cell
+        for job, error in zip(results.plan.jobs, results.runs["error"], strict=True)
+        if job.cell in cells and error.startswith(DIVERGED)
+    ]
+    if not failed:
+        return ""
+    return (
+        f"Training diverged in {counted(len(failed), 'run')}{_where(results, dict.fromkeys(failed))}: the loss "
+        "blew up. Such a run has no score, and is in no test. Try a lower learning_rate."
+    )
+
+
+def before_the_answer(results: Results) -> str:
+    unfinished = _by_state(results, results.cells)["still learning"]
+    return sentences(
+        diverged(results, results.plan.cells),
+        cut_short(results, unfinished),
+        failures(results, results.cells),
+    )
+
+
+def how_training_went(results: Results) -> str:
+    endings = [ending for cell in results.cells for ending in results.endings[cell].values()]
+    finished = sum(ending not in ("cut-short", "") for ending in endings)
+    perfect = _by_state(results, results.cells)["at ceiling"]
+    return sentences(
+        f"Training took {_steps(results, results.cells)} steps.",
+        all(endings) and f"{finished} of {counted(len(endings), 'run')} had finished learning by then.",
+        perfect
+        and f"At ceiling{_where(results, perfect)}: the model gets {_correct(results, perfect)} of the test rows right.",
+    )

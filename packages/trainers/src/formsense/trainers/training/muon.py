@@ -1,0 +1,63 @@
+"""Muon, from Jordan et al. (2024), "Muon: An optimizer for hidden layers in neural networks".
+
+It moves a matrix about equally far in every direction that the gradient has, so that rare patterns are
+learned along with common ones. torch's own always multiplies in bfloat16, which is slow on most CPUs, and
+takes one matrix at a time.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_FASTER = 2  # times AdamW's learning rate
+_MOMENTUM = 0.9
+_ROUNDS = 5
+_POLYNOMIAL = 3.4445, -4.775, 2.0315  # theirs, which takes every singular value to about 1
+
+
+def inner_matrices(model: Any) -> list[nn.Parameter]:
+    """Those of the layers. Tables with a row for each word or place are left to AdamW."""
+    tables = [module for module in model.modules() if isinstance(module, nn.Embedding)]
+    outputs = [model.get_output_embeddings(), getattr(model, "heads", None)]
+    outer = {weight for module in (*tables, *outputs) if module is not None for weight in module.parameters()}
+    outer |= set(model.parameters(recurse=False))
+    return [weight for weight in model.parameters() if weight.ndim == 2 and weight not in outer]
+
+
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Each of a stack of matrices, with its singular values near 1, by the Newton-Schulz iteration."""
+    is_tall = matrices.shape[1] > matrices.shape[2]
+    x = matrices.mT if is_tall else matrices
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    linear, cubic, quintic = _POLYNOMIAL
+    for _ in range(_ROUNDS):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), x, beta=linear)
+    return x.mT if is_tall else x
+
+
+class Muon:
+    """Matrices of one shape are stacked, and take their step together."""
+
+    def __init__(self, matrices: list[nn.Parameter], weight_decay: float) -> None:
+        by_shape = defaultdict(list)
+        for matrix in matrices:
+            by_shape[matrix.shape].append(matrix)
+        self.stacks = list(by_shape.values())
+        self.momenta = [stack[0].new_zeros(len(stack), *stack[0].shape) for stack in self.stacks]
+        self.weight_decay = weight_decay
+
+    @torch.no_grad()
+    def step(self, adams_rate: float) -> None:
+        rate = _FASTER * adams_rate
+        for stack, momentum in zip(self.stacks, self.momenta, strict=True):
+            grads = torch.stack(
+                [torch.zeros_like(each) if each.grad is None else each.grad for each in stack]
+            )
+            momentum.lerp_(grads, 1 - _MOMENTUM)
+            moves = orthogonalised(grads.lerp_(momentum, _MOMENTUM))  # Nesterov's look ahead
+            rows, columns = stack[0].shape
+            torch._foreach_mul_(stack, 1 - rate * self.weight_decay)
+            torch._foreach_add_(stack, moves.unbind(), alpha=-rate * max(1, rows / columns) ** 0.5)
