@@ -1,23 +1,16 @@
-"""Whole runs and the demo, by this code and by an earlier commit's, on the same libraries and machine."""
+"""Whole studies, by this code and by the last release's, on the same libraries and machine."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from pathlib import Path
-from statistics import median
-from typing import Any
 
-COMMIT = "2ae0ae8"
+COMMIT = "ef82ea1"
 ROOT = Path(__file__).resolve().parents[1]
-_RUN = """
-import sys, time
-from formsense.trainers import TrainConfig, train_model
-start = time.perf_counter()
-train_model(sys.argv[1], sys.argv[2], TrainConfig(**{settings!r}))
-print(time.perf_counter() - start)
-"""
 
 
 def check_out(folder: Path) -> Path:
@@ -25,33 +18,38 @@ def check_out(folder: Path) -> Path:
     folder.mkdir()
     archive = subprocess.check_output(["git", "archive", COMMIT, "packages"], cwd=ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    # It finds its studies by entry points, and those that are installed are today's.
+    project = tomllib.loads((folder / "packages/trainers/pyproject.toml").read_text("utf-8"))["project"]
+    lines = []
+    for group, points in project["entry-points"].items():
+        lines += [f"[{group}]", *(f"{name} = {target}" for name, target in points.items())]
+    record = folder / f"packages/trainers/src/formsense_trainers-{project['version']}.dist-info"
+    record.mkdir()
+    (record / "entry_points.txt").write_text("\n".join(lines))
+    (record / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
     return folder
 
 
-def _python(code: Path, *arguments: object) -> str:
+def readme_study(folder: Path) -> Path:
+    """That of the earlier README, with the recipe that was then the default."""
+    folder.mkdir()
+    readme = subprocess.check_output(["git", "show", f"{COMMIT}:README.md"], cwd=ROOT, encoding="utf-8")
+    for name, code in re.findall(r'title="(.*?)"\n(.*?)```', readme, re.DOTALL):
+        (folder / name).write_text(code.replace("training = { ", 'training = { recipe = "tuned", '), "utf-8")
+    return folder / "animals.toml"
+
+
+def study_seconds(code: Path, *study: object) -> float:
+    """From the command to the report, on two workers."""
     sources = os.pathsep.join(map(str, code.glob("packages/*/src")))
     environment = os.environ | {"PYTHONPATH": sources, "CUDA_VISIBLE_DEVICES": "-1"}
-    return subprocess.check_output([sys.executable, *map(str, arguments)], env=environment, text=True)
-
-
-def run_seconds(
-    earlier: Path, corpus: Path, settings: dict[str, Any], rounds: int = 3
-) -> tuple[float, float]:
-    """Of `train_model` then and now: medians over rounds in which the two take turns, as machines drift."""
-
-    def once(code: Path) -> float:
-        with tempfile.TemporaryDirectory() as out:
-            return float(_python(code, "-c", _RUN.format(settings=settings), corpus, out))
-
-    then, now = zip(*((once(earlier), once(ROOT)) for _ in range(rounds)), strict=True)
-    return median(then), median(now)
-
-
-def demo_seconds(code: Path) -> float:
-    """From the command to the report, on two workers."""
     with tempfile.TemporaryDirectory() as out:
+        arguments = map(str, ["run", *study, "--workers", 2, "--out", out])
         start = time.perf_counter()
-        module = "formsense.studies" if code == ROOT else "formsense.trainers.studies"
-        arguments = "run", "logic", "attitude", "--preset", "quick", "--workers", 2, "--out", out
-        _python(code, "-m", module, *arguments)
+        subprocess.run(
+            [sys.executable, "-m", "formsense.studies", *arguments],
+            env=environment,
+            check=True,
+            capture_output=True,
+        )
         return time.perf_counter() - start

@@ -40,7 +40,7 @@ def losses(corpus: Path, model: str, seed: int) -> tuple[float, float, float]:
     for bf16 in (False, True):
         arithmetic = imitated() if bf16 and not cpu_has_bf16() else nullcontext()
         with tempfile.TemporaryDirectory() as out, arithmetic:
-            config = TrainConfig(model=model, seed=seed, max_epochs=1, cpu_bf16=bf16)
+            config = TrainConfig(model=model, recipe="tuned", seed=seed, max_epochs=1, cpu_bf16=bf16)
             found.append(
                 train_model(corpus, out, config, subset="grounding", device="cpu")["validation"]["loss"]
             )

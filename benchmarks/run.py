@@ -1,7 +1,7 @@
 """`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
 
-Name parts to run only those: training, precision, loss, runs, demo, decoding, scaling, corpora, discourse,
-reading, report. Leave the machine otherwise idle.
+Name parts to run only those: answers, training, gru, precision, loss, runs, demo, decoding, scaling, corpora,
+discourse, reading, report. Leave the machine otherwise idle.
 """
 
 import os
@@ -11,12 +11,15 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import geometric_mean, median
 from typing import Any
 
 os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported, here and in the measuring processes
 
+import answers
 import corpora
 import earlier
+import languages
 import loky
 import precision
 import reading
@@ -25,6 +28,7 @@ import training
 
 from formsense import attitude_corpora, logic_corpora
 from formsense.studies.running.estimate import ASSUMED_EPOCHS
+from formsense.trainers import TrainConfig
 from formsense.trainers.devices import cpu_has_bf16
 
 TARGETS = {
@@ -119,21 +123,77 @@ def against_earlier(name: str, then: float, now: float, target: float) -> None:
 
 
 def bench_runs(scratch: Path) -> None:
-    code, few, slots = earlier.check_out(scratch / "earlier"), scratch / "100 symbols", scratch / "slots"
-    logic_corpora.build(few, "syntactic", logic_corpora.LogicConfig(symbols=100))
-    attitude_corpora.build(slots, "equal_balanced", attitude_corpora.AttitudeConfig(size=40_000))
-    header("A whole run", f"Seconds at {earlier.COMMIT}", "Seconds now", "Faster by", "Target")
-    for name, corpus, settings, target in (
-        ("medium-transformer, 100 symbols", few, {"max_epochs": 1}, 1.3),
-        ("small-slots", slots, {"model": "small-slots", "dropout": 0.1, "max_steps": 700}, 1.4),
-    ):
-        against_earlier(name, *earlier.run_seconds(code, corpus, settings), target)
+    code = earlier.check_out(scratch / "earlier")
+    study = earlier.readme_study(scratch / "study")
+    header("From command to report", f"Seconds at {earlier.COMMIT}", "Seconds now", "Faster by", "Target")
+    rounds = [[earlier.study_seconds(each, study) for each in (code, earlier.ROOT)] for _ in range(5)]
+    against_earlier("Its README's study", *map(median, zip(*rounds, strict=True)), 2)
 
 
 def bench_demo(scratch: Path) -> None:
     header("From command to report", f"Seconds at {earlier.COMMIT}", "Seconds now", "Faster by", "Target")
     codes = earlier.check_out(scratch / "earlier demo"), earlier.ROOT
-    against_earlier("The demo's 20 runs", *map(earlier.demo_seconds, codes), 1.4)
+    seconds = (earlier.study_seconds(code, "logic", "attitude", "--preset", "quick") for code in codes)
+    against_earlier("The demo's 20 runs", *seconds, 2)
+
+
+def _one_answer(scratch: Path, name: str, seed: int) -> dict[str, Any]:
+    task = languages.TASKS[name]
+    corpus = scratch / f"{name} {seed}"
+    most_loss = languages.write(task, corpus, seed)
+    auto = TrainConfig(model=task.model, seed=seed)
+    tuned = TrainConfig(model=task.model, seed=seed, recipe="tuned", decay_fraction=0)
+    methods = {
+        "auto": (answers.ours, auto),
+        "tuned": (answers.ours, tuned),
+        "script": (answers.plain_script, auto),
+        "Trainer": (answers.with_trainer, auto),
+        "whole": (answers.whole_run, auto),
+    }
+    return {key: fresh(method, corpus, config, most_loss) for key, (method, config) in methods.items()}
+
+
+def bench_answers(scratch: Path) -> None:
+    """A method that runs out of time counts as if it had got there then, which understates a ratio."""
+    rivals = ("tuned", "script", "Trainer")
+    header("Task", "Seconds for auto", *(f"Against {each}" for each in rivals), "Its whole run", "Target met")
+    ratios = []
+    with ThreadPoolExecutor(2) as threads:
+        started = {
+            name: [threads.submit(_one_answer, scratch, name, seed) for seed in range(3)]
+            for name in languages.TASKS
+        }
+        for name, futures in started.items():
+            seeds = [each.result() for each in futures]
+            seconds = {key: [seed[key] for seed in seeds] for key in ("auto", *rivals)}
+            own = {key: geometric_mean(seconds[key]) / geometric_mean(seconds["auto"]) for key in rivals}
+            ratios.append(own)
+            late = {key: "> " * (max(seconds[key]) >= answers.MOST_SECONDS) for key in seconds}
+            whole = [seed["whole"] for seed in seeds]
+            line(
+                name,
+                late["auto"] + ", ".join(f"{each:.1f}" for each in seconds["auto"]),
+                *(f"{late[key]}{own[key]:.1f}×" for key in rivals),
+                ", ".join(f"{each['steps']:,} steps in {each['seconds']:.0f} s" for each in whole),
+                f"{sum(each['met'] and each['finished'] for each in whole)} of {len(whole)}",
+            )
+    header("Geometric mean", "Against tuned", "Target", "Against each task's quicker peer", "Target")
+    kept_back = [
+        own for own, task in zip(ratios, languages.TASKS.values(), strict=True) if not task.chosen_on
+    ]
+    for label, some in (("All tasks", ratios), ("Those that no setting was chosen on", kept_back)):
+        tuned = geometric_mean(own["tuned"] for own in some)
+        peer = geometric_mean(min(own["script"], own["Trainer"]) for own in some)
+        line(label, f"{tuned:.1f}×", verdict(tuned, 3), f"{peer:.1f}×", verdict(peer, 5))
+
+
+def bench_gru(scratch: Path) -> None:
+    header("Rows", "Batch", "A GRU's step, as a share of an LSTM's", "At most 1.3×")
+    languages.write(languages.TASKS["parity"], scratch / "bits", 0)
+    for name, corpus in (("parity", scratch / "bits"), ("syntactic", scratch / "logic")):
+        for size in (32, 128):
+            ratio = fresh(training.gru_against_lstm, corpus, size)
+            line(name, size, f"{ratio:.2f}×", "met" if ratio <= 1.3 else "MISSED")
 
 
 def project_paper(scratch: Path) -> None:
@@ -243,7 +303,9 @@ def bench_report(scratch: Path) -> None:
 
 
 PARTS = {
+    "answers": bench_answers,
     "training": bench_training,
+    "gru": bench_gru,
     "precision": bench_precision,
     "loss": bench_loss,
     "runs": bench_runs,

@@ -102,6 +102,24 @@ def training_rate(corpus: Path, name: str, method: str, together: int = 1) -> di
     }
 
 
+def gru_against_lstm(corpus: Path, size: int) -> float:
+    """The time of a GRU's steps over an LSTM's. They take turns, on the same batches."""
+    loaded = load_corpus(corpus, "syntactic" if (corpus / "syntactic").exists() else None)
+    data = loaded.splits["train"]
+    configs = [TrainConfig(model=name, batch_size=size) for name in ("medium-gru", "medium-lstm")]
+    updates = [
+        Updater(build_model(each, len(loaded.tokens)), data, each, start_accelerator()) for each in configs
+    ]
+    seconds = np.zeros((70, 2))
+    for step, rows in enumerate(epoch_batches(data.lengths, size, "random", 0, 0)[: len(seconds)]):
+        for place, update in enumerate(updates):
+            start = clock()
+            update(rows, step, 1e-3)
+            seconds[step, place] = clock() - start
+    gru, lstm = seconds[20:].sum(0)
+    return gru / lstm
+
+
 def loss_rates(width: int, tokens: int = 2700, words: int = 5023) -> dict[str, float]:
     """Tokens a second through the output layer and its loss and back, for one batch of the paper's size."""
     output, x = torch.nn.Linear(width, words), torch.randn(tokens, width, requires_grad=True)
@@ -145,7 +163,12 @@ def whole_run(corpus: Path, out: Path) -> dict[str, float]:
 
 def sampling_rates(corpus: Path, out: Path, name: str) -> tuple[float, float]:
     """Tokens a second with our cache and without, from a model trained until its sentences end."""
-    train_model(corpus, out, TrainConfig(model=name, max_steps=400, learning_rate=0.01), subset="syntactic")
+    train_model(
+        corpus,
+        out,
+        TrainConfig(model=name, recipe="tuned", max_steps=400, learning_rate=0.01),
+        subset="syntactic",
+    )
     model = open_run(out).model
 
     @torch.inference_mode()

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from formsense.trainers import TrainConfig, TrainerError, train_model
 from formsense.trainers.kernels import products
 from formsense.trainers.kernels.block_attention import BlockAttention, Blocks
+from formsense.trainers.kernels.gru import by_place, gru
 from formsense.trainers.kernels.output_loss import summed_cross_entropy
 from formsense.trainers.kernels.short_attention import ShortAttention
 
@@ -52,6 +53,20 @@ def test_block_attention(shapes, spare, scale):
     plain = F.pad(torch.cat(parts), (0, 0, 0, spare))
     ours = BlockAttention.apply((x * scale).flatten(1), Blocks(shapes, 2), 0.0)
     torch.testing.assert_close(with_gradients(ours, x), with_gradients(plain, x))
+
+
+@settings(max_examples=30)
+@given(st.lists(st.integers(1, 7), min_size=1, max_size=6))
+def test_gru(lengths):
+    torch.manual_seed(0)
+    lengths = sorted(lengths, reverse=True)
+    layer = torch.nn.GRU(3, 4).double()
+    x = torch.randn(sum(lengths), 3, dtype=torch.double, requires_grad=True)
+    places = by_place([(1, length) for length in lengths])
+    plain = torch.cat([layer(row)[0] for row in x.split(lengths)])[places.order]
+    inputs = x, *layer.parameters()
+    ours = gru(layer, x[places.order], places)
+    torch.testing.assert_close(with_gradients(ours, *inputs), with_gradients(plain, *inputs))
 
 
 def test_short_attention():

@@ -135,9 +135,9 @@ def _dry_run(plans: list[Plan], out: Path, shard: tuple[int, int], pool: Pool, a
         print(f"{time:>18}  {job.run}  {job.variant}".rstrip())
     print(
         f"{len(jobs)} runs, {len(todo)} to do: about {timedelta(seconds=round(total))} of training on "
-        f"{pool}.\nBuilding corpora and measuring come on top. Some runs have no known length: one that stops "
-        f"when it has finished learning counts as {ASSUMED_STEPS:,} steps, and one that only patience ends as "
-        f"{ASSUMED_EPOCHS} epochs."
+        f"{pool}.\nBuilding corpora and measuring come on top. A run that stops when it has finished "
+        f"learning counts as {ASSUMED_STEPS:,} steps, and one that only patience ends as {ASSUMED_EPOCHS} "
+        "epochs."
     )
 
 

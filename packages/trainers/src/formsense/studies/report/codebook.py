@@ -18,6 +18,7 @@ _COLUMNS = {
     "error": "Why the run failed, if it did.",
     "steps": "How many times training updated the weights.",
     "best_step": "The step with the lowest validation loss. The model of that step is the best model.",
+    "ending": "How training ended: perfect, levelled or memorised if it had finished, or else cut-short.",
     "parameters": "How many weights the model has.",
     "seconds": "How long training took.",
     "result": "The name of the file in results/ that holds the run's measurements.",
@@ -42,7 +43,8 @@ _COLUMNS = {
     "p_adjusted": "The p-value after correction, to be compared with 0.05.",
     "note": "Remarks for a reader.",
     "key": "The test's name for programs: a contrast's name, with :equivalence for the test of its margin.",
-    "comparisons.status": "significant, fragile, not-significant, too-few-seeds, tied, censored or coarse.",
+    "comparisons.status": "significant, fragile, unfinished, not-significant, too-few-seeds, tied, "
+    "censored or coarse.",
     "declared": "False for a contrast that was added or changed after the study's first result.",
     "folders": "The folders of the finished runs that the test is about.",
 }

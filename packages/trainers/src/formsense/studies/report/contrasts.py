@@ -73,7 +73,7 @@ def _in_plain_words(verdict: Verdict, several: bool) -> str:
     if verdict.unfinished:
         return f"{opening} of {a} and {b}, since more training may close a gap or open one."
     if said == "at ceiling":
-        return f"{opening}. Both {a} and {b} score {CEILING} or more, so their final scores have no room to differ."
+        return f"{opening}. Both {a} and {b} score {CEILING} or more, which leaves no room for a gap."
     if not verdict.differs:
         return (
             f"{opening}{': a gap was neither found nor ruled out' if said == 'undecided' else ''} between "

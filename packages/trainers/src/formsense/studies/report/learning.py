@@ -8,7 +8,7 @@ from formsense.trainers.errors import DIVERGED
 from ..contrasts.learning import Learning, learning
 from ..records.plan import Cell
 from ..records.results import Results
-from .text import cite_cells, counted, listed, sentences
+from .text import cite_cells, counted, listed, number, sentences
 
 _MOST_TOLD = 3
 Found = dict[Cell, Learning]
@@ -37,7 +37,7 @@ def _correct(results: Results, found: Found) -> str:
 
 def _steps(results: Results, cells: Collection[Cell]) -> str:
     steps = results.runs["steps"][[job.cell in cells for job in results.plan.jobs]]
-    return " to ".join(dict.fromkeys(f"{each:,.0f}" for each in (steps.min(), steps.max())))
+    return " to ".join(dict.fromkeys(number(each, ",.0f") for each in (steps.min(), steps.max())))
 
 
 def cut_short(results: Results, cells: Collection[Cell]) -> str:
@@ -58,15 +58,11 @@ def failures(results: Results, cells: Iterable[Cell]) -> str:
     found = _by_state(results, cells)
     parts = []
     if unlearned := found["not learned"]:
-        score = _correct(results, unlearned)
-        how = (
-            f"gets {score} of the test rows right, which is no more than"
-            if score
-            else "predicts far worse than"
-        )
-        parts.append(
-            f"Not learned{_where(results, unlearned)}: training had stopped helping, and the model {how} a baseline."
-        )
+        how = "predicts far worse than a baseline"
+        if score := _correct(results, unlearned):
+            how = f"gets {score} of the test rows right, which a baseline can too"
+        where = _where(results, unlearned)
+        parts.append(f"Not learned{where}: training had stopped helping, and the model {how}.")
     kinds = defaultdict[str, Found](dict)
     for cell, own in found["did not generalise"].items():
         kinds[own.failed_on][cell] = own
@@ -88,9 +84,10 @@ def diverged(results: Results, cells: Collection[Cell]) -> str:
     ]
     if not failed:
         return ""
+    where = _where(results, dict.fromkeys(failed))
     return (
-        f"Training diverged in {counted(len(failed), 'run')}{_where(results, dict.fromkeys(failed))}: the loss "
-        "blew up. Such a run has no score, and is in no test. Try a lower learning_rate."
+        f"Training diverged in {counted(len(failed), 'run')}{where}: the loss blew up. Such a run has no "
+        "score, and is in no test. Try a lower learning_rate."
     )
 
 
@@ -106,10 +103,10 @@ def before_the_answer(results: Results) -> str:
 def how_training_went(results: Results) -> str:
     endings = [ending for cell in results.cells for ending in results.endings[cell].values()]
     finished = sum(ending not in ("cut-short", "") for ending in endings)
-    perfect = _by_state(results, results.cells)["at ceiling"]
-    return sentences(
-        f"Training took {_steps(results, results.cells)} steps.",
-        all(endings) and f"{finished} of {counted(len(endings), 'run')} had finished learning by then.",
-        perfect
-        and f"At ceiling{_where(results, perfect)}: the model gets {_correct(results, perfect)} of the test rows right.",
-    )
+    parts = [f"The runs had {_steps(results, results.cells)} steps."]
+    if all(endings):
+        parts.append(f"{finished} of {counted(len(endings), 'run')} had finished learning by then.")
+    if perfect := _by_state(results, results.cells)["at ceiling"]:
+        score = _correct(results, perfect)
+        parts.append(f"At ceiling{_where(results, perfect)}: the model gets {score} of the test rows right.")
+    return sentences(*parts)

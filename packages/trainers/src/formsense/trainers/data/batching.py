@@ -53,8 +53,8 @@ def epoch_batches(lengths: np.ndarray, size: int, batching: str, seed: int, epoc
 def make_batch(sentences: Sentences, rows: np.ndarray, layout: Layout, *, masked: bool = False) -> Batch:
     """Lay out `<bos> sentence` as input and `sentence <eos>` as target. A `masked` input has `<eos>` too.
 
-    On a CPU, "blocks" suits the Transformer and "tiers" the LSTM and "unpadded" the GRU. A GPU wants one matrix
-    of few shapes: "packed" for the Transformer, and "padded" where a state cannot be reset within a row.
+    On a CPU, "blocks" suits the Transformer and "tiers" the LSTM and "unpadded" the GRU. A GPU wants one
+    matrix of few shapes: "packed" for the Transformer, and "padded" for the two that keep a state.
     A stock model takes "few-blocks" on a CPU, and "one-block" on a GPU, or else "unpadded" if it sees
     padding in spite of its mask.
     """

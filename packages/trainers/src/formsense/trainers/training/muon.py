@@ -42,7 +42,7 @@ class Muon:
     """Matrices of one shape are stacked, and take their step together."""
 
     def __init__(self, matrices: list[nn.Parameter], weight_decay: float) -> None:
-        by_shape = defaultdict(list)
+        by_shape = defaultdict[torch.Size, list[Tensor]](list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
         self.stacks = list(by_shape.values())
