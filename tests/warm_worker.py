@@ -16,9 +16,9 @@ def warm_worker():
 
     open_pool, kept = runner.open_pool, {}
 
-    def shared(workers, *more):
+    def shared(workers, *more, **ahead):
         if workers != 1:
-            return open_pool(workers, *more)
+            return open_pool(workers, *more, **ahead)
         # A worker has the environment in which it was started.
         key = frozenset(item for item in os.environ.items() if item[0] != "PYTEST_CURRENT_TEST"), more
         if key not in kept:

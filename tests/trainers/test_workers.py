@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -11,7 +12,7 @@ import psutil
 import pytest
 import torch
 
-from formsense.trainers.workers import LocalPool, WorkerDied, inside, open_pool
+from formsense.trainers.workers import LocalPool, WorkerDied, inside, local, open_pool
 from formsense.trainers.workers.pool import NodeLost, worker_gpus
 
 
@@ -22,6 +23,40 @@ def test_workers_fill_the_cores_or_the_gpus():
     assert worker_gpus(1, 16, ["4", "7"], 0.5) == ["4"]
 
 
+@pytest.fixture(params=["forked", "spawned"] if local._CAN_FORK else ["spawned"])
+def either_start(request, monkeypatch):
+    monkeypatch.setattr(local, "_CAN_FORK", request.param == "forked")
+
+
+@pytest.mark.usefixtures("either_start")
+@pytest.mark.parametrize("device", ["cpu", "auto"])
+def test_workers_begin_with_their_modules_and_end_with_the_pool(device):
+    def look():
+        return os.getpid(), "colorsys" in sys.modules, gc.isenabled(), os.environ["PYTHONHASHSEED"]
+
+    with LocalPool(2, 1, device, ["colorsys", "not_a_module"], expected=2) as pool:
+        ids, *seen = zip(pool.call(look), pool.call(look), strict=True)
+        assert len(set(ids)) == 2 and seen == [(True, True), (True, True), ("0", "0")]
+        with pytest.raises(ZeroDivisionError) as caught:
+            pool.call(lambda: 1 / 0)
+        assert "<lambda>" in str(caught.value.__cause__)
+    assert not any(map(psutil.pid_exists, ids))
+
+
+@pytest.mark.skipif(not local._CAN_FORK, reason="Only forked workers have a template.")
+def test_a_dead_template_is_replaced(tmp_path):
+    def kill_it_once():
+        if not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getppid(), signal.SIGKILL)
+            time.sleep(120)
+        return "done"
+
+    with LocalPool(1) as pool:
+        assert pool.call(kill_it_once) == "done"
+
+
+@pytest.mark.usefixtures("either_start")
 def test_a_dead_worker_is_replaced_and_its_work_retried(tmp_path, monkeypatch):
     def die_twice():
         if len(deaths := list(tmp_path.iterdir())) < 2:
@@ -91,6 +126,7 @@ def test_the_cache_is_emptied_once_the_failed_work_has_let_its_tensors_go(monkey
     assert events == ["let go", "emptied"]
 
 
+@pytest.mark.usefixtures("either_start")
 def test_an_error_that_cannot_be_pickled_is_not_taken_for_a_death():
     class CompilerError(Exception):
         def __init__(self, backend, reason):

@@ -8,24 +8,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from . import checks
 from .errors import ProbingError
-from .figures.embeddings import plot_pca
-from .figures.learning import plot_curves
-from .figures.style import figure_format, free_name, paper_style, save_figure
-from .probes.classes import probe_classes
-from .readers.class_files import read_classes
-from .readers.curve_files import read_curves
-from .readers.embedding_files import load_embeddings
-from .readers.files import FORMAT_VERSION
-from .results import Result
-from .significance.comparison import compare_curves
-from .summaries import class_summary, curve_summary
+
+if TYPE_CHECKING:  # each command imports what it needs, so that --help answers at once
+    from .results import Result
 
 app = typer.Typer(
     help="Probe embeddings, and compare learning curves across seeds.",
@@ -71,6 +62,14 @@ def embeddings(
     as_json: Json = False,
 ) -> None:
     """Do the embeddings cluster by class? Runs the exemplar probe on all classes and on each pair."""
+    from . import checks
+    from .figures.embeddings import plot_pca
+    from .figures.style import figure_format, paper_style, save_figure
+    from .probes.classes import probe_classes
+    from .readers.class_files import read_classes
+    from .readers.embedding_files import load_embeddings
+    from .summaries import class_summary
+
     with _reporting() as notes:
         checks.whole(seed, "--seed", 0)
         if figure:
@@ -127,6 +126,13 @@ def curves(
     as_json: Json = False,
 ) -> None:
     """Do two groups of learning curves differ? Tests across runs, and draws the curves with their bands."""
+    from . import checks
+    from .figures.learning import plot_curves
+    from .figures.style import figure_format, free_name, paper_style, save_figure
+    from .readers.curve_files import read_curves
+    from .significance.comparison import compare_curves
+    from .summaries import curve_summary
+
     with _reporting() as notes:
         checks.whole(seed, "--seed", 0)
         figure = (
@@ -199,8 +205,10 @@ def _reporting() -> Iterator[list[str]]:
 
 
 def _show(
-    result: Result, summary: str, read: list[str], notes: list[str], figure: Path | None, as_json: bool
+    result: "Result", summary: str, read: list[str], notes: list[str], figure: Path | None, as_json: bool
 ) -> None:
+    from .readers.files import FORMAT_VERSION
+
     if as_json:
         record = {"format_version": FORMAT_VERSION, **result.to_dict(), "read": read, "warnings": notes}
         summary = json.dumps(record, indent=2, allow_nan=False)

@@ -1,9 +1,11 @@
 """Stock `transformers` architectures: what `model = "gpt2"`, or the path of a config.json, stands for."""
 
 import json
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
+from importlib.machinery import PathFinder
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -74,9 +76,19 @@ def _evened_rates(content: Mapping[str, Any], dropout: Any) -> dict[str, float]:
 
 
 def is_known(model_type: str) -> bool:
+    if "transformers" not in sys.modules and _is_never_mentioned(model_type):
+        return False
     from transformers import CONFIG_MAPPING
 
     return model_type in CONFIG_MAPPING and not model_type.startswith("formsense")
+
+
+def _is_never_mentioned(model_type: str) -> bool:
+    """So that a mistyped name is refused without seconds of imports. In any doubt, the answer is no."""
+    spec = PathFinder.find_spec("transformers")
+    files = Path(spec.origin).parent.glob("models/auto/*.py") if spec and spec.origin else ()
+    source = b"".join(file.read_bytes() for file in files)
+    return b'("gpt2", "GPT2Config")' in source and model_type.encode(errors="replace") not in source
 
 
 def make_config(content: Mapping[str, Any]) -> Any:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from ..checks import Floats
 from ..curves import Runs, as_curves, from_table
 from ..errors import ProbingError
 from ..significance.clusters import ClusterTest
+from ..significance.permutation import t_beyond
 from . import style
 
 if TYPE_CHECKING:
@@ -116,5 +116,5 @@ def band_edges(values: Floats, band: str) -> Floats:
         return np.array([values.min(axis=0), values.max(axis=0)])
     reach = values.std(axis=0, ddof=1)
     if band == "ci":
-        reach *= stats.t.isf(0.025, len(values) - 1) / np.sqrt(len(values))
+        reach *= t_beyond(0.025, len(values) - 1) / np.sqrt(len(values))
     return np.array([values.mean(axis=0) - reach, values.mean(axis=0) + reach])

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from .. import checks
 from ..checks import Floats, Rng
 from ..curves import Runs, both_sides, on_shared_steps
 from ..errors import ProbingError
 from ..results import Result
-from .permutation import smallest_tail, warn_if_powerless
+from .permutation import smallest_tail, t_beyond, warn_if_powerless
 from .rearrangements import differences
 
 EXACT_LIMIT = 2**16
@@ -119,7 +118,7 @@ def cluster_test(
 
     length = np.linalg.norm(data, axis=0)
     data = data / np.where(length > 0, length, 1.0)
-    critical = float(stats.t.isf(threshold / 2, freedom)) ** 2
+    critical = t_beyond(threshold / 2, freedom) ** 2
     heaviest = _heaviest(contrasts, data, freedom, critical)
     observed = contrasts[0] @ data
     squares = _t_squared(observed, freedom)

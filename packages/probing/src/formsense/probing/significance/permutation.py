@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special
 
 from .. import checks
 from ..checks import Floats, Rng
@@ -113,6 +113,11 @@ def unpaired_test(
     return compare(a, b, False, checks.corrected_level(alpha, comparisons), resamples, rng)
 
 
+def t_beyond(tail: float, freedom: float) -> float:
+    """The t that has this share of Student's distribution above it. scipy.stats is slow to import."""
+    return -float(special.stdtrit(freedom, tail))
+
+
 def compare(a: ArrayLike, b: ArrayLike, paired: bool, level: float, resamples: int, rng: Rng) -> Comparison:
     x, y, crossings = _rearrange(a, b, paired, resamples, rng)
     p_value = min(1.0, 2 * min(crossings.p_above(0), crossings.p_below(0)))
@@ -121,7 +126,7 @@ def compare(a: ArrayLike, b: ArrayLike, paired: bool, level: float, resamples: i
     smallest = min(1.0, design if crossings.exact else max(design, 2 / crossings.total))
     warn_if_powerless(design, smallest, level, len(x), len(y), paired, tied=tied, stacklevel=4)
     effect, spread, error, freedom = _moments(x, y, paired)
-    reach = float(stats.t.isf(level / 2, freedom)) * error if freedom else math.inf
+    reach = t_beyond(level / 2, freedom) * error if freedom else math.inf
     return Comparison(
         effect=effect,
         interval=crossings.interval(level / 2),
@@ -196,7 +201,7 @@ def _skew_caveat(x: Floats, y: Floats, paired: bool, margin: float, level: float
         for side in scores
     ):
         reason = f"most seeds have the very same {'difference' if paired else 'score'}"
-    elif not freedom or abs(effect) + 2 * float(stats.t.isf(level, freedom)) * error > margin:
+    elif not freedom or abs(effect) + 2 * t_beyond(level, freedom) * error > margin:
         reason = "an interval twice as wide would cross the margin"
     else:
         return ""
@@ -221,6 +226,8 @@ def adjust_p_values(p_values: ArrayLike, *, method: str = "holm") -> Floats:
     if ((p < 0) | (p > 1)).any():
         raise ProbingError(f"p-values lie between 0 and 1, but one is {p[(p < 0) | (p > 1)][0]}.")
     if method == "fdr":
+        from scipy import stats  # a slow import, which most commands do not need
+
         return stats.false_discovery_control(p)
     if method == "bonferroni":
         return np.minimum(p * len(p), 1.0)

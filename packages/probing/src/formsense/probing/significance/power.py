@@ -4,12 +4,12 @@ import bisect
 import math
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from .. import checks
 from ..errors import ProbingError
 from .clusters import flip_matrix, group_matrix
-from .permutation import fewest_seeds, smallest_tail
+from .permutation import fewest_seeds, smallest_tail, t_beyond
 
 MOST_SEEDS = 1_000_000
 STUDIES = 4_000
@@ -66,7 +66,7 @@ def seeds_needed(
 def _t_miss(gap: float, n: int, tail: float, paired: bool) -> float:
     freedom, shift = (n - 1, gap * math.sqrt(n)) if paired else (2 * n - 2, gap * math.sqrt(n / 2))
     # SciPy gives NaN far out in the tail, where the answer is zero.
-    return float(np.nan_to_num(stats.nct.cdf(stats.t.isf(tail, freedom), freedom, shift)))
+    return float(np.nan_to_num(special.nctdtr(freedom, shift, t_beyond(tail, freedom))))
 
 
 def _simulated_miss(gap: float, n: int, tail: float, paired: bool) -> float:

@@ -12,7 +12,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from ..checks import Floats, Rng, rounding_error
 
@@ -104,6 +103,8 @@ def swaps(a: Floats, b: Floats, resamples: int, rng: Rng) -> Crossings:
 
 def _binomial(count: int) -> Floats:
     if count > 50:
+        from scipy import stats  # a slow import, which most commands do not need
+
         return stats.binom.pmf(np.arange(count + 1), count, 0.5)
     return np.array([math.comb(count, k) / 2**count for k in range(count + 1)])  # exact in binary
 

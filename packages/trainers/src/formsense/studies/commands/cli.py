@@ -244,5 +244,6 @@ def search(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # most of what this process makes is imported, and lives as long as it does
     with exit_on_mistake():
         app(prog_name="formsense-study")

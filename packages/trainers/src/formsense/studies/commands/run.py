@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
 from formsense.trainers.workers import open_pool
 
 from ..folder.study_json import add_plans, revisions, with_kept_names
-from ..planning.plans import make_plans
+from ..planning.plans import completed, make_drafts, make_plans
 from ..records.installed import check_installed
 from ..records.plan import Plan
 
@@ -59,27 +56,37 @@ def run_study(
     Returns the path of the `report`, each study's `answers`, and the runs that `failed` or stay `unmeasured`.
     """
     check_installed()
-    from ..running.runner import run_jobs, shard_of, what_is_left
-
     studies = [studies] if isinstance(studies, str | Path) else studies
-    plans = plans_for(Path(out), studies, preset, overrides or {}, progress)
-    jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
-    say_notes(plans, storage)
-    if tracker:
-        from formsense.trainers.training.loop import check_tracker
+    drafts = make_drafts(studies, preset, overrides or {})
 
-        check_tracker(tracker)
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    from ..running.runner import run_jobs, shard_of, what_is_left, worker_modules
+
     folder = Path(out).resolve()
-    with open_pool(workers, gpu_share, ray, device) as pool:
+    drafted = shard_of([job for draft in drafts for job in draft.plan.jobs], shard)
+    expected = 1 if (folder / "runs").exists() else len(drafted)  # there may be nothing left to do
+    modules = worker_modules(drafted)
+    with open_pool(workers, gpu_share, ray, device, modules=modules, expected=expected) as pool:
+        # While the workers import torch, the corpora are read and the report's libraries imported.
+        plans = with_kept_names(Path(out), completed(drafts, revisions(Path(out)), progress))
+        jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
+        say_notes(plans, storage)
+        if tracker:
+            from formsense.trainers.training.loop import check_tracker
+
+            check_tracker(tracker)
+        from ..report.page import write_report
+
+        place = str(pool)  # a device that cannot be had is refused here, before anything is written
         add_plans(folder, plans)
         todo, unmeasured = what_is_left(folder, jobs)
         if progress and todo:
-            Console(stderr=True, highlight=False).print(f"Training on {pool}.")
+            Console(stderr=True, highlight=False).print(f"Training on {place}.")
         columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
         with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
             failed = run_jobs(pool, folder, todo, len(jobs), storage, tracker, bar)
-
-    from ..report.page import write_report
 
     if progress:
         Console(stderr=True).print("Testing the results and drawing the report.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from formsense.probing import exemplar_probe
+from formsense import probing
 
 from ..records.instrument import Instrument
 from ..records.metric import Measurement, Metric
@@ -43,7 +43,7 @@ def measure(run: Run) -> Iterator[Measurement]:
     for group, names in classes.probes.items():
         labels = [name for name in names for _ in classes.words[name]]
         vectors = run.ask("vectors", [word for name in names for word in classes.words[name]])
-        found = exemplar_probe(vectors, labels, permutations=permutations, rng=run.seed)
+        found = probing.exemplar_probe(vectors, labels, permutations=permutations, rng=run.seed)
         yield Measurement(None, group, "probe", found.accuracy, f"{len(found.fold_accuracies)} probe folds")
         if permutations:
             yield Measurement(None, group, "probe_p", found.p_value, "label permutations")

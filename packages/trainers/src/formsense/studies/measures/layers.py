@@ -9,13 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from formsense.probing import ProbingError, linear_probes
+from formsense import probing
 
 from ..records.contrast import Claim
 from ..records.instrument import Instrument
 from ..records.metric import Direction, Measurement, Metric
 from ..records.plan import Job
-from ..records.results import LAST_LAYER
 from ..records.run import Run
 from ..scorers.model import UNTRAINED
 from ..sources.store import read_split
@@ -90,8 +89,10 @@ def measure(run: Run) -> Iterator[Measurement]:
         untrained = run._replace(scorer=UNTRAINED).ask("states", task.texts, task.places)
         options: dict[str, Any] = {"types": task.words, "hold_out_types": bool(task.words)}
         try:
-            probes = linear_probes(trained, task.labels, groups=task.together, untrained=untrained, **options)
-        except ProbingError:
+            probes = probing.linear_probes(
+                trained, task.labels, groups=task.together, untrained=untrained, **options
+            )
+        except probing.ProbingError:
             continue
         for row in probes.table().to_dict("records"):
             group = f"{name}/{row['weights']}/{row['layer']}"
@@ -114,6 +115,8 @@ def metrics(job: Job) -> Iterator[Metric]:
 
 
 def claims(job: Job) -> Iterator[Claim]:
+    from ..records.results import LAST_LAYER  # with pandas, which planning does not need
+
     for task, title in tasks(job).items():
         yield Claim(
             name=f"{task}-layer:untrained",

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from formsense.trainers import hub
 from formsense.trainers.config import MODELS, TrainConfig, check_alone, spelled_out, validated
@@ -23,6 +23,15 @@ from .idle import idle_settings, matching
 from .names import with_names
 from .origin import command
 from .sweeps import axes_of, combinations, variant_of
+from .unread import check_unread
+
+
+class Draft(NamedTuple):
+    """A plan whose corpora have not been read, so that a survey has yet to rename its runs."""
+
+    plan: Plan
+    where: str  # how a message names its file
+    beside: Callable[[str], Path]
 
 
 def parse_override(text: str) -> tuple[str, Any]:
@@ -42,22 +51,29 @@ def make_plans(
     revisions: Mapping[str, str] | None = None,
     progress: bool = False,
 ) -> list[Plan]:
-    """`revisions` are those of the study folder, so that a push to the Hub changes no study under way."""
-    pinned = dict(revisions or {})
-    plans = [_make_plan(study, preset, overrides, pinned, progress) for study in studies]
-    names = [plan.settings.name for plan in plans]
+    return completed(make_drafts(studies, preset, overrides), revisions, progress)
+
+
+def make_drafts(
+    studies: Sequence[str | Path], preset: str | None, overrides: Mapping[str, Any]
+) -> list[Draft]:
+    """Refuses whatever can be seen to be wrong without a row or a model, and so takes no time."""
+    drafts = [_draft(study, preset, overrides) for study in studies]
+    names = [draft.plan.settings.name for draft in drafts]
     if len(set(names)) < len(names):
         raise TrainerError(f"Two of the studies have one name ({', '.join(names)}). Set `name` in each file.")
-    return plans
+    return drafts
 
 
-def _make_plan(
-    study: str | Path,
-    preset: str | None,
-    overrides: Mapping[str, Any],
-    pinned: dict[str, str],
-    progress: bool,
-) -> Plan:
+def completed(
+    drafts: Sequence[Draft], revisions: Mapping[str, str] | None = None, progress: bool = False
+) -> list[Plan]:
+    """`revisions` are those of the study folder, so that a push to the Hub changes no study under way."""
+    pinned = dict(revisions or {})
+    return [_completed(draft, pinned, progress) for draft in drafts]
+
+
+def _draft(study: str | Path, preset: str | None, overrides: Mapping[str, Any]) -> Draft:
     if str(study).lower() in installed():
         path = preset_path(str(study).lower(), (preset or "quick").lower())
         where = f"The preset {str(study).lower()}-{path.stem}"
@@ -90,6 +106,21 @@ def _make_plan(
         """Where a path starts from: the study file's folder, unless it was given on the command line."""
         return Path() if key in overrides else path.parent
 
+    origin = {"command": command(study, preset, overrides), "text": read_text(path)}
+    plan = Plan(settings, _jobs(settings, kind, where, beside), origin=origin, file=path.resolve())
+    check_unread(plan, kind, where)
+    try:
+        for job in plan.cells.values():
+            kind.check(job)
+    except ValueError as error:  # another package's own error
+        raise TrainerError(str(error)) from None
+    return Draft(_named(plan, kind, where), where, beside)
+
+
+def _completed(draft: Draft, pinned: dict[str, str], progress: bool) -> Plan:
+    plan, where, beside = draft
+    kind = find_study(plan.settings.study)
+
     def pin(repository: str, revision: str | None) -> str:
         if (name := f"{repository}@{revision or 'main'}") not in pinned:
             pinned[name] = hub.list_dataset(repository, revision).commit
@@ -97,11 +128,10 @@ def _make_plan(
         return pinned[name]
 
     used: dict[str, str] = {}
-    jobs = _jobs(settings, kind, where, beside)
+    jobs = plan.jobs
     notes: list[str] = []
     try:
-        for job in Plan(settings, jobs).cells.values():
-            kind.check(job)
+        for job in plan.cells.values():
             _check_model(job.config)
         if kind.survey:
             if progress:
@@ -109,17 +139,21 @@ def _make_plan(
             jobs, notes = kind.survey(jobs, beside, pin)
     except ValueError as error:  # another package's own error
         raise TrainerError(str(error)) from None
-    plan = Plan(settings, [with_names(job) for job in jobs])
-    if len({job.result for job in plan.jobs}) < len(jobs):
-        cause = "a list repeats a value" + (", or two give the same rows" if kind.survey else "")
-        raise TrainerError(f"{where}: {cause}, and one run would count as two replicates.")
+    if kind.survey:
+        plan = _named(replace(plan, jobs=jobs), kind, where)
     if len({(job.cell, job.seed) for job in jobs}) < len(jobs):
         raise TrainerError(f"{where}: two of its files would have one name in the tables. Rename one.")
     notes += [f"this study keeps to commit {commit} of {name}." for name, commit in used.items()]
     notes += [*idle_settings(plan, kind), *check_contrasts(plan, kind, where)]
-    origin = {"command": command(study, preset, overrides), "text": read_text(path)}
-    notes = [f"{where}: {note}" for note in notes]
-    return replace(plan, notes=notes, origin=origin, revisions=used, file=path.resolve())
+    return replace(plan, notes=[f"{where}: {note}" for note in notes], revisions=used)
+
+
+def _named(plan: Plan, study: Study, where: str) -> Plan:
+    jobs = [with_names(job) for job in plan.jobs]
+    if len({job.result for job in jobs}) < len(jobs):
+        cause = "a list repeats a value" + (", or two give the same rows" if study.survey else "")
+        raise TrainerError(f"{where}: {cause}, and one run would count as two replicates.")
+    return replace(plan, jobs=jobs)
 
 
 def _check_model(config: TrainConfig) -> None:

@@ -93,6 +93,8 @@ class Study:
     - `check`: raises `ValueError` for a planned run that cannot be done.
     - `unused`: gives the settings that have no effect on a planned run.
     - `survey`: reads the user's files before any work.
+    - `could_find`: with a `survey`, gives examples of what it could find for a planned run, each under a few
+      words for its case. A contrast that fits none of them is refused before the files are read.
     - `lead`: the instruments that the report shows first.
     - `terms`: definitions for the report.
     - `methods`, `about_tests`: texts for the methods paragraph, and on how the tests are corrected.
@@ -117,6 +119,7 @@ class Study:
     # from, and a `Pin`. It gives notes, and the jobs with what it `found`, whose "corpus" and "measure" are
     # hashes that then name the folders in place of the settings.
     survey: Callable[[list[Job], Callable[[str], Path], Pin], tuple[list[Job], list[str]]] | None = None
+    could_find: Callable[[Job], Mapping[str, dict[str, Any]]] = lambda job: {}
     lead: Sequence[str] = ()
     terms: Mapping[str, str] = field(default_factory=dict)  # the report defines each where it first appears
     # For the methods paragraph: sentences on the corpora, and on what was measured.

@@ -15,7 +15,7 @@ from formsense.trainers.workers import Pool
 
 from ..folder.outcomes import failure_path, read_result
 from ..planning.origin import without_home
-from ..records.installed import find_study
+from ..records.installed import find_study, installed
 from ..records.plan import Job
 from .worker import corpus_of, do_job
 
@@ -29,6 +29,12 @@ def shard_of(jobs: list[Job], shard: tuple[int, int]) -> list[Job]:
     if not 1 <= index <= count:
         raise TrainerError(f"--shard {index}/{count}: shards count from 1, so I runs from 1 to N.")
     return sorted(jobs[index - 1 :: count], key=lambda job: job.seed)
+
+
+def worker_modules(jobs: list[Job]) -> list[str]:
+    """What every worker would otherwise import for itself in its first run."""
+    studies = [installed()[kind].module for kind in dict.fromkeys(job.kind for job in jobs)]
+    return ["formsense.trainers.training.loop", "formsense.trainers.analysis.scoring", __name__, *studies]
 
 
 def what_is_left(out: Path, jobs: list[Job]) -> tuple[list[Job], dict[str, list[str]]]:

@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-from scipy import sparse
 
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.data.rows import Sentences, split_words
@@ -17,8 +19,19 @@ from ..sources.store import read_column, read_vocabulary
 _CHUNK = 50_000
 
 
+class _Counted(NamedTuple):
+    frequency: float
+    company: np.ndarray  # how often each token of the vocabulary shares a sentence with it
+
+
 def count_vectors(train: Sentences, size: int, ids: Sequence[int]) -> dict[str, np.ndarray]:
     """By scorer, a vector for each of these tokens, from a vocabulary of `size`."""
+    return _as_vectors(_count(train, size, ids))
+
+
+def _count(train: Sentences, size: int, ids: Sequence[int]) -> list[_Counted]:
+    from scipy import sparse  # planning needs no more than a scorer's name
+
     together = np.zeros((len(ids), size))
     frequency = np.zeros(size)
     for first in range(0, len(train), _CHUNK):
@@ -28,9 +41,14 @@ def count_vectors(train: Sentences, size: int, ids: Sequence[int]) -> dict[str, 
         together += (counts[:, ids].T @ counts).toarray()
         frequency += np.bincount(tokens, minlength=size)
     together[np.arange(len(ids)), ids] -= frequency[ids]  # an occurrence does not keep itself company
+    return list(map(_Counted, frequency[ids], together))
+
+
+def _as_vectors(counted: Sequence[_Counted]) -> dict[str, np.ndarray]:
+    together = np.array([each.company for each in counted])
     # The probe compares directions, so frequency becomes an angle: the nearest token is then the one whose
     # frequency is nearest in ratio. Tokens that never have company get a direction of their own.
-    angles = np.log1p(frequency[ids])
+    angles = np.log1p([each.frequency for each in counted])
     angles = (angles - angles.min()) / (np.ptp(angles) or 1)
     return {
         "frequency": np.column_stack((np.cos(angles), np.sin(angles))),
@@ -38,11 +56,20 @@ def count_vectors(train: Sentences, size: int, ids: Sequence[int]) -> dict[str, 
     }
 
 
+@lru_cache(maxsize=1)
+def _counted_so_far(corpus: Path, written: int) -> dict[str, _Counted]:
+    """A run's probes share their tokens. `written` tells apart two corpora that had one folder."""
+    return {}
+
+
 def _vectors(run: Run, tokens: Sequence[str]) -> np.ndarray:
-    corpus = load_corpus(run.corpus)
-    places = {token: place for place, token in enumerate(corpus.tokens)}
-    ids = [places[token] for token in tokens]
-    return count_vectors(corpus.splits["train"], len(places), ids)[run.scorer.name]
+    counted = _counted_so_far(run.corpus, run.corpus.stat().st_mtime_ns)
+    if new := [token for token in tokens if token not in counted]:
+        corpus = load_corpus(run.corpus)
+        places = {token: place for place, token in enumerate(corpus.tokens)}
+        ids = [places[token] for token in new]
+        counted.update(zip(new, _count(corpus.splits["train"], len(places), ids), strict=True))
+    return _as_vectors([counted[token] for token in tokens])[run.scorer.name]
 
 
 def by_frequency(run: Run, texts: Sequence[str]) -> np.ndarray:

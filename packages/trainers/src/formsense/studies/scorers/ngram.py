@@ -6,8 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from formsense.logic_corpora import ngram_baseline
-
 from ..records.run import Run, Scorer
 from ..sources.store import read_column, read_vocabulary
 
@@ -15,6 +13,8 @@ _MOST_COUNTED = 4_000_000  # tokens
 
 
 def _log_probabilities(run: Run, texts: Sequence[str]) -> np.ndarray:
+    from formsense.logic_corpora import ngram_baseline  # planning needs no more than a scorer's name
+
     train = read_column(run.corpus, "train", "text")
     validation = read_column(run.corpus, "validation", "text")
     room = np.searchsorted(np.cumsum(pc.count_substring(train, " ").to_numpy() + 1), _MOST_COUNTED)

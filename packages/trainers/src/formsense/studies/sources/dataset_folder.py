@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from huggingface_hub import DatasetCardData
 
 from formsense.trainers.files import write_atomic, write_json
 
@@ -27,6 +26,8 @@ def write_rows(folder: Path, tables: Iterable[tuple[str, pa.Table]]) -> None:
 
 def finish(folder: Path, columns: str, about: dict[str, Any]) -> None:
     """`columns` says what a row has. `about` goes into corpus.json, and has `rows` and `content_hash`."""
+    from huggingface_hub import DatasetCardData  # a slow import, which planning does not need
+
     name = folder.name
     files = {split: f"{split}-{about['content_hash']}-00000.parquet" for split in about["rows"]}
     for split, file in files.items():

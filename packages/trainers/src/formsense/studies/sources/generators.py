@@ -29,6 +29,14 @@ class Malformed(Exception):
     """Says what is wrong with a row. `generated` adds where the row came from."""
 
 
+def generator_file(spec: str) -> Path:
+    found = GENERATOR.fullmatch(spec)
+    assert found
+    if not (path := Path(found["file"])).is_file():
+        raise TrainerError(f"There is no generator at {path}.")
+    return path
+
+
 def generated(
     spec: str,
     seed: Any,
@@ -44,10 +52,8 @@ def generated(
     """
     found = GENERATOR.fullmatch(spec)
     assert found
-    path = Path(found["file"])
+    path = generator_file(spec)
     name = found["function"] or ("pairs" if pairs else "rows")
-    if not path.is_file():
-        raise TrainerError(f"There is no generator at {path}.")
     with _as_a_script(path) as module:
         with _users_errors(path):
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))

@@ -7,8 +7,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from logging.handlers import BufferingHandler
 from typing import Any
 
@@ -44,6 +45,16 @@ def start(parent_id: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+def load(modules: Sequence[str]) -> None:
+    """Imports make a million objects that live for ever, which the collector need never go through."""
+    gc.disable()
+    with suppress(Exception):  # the work that needs the module will meet the error, and report it
+        for name in modules:
+            import_module(name)
+    gc.freeze()
+    gc.enable()
 
 
 def work(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, list[str]]:

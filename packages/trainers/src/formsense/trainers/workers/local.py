@@ -2,58 +2,120 @@
 
 import os
 import queue
-from collections.abc import Callable
+import sys
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
+from functools import cached_property
 from typing import Any
 
 from . import inside
-from .pool import Pool, Stopped, Turns, WorkerDied, worker_gpus
+from .forking import Forked, Template
+from .pool import Pool, Stopped, T, Turns, WorkerDied, worker_gpus
 
 # Importing torch alone would pass for a memory leak, and get a worker restarted.
 _KEEP_WORKERS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+_CAN_FORK = sys.platform == "linux"  # Windows has no fork, and the libraries of macOS do not survive one
 
 
 class LocalPool(Pool):
-    """Each worker has an executor to itself, so that one's death does not take the others' runs with it."""
+    """Each worker has an executor to itself, so that one's death does not take the others' runs with it.
 
-    def __init__(self, workers: int | None, gpu_share: float = 1, device: str = "cpu") -> None:
-        import loky
+    Making a pool waits for nothing: `modules` are imported for the first `expected` workers meanwhile. The
+    GPUs are tried when something first depends on them, such as `size` or `device`.
+    """
 
+    def __init__(
+        self,
+        workers: int | None,
+        gpu_share: float = 1,
+        device: str = "cpu",
+        modules: Sequence[str] = (),
+        expected: int = 1,
+    ) -> None:
         super().__init__()
+        self._workers, self._gpu_share, self._asked, self._modules = workers, gpu_share, device, modules
         self._executors: dict[int, Any] = {}
-        self.device, gpus = device, []
-        if device != "cpu":
-            self._place([None])
-            try:
-                gpus = self.call(inside.gpu_names, device)
-            except BaseException:
-                self._stop_workers()
-                raise
+        self._template: Template | None = None
+        self._settling, self._is_settled = threading.Lock(), False
+        self._device = device
+        self._place([None])
+        if device == "cuda":
+            return
+        if not _CAN_FORK:
+            for index in range(min(expected, workers or _cores())):
+                self._executors[index] = self._spawned(None, modules)
+        elif device == "auto":
+            # The GPUs are tried in a copy that has only torch, whose import is known to leave CUDA alone.
+            self._template = Template(inside.environment(device))
+            self._template.load(["torch"], {})
+            self._executors[0] = self._template.fork()
+            self._template.load(modules, inside.environment("cpu"))
+        else:
+            self._living_template()
+
+    @cached_property
+    def size(self) -> int:
+        self._settle()
+        return len(self._gpus)
+
+    @cached_property
+    def device(self) -> str:
+        self._settle()
+        return self._device
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        self._settle()
+        return super().call(function, *arguments)
+
+    def _settle(self) -> None:
+        with self._settling:
+            if self._is_settled:
+                return
+            gpus = [] if self._asked == "cpu" else super().call(inside.gpu_names, self._asked)
             if gpus:  # the worker that tried them holds memory on each
                 self._stop_workers()
-        self.device = "cuda" if gpus else "cpu"
-        self._place(worker_gpus(workers, loky.cpu_count(), gpus, gpu_share))
+            elif self._template:  # and a forked one lacks the modules
+                self._executors.clear()
+            self._device = "cuda" if gpus else "cpu"
+            self._place(worker_gpus(self._workers, _cores(), gpus, self._gpu_share))
+            self._is_settled = True
 
     def _place(self, gpus: list[str | None]) -> None:
-        self.size, self._gpus, self._turns = len(gpus), gpus, {gpu: Turns() for gpu in gpus}
+        self._gpus, self._turns = gpus, {gpu: Turns() for gpu in gpus}
         self._idle: queue.SimpleQueue[int] = queue.SimpleQueue()
-        for index in range(self.size):
+        for index in range(len(gpus)):
             self._idle.put(index)
 
-    def _submit(self, index: int, function: Callable[..., Any], arguments: Any) -> Any:
+    def _living_template(self) -> Template:
+        if not (self._template and self._template.is_alive):
+            self._template = Template(inside.environment("cpu"))
+            self._template.load(self._modules, {})
+        return self._template
+
+    def _spawned(self, gpu: str | None, modules: Sequence[str]) -> Any:
         import loky
 
+        own = {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
+        executor = loky.ProcessPoolExecutor(
+            max_workers=1,
+            initializer=inside.start,
+            initargs=(os.getpid(),),
+            env=inside.environment(self._device) | _KEEP_WORKERS | own,
+        )
+        executor.submit(inside.load, modules)
+        return executor
+
+    def _submit(self, index: int, function: Callable[..., Any], arguments: Any) -> Any:
         with self._guard:
             if self.stopping.is_set():
                 raise Stopped
             if index not in self._executors:
-                own = {"CUDA_VISIBLE_DEVICES": gpu} if (gpu := self._gpus[index]) else {}
-                self._executors[index] = loky.ProcessPoolExecutor(
-                    max_workers=1,
-                    initializer=inside.start,
-                    initargs=(os.getpid(),),
-                    env=inside.environment(self.device) | _KEEP_WORKERS | own,
-                )
+                if _CAN_FORK and self._device == "cpu":
+                    self._executors[index] = self._living_template().fork()
+                else:
+                    modules = self._modules if self._is_settled else ["torch"]
+                    self._executors[index] = self._spawned(self._gpus[index], modules)
             return self._executors[index].submit(inside.work, function, arguments)
 
     def _try_once(self, function: Callable[..., Any], arguments: Any, alone: bool) -> tuple[Any, list[str]]:
@@ -74,5 +136,15 @@ class LocalPool(Pool):
 
     def _stop_workers(self) -> None:
         with self._guard:
+            if self._template:
+                self._template.stop()
+                self._template = None
             while self._executors:
-                self._executors.popitem()[1].shutdown(kill_workers=True)
+                if not isinstance(executor := self._executors.popitem()[1], Forked):
+                    executor.shutdown(kill_workers=True)
+
+
+def _cores() -> int:
+    import loky
+
+    return loky.cpu_count()

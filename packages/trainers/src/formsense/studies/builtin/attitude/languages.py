@@ -1,14 +1,18 @@
 """Which language each cell of a study has, and which of its verbs are compared."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from itertools import permutations
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from formsense.attitude_corpora import AttitudeConfig
 from formsense.studies.records.plan import Job, Plan
-from formsense.studies.records.results import Results, by_seed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from formsense.studies.records.results import Results
 
 LABELS = ("true", "false", "failure")  # the answers in comprehension
 _ROLES = {"truth": "f", "falsity": "c", "nothing": "nf"}
@@ -68,6 +72,8 @@ def compared(config: AttitudeConfig) -> list[Verbs]:
 
 def share_gap(rows: pd.DataFrame, pair: Verbs) -> float:
     """How far apart the two verbs' shares of the dataset are."""
+    from formsense.studies.records.results import by_seed  # with pandas, which planning does not need
+
     a, b = (by_seed(rows, f"verb={verb}", "share") for verb in (pair.verb, pair.reference))
     return float(abs(a - b).mean())
 

@@ -14,7 +14,7 @@ from formsense.studies.sources.settings import GENERATOR, CorpusSettings, corpus
 from . import sizes
 from .items import ITEMS, claims
 from .materials import MeasureSettings
-from .survey import survey
+from .survey import could_find, survey
 
 
 def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
@@ -55,4 +55,5 @@ STUDY = Study(
     renamed={"correct_commonest": "commonest_target", "correct_lookup": "lookup"},
     unused=_unused,
     survey=survey,
+    could_find=could_find,
 )

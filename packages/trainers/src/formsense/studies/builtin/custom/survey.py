@@ -12,6 +12,7 @@ from typing import Any
 from formsense.studies.records.plan import Job
 from formsense.studies.records.row_sets import HELD_OUT
 from formsense.studies.records.study import Pin
+from formsense.studies.sources.generators import generator_file
 from formsense.studies.sources.rows import from_generator
 from formsense.studies.sources.settings import GENERATOR, SPLITS, CorpusSettings
 from formsense.studies.sources.tally import Tally
@@ -35,6 +36,23 @@ _NO_REPEAT = (
 )
 
 
+def could_find(job: Job) -> dict[str, dict[str, Any]]:
+    """Stand-ins for what `_look` finds, under which a run has every metric that its settings allow."""
+    settings = CorpusSettings(**job.corpus_settings)
+    found = {
+        "rows": dict.fromkeys(settings.splits, 1),
+        "groups": {split: ["kind=a", "kind=b"] for split in settings.splits[1:]},
+        HELD_OUT: settings.hold_out,
+        "memory": ["seen", "unseen"],
+        "pair_groups": ["all"] if job.measure["pairs"] else [],
+        "classes": {"a": [], "b": []} if job.measure["classes"] else {},
+    }
+    cases = {"If the rows are texts": found | {"labelled": False}}
+    if not job.measure["pairs"] and job.config.objective != "masked":
+        cases["If they have a source and a target"] = found | {"labelled": True}
+    return cases
+
+
 def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[list[Job], list[str]]:
     """The user's code runs in worker processes only, which all go through a set in the same order."""
     located = _locator(beside, pin)
@@ -49,6 +67,9 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
     tasks: dict[str, tuple[dict[str, Any], dict[str, Any], bool]] = {}
     sources = set()
     for job in jobs:
+        for spec in (job.corpus_settings.get("generator"), job.measure.get("pairs")):
+            if spec and GENERATOR.fullmatch(spec):
+                generator_file(spec)
         source = fingerprint(
             job.corpus_settings.get("generator"), job.corpus_settings.get("arguments"), job.measure
         )
@@ -61,7 +82,8 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
     def attempt(key: str) -> tuple[str, Any]:
         return key, pool.call(_look, *tasks[key])
 
-    with LocalPool(min(len(tasks), _MOST_WORKERS, os.cpu_count() or 1)) as pool:
+    workers = min(len(tasks), _MOST_WORKERS, os.cpu_count() or 1)
+    with LocalPool(workers, modules=[__name__], expected=workers) as pool:
         first, *others = tasks  # most mistakes show in the first, whose message is then always the same
         looked = dict([attempt(first), *pool.each(attempt, others)])
     jobs = [

@@ -3,21 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from formsense.probing import (
-    advantage,
-    checkpoint_test,
-)
+from formsense import probing
 from formsense.studies.measures.items import validation_curves
 from formsense.studies.records.instrument import Instrument
 from formsense.studies.records.metric import Measurement, Metric
 from formsense.studies.records.plan import ALPHA, Job
-from formsense.studies.records.results import by_seed
 from formsense.studies.records.run import Run
 
 from ..languages import roles, task_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PAIRS = ("f>c", "nf>c", "f>nf")
 
@@ -29,15 +27,17 @@ def measure(run: Run) -> Iterator[Measurement]:
         by_group[point.group].append(point.value)
     for name in PAIRS:
         a, b = (by_group[f"verb={verbs[role]}"] if role in verbs else [] for role in name.split(">"))
-        if a and b and not math.isnan(share := advantage(a, b).share):
+        if a and b and not math.isnan(share := probing.advantage(a, b).share):
             yield Measurement(None, name, "advantage", share, "checkpoints that are not tied")
             yield Measurement(
-                None, name, "checkpoint_p", checkpoint_test(a, b, rng=run.seed).p_value, "checkpoints"
+                None, name, "checkpoint_p", probing.checkpoint_test(a, b, rng=run.seed).p_value, "checkpoints"
             )
 
 
-def rejections(rows: pd.DataFrame) -> tuple[int, int]:
+def rejections(rows: "pd.DataFrame") -> tuple[int, int]:
     """The runs in which the paper's test rejects with the factive ahead, and with the contrafactive ahead."""
+    from formsense.studies.records.results import by_seed  # with pandas, which planning does not need
+
     shares = by_seed(rows, "f>c", "advantage")[by_seed(rows, "f>c", "checkpoint_p") <= ALPHA]
     return int((shares > 0.5).sum()), int((shares < 0.5).sum())
 

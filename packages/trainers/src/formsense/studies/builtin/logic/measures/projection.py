@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from formsense.probing import pca
+from formsense import probing
 from formsense.studies.records.instrument import Instrument
 from formsense.studies.records.metric import Measurement, Metric
 from formsense.studies.records.run import Run
@@ -15,7 +15,7 @@ def measure(run: Run) -> Iterator[Measurement]:
     groups = {word: f"{name}={word}" for name, words in classes.items() for word in words}
     vectors = run.ask("vectors", list(groups))
     if len(groups) > 2 and vectors.shape[1] > 1:
-        projection = pca(vectors, normalize=True)
+        projection = probing.pca(vectors, normalize=True)
         for axis, metric in enumerate(("pc1", "pc2")):
             yield Measurement(None, "pca", f"{metric}_variance", projection.explained[axis], "")
             for group, point in zip(groups.values(), projection.coordinates, strict=True):
