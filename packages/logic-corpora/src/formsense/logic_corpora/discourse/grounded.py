@@ -55,7 +55,7 @@ def _renamed(text: str, numbers: np.ndarray) -> str:
 def _exchanged(grammar: Grammar, rng: np.random.Generator) -> Iterator[tuple[str, str]]:
     for _ in range(_MOST_BATCHES if len(grammar.language.binary) > 1 and grammar.depth > 2 else 0):
         drawn = grammar.draw(rng, _BATCH)
-        tables = grammar.tables_and_forms(drawn)[0]
+        tables = grammar.tables(drawn)
         # Only the first symbol is asked about. All are alike, and they are renamed afterwards.
         drawn = drawn[:, (tables > 0) & (tables & ~grammar.columns[0] == 0)]
         used = grammar.in_use(drawn)
@@ -65,7 +65,7 @@ def _exchanged(grammar: Grammar, rng: np.random.Generator) -> Iterator[tuple[str
         (one, other), each = (rng.random((2, *binary.shape)) * binary).argmax(1), np.arange(drawn.shape[1])
         twins = drawn.copy()
         twins[one, each], twins[other, each] = drawn[other, each], drawn[one, each]
-        tables = grammar.tables_and_forms(twins)[0]
+        tables = grammar.tables(twins)
         fit = np.flatnonzero((tables > 0) & (tables & grammar.columns[0] == 0))
         fit = fit[np.unique(fit // _TRIES, return_index=True)[1]]
         for pair in zip(

@@ -89,15 +89,22 @@ class Grammar:
             levels.append(np.where(branches, operators, rng.integers(symbols, size=shape)))
         return np.concatenate(levels)
 
+    def tables(self, drawn: np.ndarray) -> np.ndarray:
+        rows = self._rows.astype(np.min_scalar_type(self.everywhere))  # the time goes into moving memory
+        tables = rows[0].take(drawn[len(drawn) // 2 :])  # the deepest nodes are symbols
+        for depth in range(self.depth - 1, 0, -1):
+            kinds = drawn[(1 << depth - 1) - 1 : (1 << depth) - 1]
+            (ff, ft, tf, tt), left, right = rows.take(kinds, axis=1), tables[::2], tables[1::2]
+            tables = ~left & (~right & ff | right & ft) | left & (~right & tf | right & tt)
+        return tables[0].astype(self._rows.dtype)
+
     def tables_and_forms(self, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        tables = forms = np.zeros((len(drawn) + 1, 1), int)
+        forms = np.zeros((len(drawn) + 1, 1), int)
         for depth in range(self.depth, 0, -1):
             kinds = drawn[(1 << depth - 1) - 1 : (1 << depth) - 1]
-            (ff, ft, tf, tt), left, right = self._rows[:, kinds], tables[::2], tables[1::2]
-            tables = ~left & (~right & ff | right & ft) | left & (~right & tf | right & tt)
             both = np.minimum(forms[::2], forms[1::2]), np.maximum(forms[::2], forms[1::2])
             forms = np.choose(self.arity[kinds], (0, unary_form(forms[::2]), binary_form(*both)))
-        return tables[0], forms[0]
+        return self.tables(drawn), forms[0]
 
     def in_use(self, drawn: np.ndarray) -> np.ndarray:
         """Which nodes are part of their formula."""

@@ -91,13 +91,15 @@ def _swaps(constraint: Constraint, train: pa.RecordBatch, config: LogicConfig) -
     tried: Counter[str] = Counter()
     broke: Counter[str] = Counter()
     undecided, by_sentence = 0, []
-    for row in _sample(train, _SWAP_ROWS).to_pylist():
+    for row in _sample(train.select(["text", "formula"]), _SWAP_ROWS).to_pylist():
         if judge.work > _SWAP_WORK:
             break
         sentence, verdicts, rows = Sentence(row["text"], row["formula"], config), [], rows + 1
         swaps = list(sentence.swaps())
         for _, node, old, new in swaps:
-            broken = is_broken(constraint, sentence.swapped(node, new), sentence.world, judge)
+            broken: bool | None = False
+            if constraint.breaks:
+                broken = is_broken(constraint, sentence.swapped(node, new), sentence.world, judge)
             if broken is None:
                 undecided += 1
                 continue

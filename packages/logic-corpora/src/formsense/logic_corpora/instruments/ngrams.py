@@ -16,6 +16,7 @@ from ..errors import LogicError
 MAX_ORDER = 8
 MAX_ROWS = 1_000_000  # of train; counting more would take gigabytes
 _LEAST_GAIN = 0.001  # the share of perplexity that a higher order has to save
+_TABLE_PER_TOKEN = 16  # places, of five bytes each
 _EOS, _BOS = 0, 1
 
 Floats = NDArray[np.float64]
@@ -85,6 +86,8 @@ def _lengthen(
     """Number the n-gram that ends at each token, given the (n-1)-grams. Also gives each number's context."""
     before = np.roll(shorter, 1)
     keys = np.where(fits, before * width + tokens, _BOS)  # what would reach past <bos> shares its number, 0
+    if (possible := (int(shorter.max()) + 1) * width) <= _TABLE_PER_TOKEN * len(tokens):
+        return _numbered_by_table(keys, possible, width)
     # Hashing is the main cost, and an n-gram with a part that occurs once needs none.
     single = (np.bincount(shorter) == 1)[shorter]
     single = (single | np.roll(single, 1)) & fits
@@ -92,6 +95,17 @@ def _lengthen(
     grams[~single] = numbered.indices.to_numpy()
     grams[single] = len(numbered.dictionary) + np.arange(np.count_nonzero(single))
     return grams, np.concatenate([numbered.dictionary.to_numpy() // width, before[single]])
+
+
+def _numbered_by_table(keys: Integers, possible: int, width: int) -> tuple[Integers, Integers]:
+    """Where few n-grams are possible, a place for each is several times as quick as hashing."""
+    occurs = np.zeros(possible, bool)
+    occurs[keys] = True
+    occurs[_BOS] = False
+    distinct = np.concatenate([[_BOS], np.flatnonzero(occurs)])
+    numbers = np.empty(possible, np.int32)
+    numbers[distinct] = np.arange(len(distinct))
+    return numbers[keys].astype(np.int64), distinct // width
 
 
 def _interpolate(

@@ -164,7 +164,7 @@ class _Search:
                     "kind": way[0],
                     "direction": f"{way[1]} to {way[2]}",
                     "position": place,
-                    "size": len(sentence.postfix),
+                    "size": sentence.formula.size,
                     "depth": depth,
                     "source": source,
                 }
@@ -201,7 +201,7 @@ class _Search:
         ]
         for _, _, way, place in sorted(flips):
             world = sentence.world | {sentence.tokens[place - 1]: int(way[2] == "T")}
-            if is_broken(self.constraint, tuple(sentence.postfix), world, self.judge):
+            if is_broken(self.constraint, sentence.formula, world, self.judge):
                 yield way, place, way[2]
 
 

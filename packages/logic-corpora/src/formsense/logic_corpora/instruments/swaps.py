@@ -1,11 +1,12 @@
 """The ways to change one connective of a sentence, and whether its corpus's rule survives the change."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from ..config import LogicConfig
 from ..constraints.constraint import Constraint, Judge
 from ..language.connectives import Connective
-from ..language.formula import Formula
+from ..language.formula import Formula, with_operator
 
 
 class Sentence:
@@ -13,10 +14,14 @@ class Sentence:
 
     def __init__(self, text: str, formula: str, config: LogicConfig) -> None:
         self.tokens, self.plain = text.split(" "), formula.split(" ")
-        self.postfix = config.language.postfix(formula)
+        self._formula = formula
         tail = self.tokens[len(self.plain) + 1 :]
         self.world = {name: int(value == "T") for name, value in zip(tail[::2], tail[1::2], strict=True)}
         self._language = config.language
+
+    @cached_property
+    def formula(self) -> Formula:
+        return Formula(tuple(self._language.postfix(self._formula)))
 
     def swaps(self) -> Iterator[tuple[int, int, Connective, Connective]]:
         """Each connective's place among the tokens and in the postfix, with each that could replace it."""
@@ -30,14 +35,11 @@ class Sentence:
                     yield from ((at, node, old, new) for new in language.rivals(old))
                 node += 1
 
-    def swapped(self, node: int, new: Connective) -> tuple[str, ...]:
-        return (*self.postfix[:node], new.item, *self.postfix[node + 1 :])
+    def swapped(self, node: int, new: Connective) -> Formula:
+        return with_operator(self.formula, node, new.item)
 
 
-def is_broken(
-    constraint: Constraint, postfix: tuple[str, ...], world: dict[str, int], judge: Judge
-) -> bool | None:
-    if not constraint.breaks:
-        return False
-    judge.work += len(postfix)
-    return constraint.breaks(Formula(postfix), world, judge)
+def is_broken(constraint: Constraint, formula: Formula, world: dict[str, int], judge: Judge) -> bool | None:
+    assert constraint.breaks
+    judge.work += formula.size
+    return constraint.breaks(formula, world, judge)

@@ -21,5 +21,13 @@ def template_counts(train: Iterable[str], sentences: Sequence[str], language: La
 
     wanted = list(map(template, sentences))
     known = set(wanted)
-    counts = Counter(found for found in map(template, train) if found in known)
+    # Sentences of one template have one outline, which is far quicker to find.
+    outlines = set(map(_outline, sentences))
+    alike = (text for text in train if _outline(text) in outlines)
+    counts = Counter(found for found in map(template, alike) if found in known)
     return [counts[each] for each in wanted]
+
+
+def _outline(text: str) -> bytes:
+    """The formula without the numbers of its symbols and synonyms."""
+    return text.partition(f" {SEPARATOR} ")[0].encode().translate(None, b"0123456789")

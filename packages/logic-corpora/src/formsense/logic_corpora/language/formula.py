@@ -91,6 +91,13 @@ class Formula:
         return f"parse({str(self)!r})"
 
 
+def with_operator(formula: Formula, at: int, item: str) -> Formula:
+    """`item` must take as many operands as the one that it replaces, so that nothing needs checking again."""
+    changed = object.__new__(Formula)
+    vars(changed).update(vars(formula), postfix=(*formula.postfix[:at], item, *formula.postfix[at + 1 :]))
+    return changed
+
+
 def given_left(table: str, left: Bits, everywhere: int) -> tuple[Bits, Bits]:
     """A binary connective with its left operand fixed, as the two masks of `base ^ flips & right`."""
     ff, ft, tf, tt = (everywhere if row == "1" else 0 for row in table)

@@ -70,6 +70,7 @@ def linear_probes(
     untrained: ArrayLike | None = None,
     folds: int = 5,
     penalty: float = 1.0,
+    control_code: bool = True,
     rng: Rng = 0,
 ) -> LayerProbes:
     """Cross-validated logistic regression from `states` (layers x items x width) to the items' labels.
@@ -81,6 +82,7 @@ def linear_probes(
 
     - `labels`: each item's class.
     - `folds`: into how many parts the items are divided, each being tested once.
+    - `control_code`: False spares a quarter of the fits, and leaves `control_compression` as NaN.
     - `rng`: a seed, or a NumPy generator, for whatever is drawn at random.
 
     Returns a `LayerProbes`.
@@ -114,13 +116,14 @@ def linear_probes(
         held_out = np.isin(kind, kind[test]) & hold_out_types
         controls.append(splits.control_labels(truth, kind, held_out.astype(np.intp), generator))
     uniform = count * math.log2(len(classes))
+    coded = (truth, controls[0]) if control_code else (truth,)
 
     def probe(index: int, layer: Floats) -> LayerProbe:
         hits, bits = np.zeros((len(plan.folds), 2)), np.zeros(2)
         for row, (split, control) in enumerate(zip(plan.folds, controls, strict=True)):
             hits[row] = _score(layer, split, (truth, control), len(classes), penalty)[0]
         for split in plan.stages:
-            bits += _score(layer, split, (truth, controls[0]), len(classes), penalty)[1]
+            bits[: len(coded)] += _score(layer, split, coded, len(classes), penalty)[1]
         accuracy, control_accuracy = (hits.sum(axis=0) / count).tolist()
         return LayerProbe(
             layer=index,
@@ -130,7 +133,7 @@ def linear_probes(
             selectivity=accuracy - control_accuracy,
             description_length=float(bits[0]),
             compression=float(uniform / bits[0]),
-            control_compression=float(uniform / bits[1]),
+            control_compression=float(uniform / bits[1]) if control_code else math.nan,
         )
 
     return LayerProbes(

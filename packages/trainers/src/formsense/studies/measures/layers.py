@@ -88,6 +88,7 @@ def measure(run: Run) -> Iterator[Measurement]:
         trained = run.ask("states", task.texts, task.places)
         untrained = run._replace(scorer=UNTRAINED).ask("states", task.texts, task.places)
         options: dict[str, Any] = {"types": task.words, "hold_out_types": bool(task.words)}
+        options["control_code"] = False  # it is not among the metrics
         try:
             probes = probing.linear_probes(
                 trained, task.labels, groups=task.together, untrained=untrained, **options

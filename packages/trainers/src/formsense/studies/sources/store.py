@@ -91,7 +91,12 @@ def read_vocabulary(folder: Path) -> list[str]:
 
 def once(folder: Path, what: str, compute: Callable[[], Any]) -> Any:
     """What depends on the corpus alone is worked out by the first of its runs, and kept beside it."""
-    path = folder.parent.with_name(f".{folder.parent.name}.{what}.json")
+    return once_for_all(folder, f"{folder.parent.name}.{what}", compute)
+
+
+def once_for_all(folder: Path, what: str, compute: Callable[[], Any]) -> Any:
+    """As `once`, but shared with the other corpora of the study folder, so `what` must say all about it."""
+    path = folder.parent.with_name(f".{what}.json")
     with locked(path.parent, f"{path.stem}.lock"):
         if not read_if_whole(path, "found"):
             write_json(path, {"found": compute()})

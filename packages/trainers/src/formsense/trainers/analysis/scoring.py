@@ -13,7 +13,7 @@ from rich.progress import track
 from torch.nn import functional as F
 
 from ..data.rows import MAX_TOKENS
-from ..data.vocabulary import SEPARATOR
+from ..data.vocabulary import SEPARATOR, SPECIAL_TOKENS
 from ..errors import TrainerError
 from ..models.stock import context_length
 from .opening import Opened, Source, opened_model
@@ -58,6 +58,10 @@ def encode(
     tokenizer, (start, end) = opened.tokenizer, sentence_ends(opened)
     if opened.kind == "causal" and end_token and end is None:
         raise TrainerError("The model's tokenizer has no end token, so a sentence has no probability.")
+    before = [] if start is None else [start]
+    after = [end] if end is not None and (end_token or opened.kind == "masked") else []
+    if opened.run and (plain := _looked_up(opened.run.tokens, texts, before, after)):
+        return plain
     _check_words(tokenizer, texts, strict)
     batch, rows, spelt_out = (
         tokenizer(texts, add_special_tokens=False, return_offsets_mapping=True),
@@ -74,8 +78,6 @@ def encode(
         words = [
             min(bisect_right(word_ends, first), len(word_ends) - 1) - own.start for first, _ in spans[own]
         ]
-        before = [] if start is None else [start]
-        after = [end] if end is not None and (end_token or opened.kind == "masked") else []
         words_of, pieces_of = (
             [*[None] * len(before), *each, *[None] * len(after)]
             for each in (words, batch.word_ids(index)[own])
@@ -83,6 +85,20 @@ def encode(
         rows.append(Encoded([*before, *ids[own], *after], words_of, pieces_of))
     if spelt_out:
         log.warning("Note: some sentences spell out the start or end token, which is not counted twice.")
+    return rows
+
+
+def _looked_up(tokens: list[str], texts: list[str], before: list[int], after: list[int]) -> list[Encoded]:
+    """A run's tokens are whole words. Nothing, unless the texts have only those, between single spaces."""
+    ids = {token: place for place, token in enumerate(tokens) if token not in SPECIAL_TOKENS}
+    rows = []
+    for text in texts:
+        try:
+            own = [ids[word] for word in text.split(" ")]
+        except KeyError:
+            return []
+        words = [*[None] * len(before), *range(len(own)), *[None] * len(after)]
+        rows.append(Encoded([*before, *own, *after], words, words))
     return rows
 
 

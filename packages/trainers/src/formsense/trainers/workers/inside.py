@@ -26,6 +26,9 @@ def environment(device: str) -> dict[str, str]:
     return {
         **dict.fromkeys(threads, "1"),
         "TORCHINDUCTOR_COMPILE_THREADS": "1",  # or each worker would start up to 32 compilers
+        # Or glibc hands each large array's memory back to the system, and takes it again page by page.
+        "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
         "TOKENIZERS_PARALLELISM": "false",
         "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
         "PYTHONHASHSEED": "0",  # a user's generator then goes through a set in one order everywhere

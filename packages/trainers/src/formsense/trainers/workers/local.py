@@ -55,12 +55,12 @@ class LocalPool(Pool):
             self._living_template()
 
     @cached_property
-    def size(self) -> int:
+    def size(self) -> int:  # type: ignore[override]
         self._settle()
         return len(self._gpus)
 
     @cached_property
-    def device(self) -> str:
+    def device(self) -> str:  # type: ignore[override]
         self._settle()
         return self._device
 

@@ -10,7 +10,8 @@ from formsense.studies.records.instrument import Instrument, causal_only
 from formsense.studies.records.metric import Measurement, Metric
 from formsense.studies.records.plan import Job
 from formsense.studies.records.run import Run
-from formsense.studies.sources.store import once
+from formsense.studies.sources.store import once_for_all
+from formsense.trainers.files import fingerprint
 
 from ..design import CONTROL
 
@@ -34,7 +35,8 @@ def metrics(job: Job) -> Iterator[Metric]:
 
 def measure(run: Run) -> Iterator[Measurement]:
     size = max(1, run.settings.pairs // _SHARE)
-    pairs = once(run.corpus, f"entailments-{size}", lambda: entailment_pairs(run.corpus_settings, size=size))
+    name = f"entailments-{size}-{fingerprint(run.job.corpus_settings)}"
+    pairs = once_for_all(run.corpus, name, lambda: entailment_pairs(run.corpus_settings, size=size))
     if not pairs:
         return
     if "preferences" in run.scorer.gives:
