@@ -86,3 +86,13 @@ def test_rounding_noise_in_a_constant_layer_is_no_signal():
 def test_bad_input(change, message):
     with pytest.raises(ProbingError, match=message):
         linear_probes(**{"states": np.ones((1, 8, 2)), "labels": [0, 1] * 4, "groups": range(8)} | change)
+
+
+def test_sparing_the_controls_code_changes_nothing_else():
+    states, labels = np.random.default_rng(0).normal(size=(1, 60, 3)), np.arange(60) % 2
+    whole, spared = (
+        linear_probes(states, labels, groups=np.arange(60), control_code=each).table()
+        for each in (True, False)
+    )
+    assert spared.pop("control_compression").isna().all()
+    assert spared.equals(whole.drop(columns="control_compression"))

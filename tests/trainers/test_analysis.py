@@ -1,6 +1,7 @@
 """The analyses on whatever is called a model: a run, a snapshot, a stranger's folder, or one in memory."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -28,6 +29,8 @@ from formsense.trainers import (
     surprisals,
     train_model,
 )
+from formsense.trainers.analysis.opening import open_model
+from formsense.trainers.analysis.scoring import encode
 
 PIECES = ["[CLS]", "[SEP]", "[MASK]", "[UNK]", "dog", "##s", "bark"]
 PAIR = [{"sentence_good": "( c )", "sentence_bad": "( c ("}]
@@ -137,3 +140,13 @@ def test_embeddings_load_from_a_model_whose_vocabulary_has_no_a(corpus, tmp_path
         part.from_pretrained(tmp_path / "run").save_pretrained(tmp_path / "model")
     embeddings = load_embeddings(tmp_path / "model")
     assert (embeddings.tokenize("will-eat"), embeddings.tokenize("a")) == (["will-eat"], [])
+
+
+@pytest.mark.parametrize("end_token", [True, False])
+def test_looking_up_a_runs_words_gives_what_its_tokenizer_does(run, slot_run, end_token):
+    for folder in (run, slot_run):
+        opened = open_model(folder, False, "cpu")
+        words = opened.run.tokens[3:]
+        for texts in ([" ".join(words), words[0]], [f" {words[0]}\t{words[1]}"], [f"<bos> {words[0]}"]):
+            expected = encode(replace(opened, run=None), texts, end_token=end_token)
+            assert encode(opened, texts, end_token=end_token) == expected

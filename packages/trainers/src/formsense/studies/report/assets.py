@@ -2,17 +2,17 @@
 
 import base64
 import re
-import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from formsense.probing import save_figure
 from formsense.trainers.files import csv_text
 
 from ..records.display import Block, Plot
+from .drawing import Files, drawn
 from .exports import latex_table, markdown_table
 
 _KINDS = {
@@ -46,6 +46,7 @@ class Assets:
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
         self._taken = Counter[str]()
+        self._drawn: dict[object, Files] = {}  # by figure
 
     def stem(self, wanted: str) -> str:
         """Users' names may differ only in what a file's name leaves out."""
@@ -61,14 +62,15 @@ class Assets:
         rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
         return self.add(stem, ".csv", csv_text(list(table.columns), rows))
 
+    def draw(self, plots: Iterable[Plot]) -> None:
+        """Ahead of `image`, since many are drawn sooner together than one by one."""
+        new = list(dict.fromkeys(plot.figure for plot in plots if plot.figure not in self._drawn))
+        self._drawn.update(zip(new, drawn(new), strict=True))
+
     def image(self, name: str, plot: Plot) -> Image:
+        self.draw([plot])
         stem = self.stem(f"figures/{name}")
-        links = []
-        with tempfile.TemporaryDirectory() as scratch:
-            for suffix in (".pdf", ".svg"):
-                save_figure(plot.figure, path := Path(scratch, f"figure{suffix}"))
-                plot.figure.set_layout_engine("none")  # laid out once is enough
-                links.append(self.add(stem, suffix, path.read_bytes()))
+        links = [self.add(stem, suffix, content) for suffix, content in self._drawn[plot.figure].items()]
         width, height = (round(125 * inches) for inches in plot.figure.get_size_inches())
         return Image(links[1].uri, (width, height), plot.caption, [*links, self.csv(stem, plot.data)])
 

@@ -96,6 +96,8 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
         _add_methods(made, methods(results, study), prefix, assets)
         _add_seeds(made, results, prefix, assets)
     made.origin = origin_block(results)
+    plots = [plot for block in blocks for plot in block.plots]
+    assets.draw([*plots, *(answer.plot for _, answer in answers if answer.plot)])
     for block in blocks:
         stem = f"{prefix}-{slug(block.title)}"
         images = [assets.image(stem, plot) for plot in block.plots]

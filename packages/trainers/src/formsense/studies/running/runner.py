@@ -34,7 +34,8 @@ def shard_of(jobs: list[Job], shard: tuple[int, int]) -> list[Job]:
 def worker_modules(jobs: list[Job]) -> list[str]:
     """What every worker would otherwise import for itself in its first run."""
     studies = [installed()[kind].module for kind in dict.fromkeys(job.kind for job in jobs)]
-    return ["formsense.trainers.training.loop", "formsense.trainers.analysis.scoring", __name__, *studies]
+    trainers = ["formsense.trainers.training.loop", "formsense.trainers.analysis.scoring"]
+    return [*trainers, "pandas", __name__, *studies]  # pyarrow imports pandas to make its first array
 
 
 def what_is_left(out: Path, jobs: list[Job]) -> tuple[list[Job], dict[str, list[str]]]:
