@@ -125,5 +125,5 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "formsense.probing", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "curves" in result.stdout and "numpy" in imported
+    assert "curves" in result.stdout and "typer" in imported
     assert not imported & {"torch", "datasets", "transformers", "gensim", "matplotlib", "sklearn"}

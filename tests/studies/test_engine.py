@@ -61,7 +61,8 @@ def test_a_measure_in_one_file_reaches_a_logic_study_and_a_custom_one(custom, st
     trained = {path: path.stat().st_mtime_ns for path in out.glob("runs/*/model.safetensors")}
     flags = ["--out=out", "--workers=1", "--set", CONTRAST]
     command = [sys.executable, "-m", "formsense.studies", "run", study_file, custom, *flags]
-    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}, check=True)
+    path = os.pathsep.join(filter(None, [str(tmp_path / "site"), os.environ.get("PYTHONPATH")]))
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, check=True)
 
     assert all(path.stat().st_mtime_ns == time for path, time in trained.items())
     rows = pd.read_csv(out / "measurements.csv")

@@ -64,5 +64,6 @@ def _in_one(faults: dict[str, str]) -> str:
     if len(set(messages)) == 1:
         return messages[0]
     ends = [found.end() for found in re.finditer(r"[.:] ", messages[0])]
-    cut = max(end for end in ends if all(each[:end] == messages[0][:end] for each in messages))
-    return messages[0][:cut].rstrip() + "".join(f"\n  {case}: {each[cut:]}" for case, each in faults.items())
+    shared = [messages[0][:end] for end in ends if all(each[:end] == messages[0][:end] for each in messages)]
+    start = max(shared, key=lambda each: (each.endswith(". "), len(each)))
+    return start + " ".join(f"{case}: {each.removeprefix(start)}" for case, each in faults.items())
