@@ -17,6 +17,7 @@ from formsense.trainers.config import switched_on
 from formsense.trainers.files import fingerprint, read_json, read_table, read_toml
 
 DATA = Path(__file__).parent / "data"
+TUNED = {"training.recipe": "tuned"}  # which was the default then
 
 
 @pytest.fixture(params=["0.1", "0.2"])
@@ -59,7 +60,7 @@ def test_runs_score_as_recorded_and_resume(name, study, tmp_path):
 def test_a_study_keeps_its_results_and_weights_and_takes_another_seed(study):
     files = [study.with_name("logic.toml"), study.with_name("attitude.toml")]
     before, runs = numbers(study), written(study, "runs/**/*")
-    assert run_study(files, study, overrides={"seeds": 2}, workers=1).failed == {}
+    assert run_study(files, study, overrides=TUNED | {"seeds": 2}, workers=1).failed == {}
     after = numbers(study)
     assert {key: after[key] for key in before} == pytest.approx(before)
     assert runs.items() < written(study, "runs/**/*").items() and len(list(study.glob("runs/*"))) == 4
@@ -67,6 +68,17 @@ def test_a_study_keeps_its_results_and_weights_and_takes_another_seed(study):
         row["seed"] for row in read_table(study / "measurements.csv") if row["group"] == "kind=operator"
     }
     assert paired == {"0", "1"}  # version 0.1 had no pairs
+
+
+def test_runs_of_the_earlier_default_recipe_stay_beside_those_of_todays(latest, caplog):
+    study = latest / "study"
+    before = [row for row in read_table(study / "measurements.csv") if row["study"] == "attitude"]
+    for _ in range(2):
+        run_study(latest / "attitude.toml", study, workers=1)
+        rows = read_table(study / "measurements.csv")
+        assert [row | {"study": "attitude"} for row in rows if row["study"] == "attitude-earlier"] == before
+    assert caplog.text.count('had recipe = "tuned"') == 1
+    assert load_study(study).runs["run"].nunique() == 3
 
 
 def test_a_custom_study_with_filtered_tests_opens_whole_and_is_kept_apart_from_new_runs(tmp_path):
@@ -90,7 +102,7 @@ def test_old_work_is_found_whatever_is_left_of_the_folder(study, lost):
     for name in lost:
         (shutil.rmtree if (study / name).is_dir() else Path.unlink)(study / name)
     plans = plans_for(
-        study, [study.with_name("logic.toml"), study.with_name("attitude.toml")], None, {}, False
+        study, [study.with_name("logic.toml"), study.with_name("attitude.toml")], None, TUNED, False
     )
     assert {job.result for plan in plans for job in plan.jobs} == {
         path.stem for path in study.glob("results/*")
@@ -103,12 +115,14 @@ def test_the_defaults_that_old_names_left_out_are_still_the_defaults():
     for name in ("logic", "attitude", "discourse"):
         kinds += [find_study(name).corpus.settings, find_study(name).settings]
     defaults = [switched_on(kind.model_construct().model_dump(mode="json")) for kind in kinds]
-    assert fingerprint(defaults) == "bcc7b08b7e13a770"
+    assert fingerprint(defaults) == "601d3b9ec7fa607f"
 
 
 def test_a_run_on_a_users_text_is_not_trained_again(latest):
     before = written(latest, "run/**/*")
-    done = train_model(latest / "sentences.txt", latest / "run", TrainConfig(model="small-lstm", max_steps=3))
+    done = train_model(
+        latest / "sentences.txt", latest / "run", TrainConfig(model="small-lstm", recipe="tuned", max_steps=3)
+    )
     assert (
         done == read_json(latest / "run/done.json") and before.items() <= written(latest, "run/**/*").items()
     )
@@ -117,9 +131,9 @@ def test_a_run_on_a_users_text_is_not_trained_again(latest):
 
 def test_a_search_takes_another_trial(latest):
     before = read_table(latest / "search/trials.csv")
-    run_search(
-        latest / "sentences.txt", latest / "search", trials=3, workers=1, **read_toml(latest / "search.toml")
-    )
+    settings = read_toml(latest / "search.toml")
+    settings["training"]["recipe"] = "tuned"
+    run_search(latest / "sentences.txt", latest / "search", trials=3, workers=1, **settings)
     *earlier, new = read_table(latest / "search/trials.csv")
     assert earlier == before and new["batch_size"] not in {trial["batch_size"] for trial in before}
 
@@ -157,14 +171,14 @@ def test_a_search_and_a_seed_that_the_plan_had_dropped_are_not_done_again(tmp_pa
     before = numbers(study)
     weights = written(study, "runs/*/*.*") | written(study, "searches/*/trials/**/*.*")
     earlier = {"training.lstm_embeddings": "uniform", "training.lstm_dropout": "everywhere"}
-    for file, overrides in (("logic", {}), ("discourse", earlier)):
+    for file, overrides in (("logic", TUNED), ("discourse", earlier)):
         result = run_study(release / f"{file}.toml", study, overrides=overrides, workers=1)
         assert result.failed == result.unmeasured == {}
     assert written(study, "runs/*/*.*") | written(study, "searches/*/trials/**/*.*") == weights
     assert before.items() < numbers(study).items() and len(load_study(study).runs) == 3
     assert "lack a measurement" not in result.report.read_text("utf-8")
 
-    (plan,) = plans_for(study, [release / "logic.toml"], None, {"seeds": 1}, False)
+    (plan,) = plans_for(study, [release / "logic.toml"], None, TUNED | {"seeds": 1}, False)
     assert (study / "searches" / plan.jobs[0].search_folder).exists()
     (plan,) = plans_for(study, [release / "discourse.toml"], None, {}, False)
     assert not any((study / "runs" / job.run).exists() for job in plan.jobs)

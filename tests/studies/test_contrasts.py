@@ -33,7 +33,7 @@ def plan_of(*contrasts, **more):
 def judged(plan, values):
     """`values(job)` gives that run's perplexity: one number, or a curve with a step of 10."""
     runs = [
-        [*key_of(vars(job)), job.run, "done", "", 1, 1, 1, 1, job.result, 1, *[""] * 4] for job in plan.jobs
+        [*key_of(vars(job)), job.run, "done", "", 1, 1, 1, 1, job.result, 1, *[""] * 5] for job in plan.jobs
     ]
     rows = [
         [*key_of(vars(job)), 10 * step if np.ndim(own) else None, "all", "perplexity", value, ""]
@@ -141,7 +141,7 @@ def test_a_sweep_over_two_rates_compares_them(study_file, tmp_path):
     tables = load_study(tmp_path)
     final = tables.measurements.query("metric == 'perplexity' and step == 9")
     by_rate, first = final.set_index("training.learning_rate")["value"], tables.comparisons.iloc[0]
-    assert (first["key"], first["status"]) == ("rate", "too-few-seeds")
+    assert (first["key"], first["status"]) == ("rate", "censored")
     assert first["effect"] == pytest.approx(by_rate[0.01] - by_rate[0.001])
     assert pd.isna(first["training.learning_rate"])
 

@@ -201,7 +201,7 @@ def test_an_area_covers_all_of_training_and_a_run_that_was_cut_short_is_said_fir
     made_up(out := tmp_path / "out", echo(tmp_path, more, seeds=7), rows_of, "30 test rows", **overrides)
     for job in read_plans(out)[0].jobs:
         result = json.loads(result_path(out, job).read_text())
-        write_json(result_path(out, job), result | {"run": {"best_step": 2}})
+        write_json(result_path(out, job), result | {"run": {"ending": "cut-short"}})
     answer = write_report(out)["custom"]
     assert re.match(r"Contrast “gap”. The steps are not comparable.*cut short in 7 runs", answer)
     assert "from step 0 to 10" in answer and "counts" not in answer.partition("\n")[0]

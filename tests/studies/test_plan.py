@@ -51,7 +51,7 @@ def test_each_name_changes_with_what_it_depends_on(study_file):
         old, new = jobs(study_file)[0], jobs(study_file, **overrides)[0]
         return [getattr(old, name) != getattr(new, name) for name in ("corpus_folder", "run", "result")]
 
-    assert changed(seeds=5, name="other", corpus__gamma=0.85, training__learning_rate=3e-3) == [False] * 3
+    assert changed(seeds=5, name="other", corpus__gamma=0.85, training__learning_rate=5e-3) == [False] * 3
     assert changed(measure__samples=31) == [False, False, True]
     assert changed(training__weight_decay=0) == [False, True, True]
     assert changed(corpus__gamma=0.8) == [True] * 3
@@ -138,7 +138,7 @@ def test_training_for_sets_a_model_apart_by_its_full_name_and_a_corpus_wins():
     tables = {"Medium-LSTM": {"max_steps": 9}, "s*": {"max_steps": 7}}
     models = {"training.model": ["medium-lstm", "small-lstm"], "corpus.names": ["syntactic", "grounding"]}
     (plan,) = make_plans(["logic"], None, {"seeds": 1, "training_for": tables, **models})
-    assert [job.training["max_steps"] for job in plan.jobs] == [7, 7, 9, 1400]
+    assert [job.training["max_steps"] for job in plan.jobs] == [7, 7, 9, 800]
 
 
 @pytest.mark.parametrize(

@@ -68,14 +68,14 @@ def test_a_shard_and_a_whole_study_share_a_folder(study_file, unbroken, tmp_path
 def test_more_seeds_and_a_failing_run(study_file, unbroken, tmp_path, start):
     out = shutil.copytree(unbroken, tmp_path / "study")
     before = written(out, "runs/*/*.*") | written(out, "corpora/*/*/*")
-    changes = "--seeds", 3, "--set", "training.learning_rate=[1e30, 3e-3]", "--set", "corpus.names=syntactic"
+    changes = "--seeds", 3, "--set", "training.learning_rate=[1e30, 5e-3]", "--set", "corpus.names=syntactic"
     process = start("run", study_file, "--out", out, "--workers", 1, *changes)
     assert "3 run(s) failed" in process.communicate(timeout=600)[1]
     assert process.returncode == 1
     assert before.items() <= (written(out, "runs/*/*.*") | written(out, "corpora/*/*/*")).items()
     runs = status_of(out)
     assert [run["status"] for run in runs] == ["failed"] * 3 + ["done"] * 3
-    assert "The loss became" in runs[0]["error"]
+    assert "Training diverged: the loss became" in runs[0]["error"]
     assert runs[0]["run"] in (out / "report.html").read_text("utf-8")
     with locked(out / "runs" / runs[0]["run"], ".worker.lock"):
         assert status_of(out)[0]["status"] == "running"

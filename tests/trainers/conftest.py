@@ -76,7 +76,9 @@ def run(request, corpus, tmp_path_factory):
 @pytest.fixture(scope="session")
 def slot_run(slot_corpus, tmp_path_factory):
     out = tmp_path_factory.mktemp("slot-run")
-    config = TrainConfig(model="small-slots", embedding=32, dropout=0.1, batch_size=32, max_steps=200)
+    config = TrainConfig(
+        model="small-slots", embedding=32, dropout=0.1, batch_size=32, max_steps=200, recipe="tuned"
+    )
     train_model(slot_corpus, out, config)
     return out
 

@@ -87,7 +87,7 @@ def test_paper_recipe_equals_a_plain_adam_loop(corpus, tmp_path):
 
 
 def test_tuned_schedule():
-    rates = [learning_rate(TrainConfig(), step, 300) for step in (0, 29, 200, 250, 299)]
+    rates = [learning_rate(TrainConfig(recipe="tuned"), step, 300) for step in (0, 29, 200, 250, 299)]
     assert rates == pytest.approx([1e-4, 3e-3, 3e-3, 1.5e-3, 3e-5])
 
 

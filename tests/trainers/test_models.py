@@ -32,7 +32,7 @@ from formsense.trainers.runs.folder import run_id
     ],
 )
 def test_parameter_counts_and_initial_embeddings(name, count):
-    model = build_model(TrainConfig(model=name), 5023)
+    model = build_model(TrainConfig(model=name, recipe="tuned"), 5023)
     assert model.num_parameters() == count
     assert model.embedding.weight.abs().max() <= 0.1
     assert model.embedding.weight.std().item() == pytest.approx(0.2 / 12**0.5, rel=0.02)

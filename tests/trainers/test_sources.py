@@ -94,7 +94,7 @@ def test_datasets_sources_with_a_held_out_split(form, tmp_path):
         ("learning_rate = nan", [], "learning_rate"),
         ("layers = true", [], "layers"),
         ("heads = 5", [], "must divide"),
-        ("max_epochs = false", [], "never end"),
+        ("max_epochs = false", ["--recipe", "tuned"], "never end"),
         ("", [], "holds no settings"),
         ("layers: 2", [], "not valid TOML"),
         ("seed = 1", ["--model", "huge"], "small-lstm, medium-lstm"),

@@ -9,7 +9,6 @@ from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
-from scipy.stats import combine_pvalues
 
 from formsense import probing
 from formsense.probing import ProbingError
@@ -176,6 +175,8 @@ def _tests(
 
 def _joined(claim: Claim, side: Side, effect: float, results: Results, size: int) -> Any:
     """Fisher's method, for runs that are independent and have a p-value each."""
+    from scipy.stats import combine_pvalues  # which is slow to import, and few studies need
+
     p_values = by_seed(results.cells[side.cell], side.group, claim.p_values).to_numpy()
     if not len(p_values):
         raise Untestable("the measurements lack its p-values.")

@@ -57,16 +57,24 @@ def _enter(plan: Plan, studies: dict[str, Plan], out: Path, files: dict[str, lis
         return Entered(_named(plan, name), None, None)
     old = same[0]
     name = old.settings.name
-    if not old.outdated:
+    if old.outdated:
+        why = "were tested by an earlier rule"
+    elif _default_recipe(old) == "tuned" and _default_recipe(plan) == "auto":
+        why = 'had recipe = "tuned", which is no longer the default'
+    else:
         return Entered(_named(plan, name), old, old)
     kept = _free(f"{name}-earlier", studies)
     studies[kept] = _named(replace(old, origin=old.origin | {"name": kept}), kept)
     log.warning(
-        "Note: the runs in %s were tested by an earlier rule, so they stay as the study %r, and %r is "
-        "run anew.",
-        *(out, kept, name),
+        "Note: the runs in %s %s, so they stay as the study %r, and %r is run anew.", out, why, kept, name
     )
     return Entered(_named(plan, name), None, old)
+
+
+def _default_recipe(plan: Plan) -> str | None:
+    """That of its runs, if its file names none."""
+    tables = plan.settings.training, *plan.settings.training_for.values()
+    return None if any("recipe" in table for table in tables) else plan.jobs[0].training.get("recipe")
 
 
 def _became(old: Plan, new: Plan) -> bool:
