@@ -52,11 +52,13 @@ def ranks_unfinished(results: Results, verdict: Verdict) -> bool:
 def training_behind(results: Results, sides: Sequence[Side], curves: Sequence[dict[int, Curve]]) -> Training:
     every = [curve for own in curves for curve in own.values()]
     ends = [curve.steps[-1] for curve in every]
-    cut = {
-        (side.cell, seed)
+    unfinished = {
+        (side.cell, seed): curve.steps[-1]
         for side, own in zip(sides, curves, strict=True)
         for seed, curve in own.items()
-        if results.endings[side.cell][seed] == "cut-short" and curve.steps[-1] < max(ends)
+        if results.endings[side.cell][seed] == "cut-short"
     }
+    cut = sum(end < max(ends) for end in unfinished.values())
     sizes = tuple(results.plan.cells[side.cell].config.batch_size for side in sides)
-    return Training(max(curve.steps[0] for curve in every), min(ends), max(ends), len(cut), sizes)
+    first = max(curve.steps[0] for curve in every)
+    return Training(first, min(ends), max(ends), len(unfinished), cut, sizes)

@@ -91,7 +91,8 @@ class Training(NamedTuple):
     first_step: float
     shortest: float  # the last step of the shortest run
     last_step: float
-    cut_short: int  # runs that ended before the longest, and were still improving
+    unfinished: int  # runs that were still learning at their end
+    cut_short: int  # those of them that ended before the longest
     batch_sizes: tuple[int, ...]  # of each side
 
 

@@ -74,6 +74,8 @@ def _in_plain_words(verdict: Verdict, several: bool) -> str:
         return f"{opening} of {a} and {b}, since more training may close a gap or open one."
     if said == "at ceiling":
         return f"{opening}. Both {a} and {b} score {CEILING} or more, which leaves no room for a gap."
+    if verdict.at_ceiling and not verdict.differs:
+        return f"{opening} between {a} and {b}. Both are at ceiling, so harder rows might still show one."
     if not verdict.differs:
         return (
             f"{opening}{': a gap was neither found nor ruled out' if said == 'undecided' else ''} between "
@@ -101,7 +103,9 @@ def _advice(verdict: Verdict, linked: Callable[[str], str] = str) -> str:
             f"{verdict.censored} of {sum(map(len, verdict.values))} curves never get there, and count as "
             "their last step"
         )
-        return f"{cut}." if verdict.differs else f"{cut}: train longer, or choose an easier criterion."
+        is_early = verdict.training and verdict.training.unfinished
+        remedy = f"{'train longer, or ' if is_early else ''}choose an easier criterion"
+        return f"{cut}." if verdict.differs else f"{cut}: {remedy}."
     if verdict.equivalence and verdict.equivalent:
         fragile = (
             " A few unusual seeds could overturn that." if verdict.equivalence.status == "fragile" else ""

@@ -96,6 +96,7 @@ def before_the_answer(results: Results) -> str:
     return sentences(
         diverged(results, results.plan.cells),
         cut_short(results, unfinished),
+        bool(unfinished) and "What follows may change with more training.",
         failures(results, results.cells),
     )
 
