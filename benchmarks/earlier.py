@@ -39,12 +39,12 @@ def readme_study(folder: Path) -> Path:
     return folder / "animals.toml"
 
 
-def study_seconds(code: Path, *study: object) -> float:
+def study_seconds(code: Path, *study: object, keep: Path | None = None) -> float:
     """From the command to the report, on two workers."""
     sources = os.pathsep.join(map(str, code.glob("packages/*/src")))
     environment = os.environ | {"PYTHONPATH": sources, "CUDA_VISIBLE_DEVICES": "-1"}
     with tempfile.TemporaryDirectory() as out:
-        arguments = map(str, ["run", *study, "--workers", 2, "--out", out])
+        arguments = map(str, ["run", *study, "--workers", 2, "--out", keep or out])
         start = time.perf_counter()
         subprocess.run(
             [sys.executable, "-m", "formsense.studies", *arguments],

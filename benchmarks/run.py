@@ -1,7 +1,7 @@
 """`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
 
 Name parts to run only those: answers, training, gru, precision, loss, runs, demo, decoding, scaling, corpora,
-discourse, reading, report. Leave the machine otherwise idle.
+discourse, reading, sets, report. Leave the machine otherwise idle.
 """
 
 import os
@@ -24,6 +24,7 @@ import loky
 import precision
 import reading
 import report
+import sets
 import training
 
 from formsense import attitude_corpora, logic_corpora
@@ -187,6 +188,26 @@ def bench_answers(scratch: Path) -> None:
         line(label, f"{tuned:.1f}×", verdict(tuned, 3), f"{peer:.1f}×", verdict(peer, 5))
 
 
+def bench_sets(scratch: Path) -> None:
+    without, with_sets = sets.studies(scratch / "sets")
+    seconds = [
+        earlier.study_seconds(earlier.ROOT, each, keep=each.with_suffix("")) for each in (without, with_sets)
+    ]
+    header("Seconds for one run", "With ten sets", "Added", "At most 25%")
+    added = seconds[1] / seconds[0] - 1
+    line(*(f"{each:.1f}" for each in seconds), f"{added:.0%}", "met" if added <= 0.25 else "MISSED")
+    count, loading, peak = fresh(
+        sets.load, sets.enlarged(with_sets.with_suffix(""), scratch / "items", 10**6)
+    )
+    header("Items", "Seconds to load", "Peak memory", "5 s and 1 GB")
+    line(
+        f"{count:,}",
+        f"{loading:.1f}",
+        f"{peak / 1e9:.2f} GB",
+        "met" if loading < 5 and peak < 1e9 else "MISSED",
+    )
+
+
 def bench_gru(scratch: Path) -> None:
     header("Rows", "Batch", "A GRU's step, as a share of an LSTM's", "At most 1.3×")
     languages.write(languages.TASKS["parity"], scratch / "bits", 0)
@@ -306,6 +327,7 @@ PARTS = {
     "answers": bench_answers,
     "training": bench_training,
     "gru": bench_gru,
+    "sets": bench_sets,
     "precision": bench_precision,
     "loss": bench_loss,
     "runs": bench_runs,

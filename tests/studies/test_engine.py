@@ -103,7 +103,7 @@ def test_layer_probes_run_in_a_custom_study_and_a_model_scores_as_in_training(cu
         assert final[job.run, "which/trained/1", "accuracy"] > (0.75 if metric == "correct" else 0.5)
         corpus = out / "corpora" / job.corpus_folder / job.corpus
         run = Run(out / "runs" / job.run, corpus, 0, None, None, job.found, job, MODEL)
-        for group, own in scores(run, "test").items():
+        for group, own in scores(run, "test")["test"].items():
             assert own[metric] == pytest.approx(final[job.run, group, metric], abs=1e-4)
 
 

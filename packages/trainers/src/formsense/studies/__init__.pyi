@@ -3,6 +3,7 @@ from .commands.run import run_study as run_study
 from .contrasts.correction import paired_comparison as paired_comparison
 from .records.display import Answer as Answer, Block as Block, Plot as Plot
 from .records.instrument import Instrument as Instrument
+from .records.item import Item as Item, metric as metric
 from .records.metric import Measurement as Measurement, Metric as Metric
 from .records.plan import Settings as Settings
 from .records.results import Results as Results, by_seed as by_seed

@@ -27,6 +27,7 @@ class Baseline(NamedTuple):
     order: int
     validation: Floats  # each sentence's log-probability, <eos> included
     others: Floats
+    tokens: Floats  # those of `others`, token by token
 
 
 def ngram_baseline(
@@ -39,14 +40,18 @@ def ngram_baseline(
     - `vocabulary`: every token that they may have.
 
     Returns the `order` that was chosen, and each sentence's log-probability in `validation` and `others`.
+    `tokens` has that of each token of `others`, the ends included.
     """
     queries = pa.concat_arrays([validation, others])
     lengths = pc.list_value_length(_words(queries)).to_numpy() + 1
     best: Baseline | None = None
     margin = _LEAST_GAIN * lengths[: len(validation)].sum()
+    skipped = lengths[: len(validation)].sum()
     for order, tokens in enumerate(token_probabilities(train[:MAX_ROWS], queries, vocabulary), start=1):
         sentences = np.add.reduceat(np.log(tokens), np.cumsum(lengths) - lengths)
-        found = Baseline(order, sentences[: len(validation)], sentences[len(validation) :])
+        found = Baseline(
+            order, sentences[: len(validation)], sentences[len(validation) :], np.log(tokens[skipped:])
+        )
         if best is None or found.validation.sum() > best.validation.sum() + margin:
             best = found
         elif order == best.order + 2:

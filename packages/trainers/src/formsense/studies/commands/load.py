@@ -1,11 +1,14 @@
 """A study folder's results as data frames."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..folder.item_files import read_items
 from ..folder.stored_tables import KEYS
 from ..folder.study_json import read_plans
 from ..folder.tables import gather, results_of
@@ -25,6 +28,11 @@ class StudyTables:
     measurements: pd.DataFrame
     comparisons: pd.DataFrame
     codebook: pd.DataFrame
+    _read_items: Callable[[], pd.DataFrame] = field(repr=False)
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        return self._read_items()
 
 
 def load_study(folder: str | Path) -> StudyTables:
@@ -32,8 +40,8 @@ def load_study(folder: str | Path) -> StudyTables:
 
     A row of `runs` or `measurements` has its run's `folder`, and one of `comparisons` its `folders`.
 
-    Returns four data frames: `runs`, `measurements`, `comparisons`, and a `codebook` of their columns and
-    metrics.
+    Returns data frames: `runs`, `measurements`, `comparisons`, and a `codebook` of their columns and metrics.
+    For a study of your own, `items` has a row for each test row, run and scorer.
     """
     out = Path(folder).absolute()
     plans = read_plans(out)
@@ -47,7 +55,9 @@ def load_study(folder: str | Path) -> StudyTables:
         name: table.astype({column: "Int64" for column in _WHOLE if column in table})
         for name, table in (("runs", runs), ("measurements", measurements), ("comparisons", comparisons))
     }
-    return StudyTables(**tables, codebook=codebook(tables, plans))
+    return StudyTables(
+        **tables, codebook=codebook(tables, plans), _read_items=partial(read_items, out, plans)
+    )
 
 
 def _tables(results: Results, place: Path) -> tuple[pd.DataFrame, ...]:

@@ -1,31 +1,24 @@
 """`run_study`: plans a study, does whatever its folder lacks, and has the report written."""
 
 import logging
+import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from formsense.trainers.workers import open_pool
 
 from ..folder.study_json import add_plans, revisions, with_kept_names
-from ..planning.plans import completed, make_drafts, make_plans
+from ..planning.plans import Given, completed, make_drafts, make_plans
 from ..records.installed import check_installed
-from ..records.plan import Plan
+from ..records.plan import Job, Plan
+from .result import StudyResult
 
 log = logging.getLogger("formsense.studies")
 
 
-@dataclass(frozen=True)
-class StudyResult:
-    report: Path
-    answers: dict[str, str]  # each study's opening sentence
-    failed: dict[str, str]  # the error of each run that failed in this call
-    unmeasured: dict[str, list[str]]  # by run, the instruments that it lacks because its weights are gone
-
-
 def run_study(
-    studies: str | Path | Sequence[str | Path],
+    studies: Given | Sequence[Given],
     out: str | Path,
     *,
     preset: str | None = None,
@@ -39,7 +32,9 @@ def run_study(
     progress: bool = False,
     device: str = "auto",
 ) -> StudyResult:
-    """Train and measure whatever `out` lacks. A study is a TOML file, or a name such as "logic".
+    """Train and measure whatever `out` lacks. A study is a dict, a TOML file, or a name like "logic".
+
+    A dict has the keys of a study file, and may have functions for its generators, pairs and metrics.
 
     - `studies`: one study, or a list of several that share a report.
     - `preset`: for a study's name, which of its presets. The default is "quick".
@@ -54,44 +49,63 @@ def run_study(
     - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
 
     Returns the path of the `report`, each study's `answers`, and the runs that `failed` or stay `unmeasured`.
+    It also has the tables of `load_study`, such as `items`, and shows the answers in a notebook.
     """
     check_installed()
-    studies = [studies] if isinstance(studies, str | Path) else studies
-    drafts = make_drafts(studies, preset, overrides or {})
+    studies = studies if isinstance(studies, list | tuple) else [studies]  # type: ignore[list-item]
+    with tempfile.TemporaryDirectory() as scratch:
+        drafts = make_drafts(studies, preset, overrides or {}, Path(scratch))
 
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    from ..running.runner import run_jobs, shard_of, what_is_left, worker_modules
+        from ..running.runner import run_jobs, shard_of, what_is_left, worker_modules
 
-    folder = Path(out).resolve()
-    drafted = shard_of([job for draft in drafts for job in draft.plan.jobs], shard)
-    expected = 1 if (folder / "runs").exists() else len(drafted)  # there may be nothing left to do
-    modules = worker_modules(drafted)
-    with open_pool(workers, gpu_share, ray, device, modules=modules, expected=expected) as pool:
-        # While the workers import torch, the corpora are read and the report's libraries imported.
-        plans = with_kept_names(Path(out), completed(drafts, revisions(Path(out)), progress))
-        jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
-        say_notes(plans, storage)
-        if tracker:
-            from formsense.trainers.training.loop import check_tracker
+        folder = Path(out).resolve()
+        drafted = shard_of([job for draft in drafts for job in draft.plan.jobs], shard)
+        expected = 1 if (folder / "runs").exists() else len(drafted)  # there may be nothing left to do
+        modules = worker_modules(drafted)
+        with open_pool(workers, gpu_share, ray, device, modules=modules, expected=expected) as pool:
+            # While the workers import torch, the corpora are read and the report's libraries imported.
+            plans = with_kept_names(Path(out), completed(drafts, revisions(Path(out)), progress))
+            jobs = shard_of([job for plan in plans for job in plan.jobs], shard)
+            say_notes(plans, storage)
+            if tracker:
+                from formsense.trainers.training.loop import check_tracker
 
-            check_tracker(tracker)
-        from ..report.page import write_report
+                check_tracker(tracker)
+            from ..report.page import write_report
 
-        place = str(pool)  # a device that cannot be had is refused here, before anything is written
-        add_plans(folder, plans)
-        todo, unmeasured = what_is_left(folder, jobs)
-        if progress and todo:
-            Console(stderr=True, highlight=False).print(f"Training on {place}.")
-        columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
-        with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
-            failed = run_jobs(pool, folder, todo, len(jobs), storage, tracker, bar)
+            place = str(pool)  # a device that cannot be had is refused here, before anything is written
+            add_plans(folder, plans)
+            todo, unmeasured = what_is_left(folder, jobs)
+            _say_what_is_reused(folder, jobs, todo)
+            if progress and todo:
+                Console(stderr=True, highlight=False).print(f"Training on {place}.")
+            columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
+            with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
+                failed = run_jobs(pool, folder, todo, len(jobs), storage, tracker, bar)
 
     if progress:
         Console(stderr=True).print("Testing the results and drawing the report.")
     add_plans(folder, plans)  # again, in case another command has since entered one of the same name
     return StudyResult(Path(out) / "report.html", write_report(folder), failed, unmeasured)
+
+
+def _say_what_is_reused(folder: Path, jobs: list[Job], todo: list[Job]) -> None:
+    done = len(jobs) - len(todo)
+    trained = sum((folder / "runs" / job.run / "done.json").exists() for job in todo)
+    if done or trained:
+        again = (
+            f" Of them, {trained:,} are measured again, as they lack a measure or an edited one."
+            if trained
+            else ""
+        )
+        log.warning(
+            "Note: %s of the %s runs are not trained again, since the folder has them with the same rows, "
+            "settings and seed.%s",
+            *(f"{done + trained:,}", f"{len(jobs):,}", again),
+        )
 
 
 def say_notes(plans: list[Plan], storage: str | None) -> None:

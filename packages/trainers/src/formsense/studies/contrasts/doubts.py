@@ -1,17 +1,14 @@
 """What can make a contrast mean less than it seems to: the rows and the runs behind its two sides."""
 
-import re
 from collections.abc import Sequence
 from statistics import mean
 
 from formsense.probing import Curve
 
 from ..records.results import Results, select
-from ..records.row_sets import IN_WORDS
+from ..records.row_sets import SET_OF_ROWS
 from ..records.verdict import Side, Training, Verdict
 from .learning import CEILING
-
-_ROWS = re.compile(rf"\b({'|'.join(IN_WORDS.values())}) rows$")
 
 
 def row_sets(results: Results, sides: Sequence[Side], curves: bool) -> list[str]:
@@ -20,7 +17,7 @@ def row_sets(results: Results, sides: Sequence[Side], curves: bool) -> list[str]
     for side in sides:
         rows = select(results.cells[side.cell], side.group, side.column)
         described = rows[rows["step"].notna() == curves]["averaged_over"].unique()
-        found += [named[1] for named in map(_ROWS.search, described) if named]
+        found += [named[1] for named in map(SET_OF_ROWS.search, described) if named]
     return list(dict.fromkeys(found))
 
 

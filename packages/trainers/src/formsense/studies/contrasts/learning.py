@@ -11,7 +11,7 @@ from formsense.trainers.training.finishing import SOLVED
 from ..records.metric import Metric
 from ..records.plan import Cell
 from ..records.results import Results, by_seed
-from ..records.row_sets import HELD_OUT, IN_WORDS
+from ..records.row_sets import in_words, sets_of
 from .standing import doing_as_well
 
 CEILING = 0.99
@@ -23,13 +23,13 @@ State = Literal["still learning", "not learned", "did not generalise", "at ceili
 class Learning(NamedTuple):
     state: State
     correct: pd.Series | None = None  # on the test rows, by seed
-    failed_on: str = ""  # the kind of row that it did not generalise to
+    failed_on: str = ""  # the kind of row that it generalised to least
     there: pd.Series | None = None  # and its share correct on those
 
 
 def learning(results: Results, cell: Cell) -> Learning:
     endings = pd.Series(results.endings[cell])
-    metric = _own_rows(results, cell, ("test", ""))
+    metric = _own_rows(results, cell)
     is_labelled = metric is not None and metric.name == "correct"
     correct = by_seed(results.cells[cell], metric.groups[0], "correct") if metric and is_labelled else None
     failure = None if correct is None else _failure_to_generalise(results, cell, correct)
@@ -46,13 +46,13 @@ def learning(results: Results, cell: Cell) -> Learning:
     return Learning("finished", correct)
 
 
-def _own_rows(results: Results, cell: Cell, sets: tuple[str, ...]) -> Metric | None:
-    """The best model's main score on a set of the corpus's rows."""
+def _own_rows(results: Results, cell: Cell) -> Metric | None:
+    """The best model's main score on the test rows."""
     measured = [
         each
         for each in chain.from_iterable(results.metrics[cell].values())
         if not each.curve
-        and each.test in sets
+        and each.test in ("test", "")
         and len(by_seed(results.cells[cell], each.groups[0], each.name))
     ]
     return next(
@@ -64,15 +64,15 @@ def _failure_to_generalise(results: Results, cell: Cell, correct: pd.Series) -> 
     if correct.mean() < SOLVED:
         return None
     found = results.plan.cells[cell].found
-    groups = {("test", "unseen"): found["memory"][1]} if found.get("memory") else {}
-    if held_out := _own_rows(results, cell, (HELD_OUT,)):
-        groups[HELD_OUT, IN_WORDS[HELD_OUT]] = held_out.groups[0]
-    for (split, kind), group in groups.items():
+    groups = {"unseen": ("test", found["memory"][1])} if found.get("memory") else {}
+    groups |= {in_words(split): (split, label) for split, label in sets_of(found).items() if label}
+    failures = []
+    for kind, (split, group) in groups.items():
         there = by_seed(results.cells[cell], group, "correct")
         unknown = found["unknown"].get(split) or {"rows": 0}  # no model can read such rows
         if correct.mean() - there.mean() >= _FALL and unknown["rows"] <= 0.5:
-            return Learning("did not generalise", correct, kind, there)
-    return None
+            failures.append((there.mean(), Learning("did not generalise", correct, kind, there)))
+    return min(failures, key=lambda each: each[0])[1] if failures else None
 
 
 def _is_unlearned(results: Results, cell: Cell, metric: Metric) -> bool:

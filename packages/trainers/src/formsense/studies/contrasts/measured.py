@@ -7,7 +7,7 @@ from formsense.trainers.errors import some
 from ..records.contrast import Contrast
 from ..records.metric import Metric, fits
 from ..records.plan import Cell, Job
-from ..records.row_sets import HELD_OUT, within
+from ..records.row_sets import HELD_OUT, sets_of, within
 from ..records.study import Study
 from ..records.verdict import Side
 
@@ -21,7 +21,7 @@ def in_one_set(
         return [_measured(contrast, side, name, jobs[side.cell], study) for side in sides]
 
     if contrast.summary != "final":
-        return scored_on("validation")
+        return scored_on(contrast.test or "validation")
     if contrast.test or not any(jobs[side.cell][0].found.get(HELD_OUT) for side in sides):
         return scored_on(contrast.test or "test")
     held = scored_on(HELD_OUT)
@@ -39,11 +39,13 @@ def in_one_set(
 
 
 def _measured(contrast: Contrast, side: Side, name: str, jobs: list[Job], study: Study) -> Side:
-    sets = [name] if name == HELD_OUT else [name, ""]
-    if name == HELD_OUT:
-        if not (label := jobs[0].found.get(HELD_OUT)):
-            return side._replace(missing='test = "held_out" needs a corpus with hold_out.')
-        side = side._replace(group=within(label, side.group))
+    labels = sets_of(jobs[0].found)
+    if name == HELD_OUT and name not in labels:
+        return side._replace(missing='test = "held_out" needs a corpus with hold_out.')
+    if name not in labels and (name != "validation" or contrast.summary == "final"):
+        return side._replace(missing=f"there is no test set {name!r}. The sets are {some(labels)}.")
+    sets = [name] if labels.get(name) else [name, ""]
+    side = side._replace(group=within(labels.get(name, ""), side.group))
     known: list[Metric] = []
     for job in jobs:  # a rare group may miss some seeds
         metrics, complete = study.metrics(job)

@@ -189,8 +189,10 @@ def _check(match: Match) -> None:
     contrast = match.contrast
     if contrast.summary != "steps" and contrast.criterion is not None:
         raise TrainerError('criterion applies only to summary = "steps".')
-    if contrast.summary != "final" and contrast.test:
-        raise TrainerError('test applies only to summary = "final". Curves are of the validation rows.')
+    if contrast.summary != "final" and contrast.test == "test":
+        raise TrainerError(
+            "the set test has no curve. Leave test out for the validation rows, or name another set."
+        )
     if contrast.summary != "final" and _rival(contrast) is not None:
         raise TrainerError('a baseline or a number has no curve, so the summary must be "final".')
     for side in (match.a, match.b):

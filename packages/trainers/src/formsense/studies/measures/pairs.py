@@ -16,7 +16,7 @@ from ..scorers.model import MODEL
 from ..sources.store import read_column
 from .items import items_of, members, planned, wins
 
-_METRIC = Metric(
+METRIC = Metric(
     "pairs",
     "The share of minimal pairs whose good sentence the model finds the more probable. A tie counts half.",
     better="higher",
@@ -44,4 +44,4 @@ def measure(run: Run) -> Iterator[Measurement]:
             yield Measurement(None, group, metric, values[own].mean(), f"{len(own)} minimal pairs")
 
 
-INSTRUMENT = Instrument("pairs", 1, measure, metrics=lambda job: planned(job, "pairs", _METRIC))
+INSTRUMENT = Instrument("pairs", 1, measure, metrics=lambda job: planned(job, "pairs", METRIC))

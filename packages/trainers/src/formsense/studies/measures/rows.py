@@ -14,7 +14,7 @@ from ..records.installed import find_study
 from ..records.instrument import Instrument
 from ..records.metric import Measurement, Metric
 from ..records.plan import Job
-from ..records.row_sets import IN_WORDS, within
+from ..records.row_sets import in_words, within
 from ..records.run import Run
 from ..records.study import Items
 from ..scorers.model import MODEL
@@ -38,6 +38,10 @@ _NAMES = tuple(metric.name for metric in _METRICS)
 
 
 def metrics(job: Job) -> Iterator[Metric]:
+    return (each for kind in kinds(job) for each in planned(job, "rows", kind))
+
+
+def kinds(job: Job) -> Iterator[Metric]:
     targets = find_study(job.kind).corpus.has_targets(job)
     masked = job.config.objective == "masked"
     unit = "character" if job.corpus_settings.get("tokens") == "characters" else "token"
@@ -45,22 +49,23 @@ def metrics(job: Job) -> Iterator[Metric]:
     scale = f"hidden {unit}s, with both sides in view," if masked else f"each next {unit}"
     correct, loss, perplexity = _METRICS
     if targets:
-        yield from planned(job, "rows", correct._replace(asks="outputs"))
-    yield from planned(
-        job, "rows", loss._replace(scale=scale, asks="" if targets or masked else "log_probabilities")
-    )
+        yield correct._replace(asks="outputs")
+    yield loss._replace(scale=scale, asks="" if targets or masked else "log_probabilities")
     if not masked:
-        yield from planned(job, "rows", perplexity._replace(scale=scale))
+        yield perplexity._replace(scale=scale)
 
 
 def measure(run: Run) -> Iterator[Measurement]:
+    labels = items_of(run, "rows")
     if run.scorer is MODEL:
         yield from validation_curves(run, _NAMES, "validation rows")
-    for split, label in items_of(run, "rows").items():
-        found = _recorded(run, split) if run.scorer is MODEL else scores(run, split)
-        named = {within(label, group): own for group, own in found.items()}
+    found = (
+        {split: _recorded(run, split) for split in labels} if run.scorer is MODEL else scores(run, *labels)
+    )
+    for split, label in labels.items():
+        named = {within(label, group): own for group, own in found[split].items()}
         for group, own in named.items():
-            over = f"{own['rows']:.0f} {IN_WORDS[split]} rows"
+            over = f"{own['rows']:.0f} {in_words(split)} rows"
             for name in (name for name in _NAMES if name in own):
                 yield Measurement(None, group, name, own[name], over)
 
@@ -76,9 +81,10 @@ def _recorded(run: Run, split: str) -> dict[str, dict[str, float]]:
     return found
 
 
-def scores(run: Run, split: str) -> dict[str, dict[str, float]]:
-    """By group, the number of `rows`, and the scorer's share `correct` or its `loss`."""
-    rows = read_split(run.corpus, split)
+def scores(run: Run, *splits: str) -> dict[str, dict[str, dict[str, float]]]:
+    """By split and group, the number of `rows`, and the scorer's share `correct` or its `loss`."""
+    marked = [(split, row) for split in splits for row in read_split(run.corpus, split)]
+    rows = [row for _, row in marked]
     if "target" in rows[0]:
         name = "correct"
         values = np.equal(run.ask("outputs", rows), [row["target"] for row in rows])
@@ -87,11 +93,14 @@ def scores(run: Run, split: str) -> dict[str, dict[str, float]]:
         name = "loss"
         values = -run.ask("log_probabilities", [row["text"] for row in rows])
         weights = np.array([len(row["text"].split()) + 1 for row in rows])  # with the end
-    groups = members(["all", *row.get("groups", ())] for row in rows)
-    return {
-        group: {"rows": len(own), name: values[own].sum() / weights[own].sum()}
-        for group, own in groups.items()
-    }
+    found = {}
+    for split in splits:
+        groups = members(["all", *row.get("groups", ())] if own == split else () for own, row in marked)
+        found[split] = {
+            group: {"rows": len(own), name: values[own].sum() / weights[own].sum()}
+            for group, own in groups.items()
+        }
+    return found
 
 
 INSTRUMENT = Instrument("rows", 1, measure, metrics=metrics)

@@ -23,6 +23,11 @@ def command(study: str | Path, preset: str | None, overrides: Mapping[str, Any])
     return shlex.join(map(without_home, words))
 
 
+def of_a_dict(content: Mapping[str, Any]) -> dict[str, str]:
+    text = "".join(f"{key} = {_toml(value)}\n" for key, value in content.items())
+    return {"command": "run_study in Python", "text": without_home(text)}
+
+
 def without_home(text: str) -> str:
     """A home folder has its user's name in it, which a study that is sent for review must not give away."""
     home = os.path.expanduser("~")  # noqa: PTH111, since Path.home() raises where there is none
@@ -42,7 +47,13 @@ def as_typed(job: Job, settings: StudySettings) -> Job:
         }
 
     corpus = restored("corpus", job.corpus_settings)
-    return replace(job, corpus_settings=corpus, measure=restored("measure", job.measure))
+    if settings.tests:
+        corpus["tests"] = {name: own | settings.tests[name] for name, own in corpus["tests"].items()}
+    measure = restored("measure", job.measure)
+    if measure.get("metrics"):
+        typed = job.swept.get("measure.metrics", settings.measure["metrics"])
+        measure["metrics"] = [typed] if isinstance(typed, str) else typed
+    return replace(job, corpus_settings=corpus, measure=measure)
 
 
 def _only(value: Any) -> Any:

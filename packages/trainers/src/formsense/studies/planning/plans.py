@@ -1,7 +1,9 @@
 """From a study's TOML file to its list of runs."""
 
 import math
+import os
 import sys
+import tempfile
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -19,11 +21,16 @@ from ..contrasts.selection import check_contrasts
 from ..records.installed import find_study, installed, preset_path
 from ..records.plan import MAX_RUNS, Job, Plan, StudySettings, typical_config
 from ..records.study import Study
+from ..sources.settings import SetSettings
+from ..sources.users_code import PICKLED
+from .from_python import Functions
 from .idle import idle_settings, matching
 from .names import with_names
-from .origin import command
+from .origin import command, of_a_dict
 from .sweeps import axes_of, combinations, variant_of
 from .unread import check_unread
+
+Given = str | Path | Mapping[str, Any]
 
 
 class Draft(NamedTuple):
@@ -51,14 +58,19 @@ def make_plans(
     revisions: Mapping[str, str] | None = None,
     progress: bool = False,
 ) -> list[Plan]:
-    return completed(make_drafts(studies, preset, overrides), revisions, progress)
+    with tempfile.TemporaryDirectory() as scratch:
+        return completed(make_drafts(studies, preset, overrides, Path(scratch)), revisions, progress)
 
 
 def make_drafts(
-    studies: Sequence[str | Path], preset: str | None, overrides: Mapping[str, Any]
+    studies: Sequence[Given], preset: str | None, overrides: Mapping[str, Any], scratch: Path
 ) -> list[Draft]:
-    """Refuses whatever can be seen to be wrong without a row or a model, and so takes no time."""
-    drafts = [_draft(study, preset, overrides) for study in studies]
+    """Refuses whatever can be seen to be wrong without a row or a model, and so takes no time.
+
+    Functions that come from Python are put into `scratch`, which must last until the work is done.
+    """
+    functions = Functions(scratch)
+    drafts = [_draft(study, preset, overrides, functions) for study in studies]
     names = [draft.plan.settings.name for draft in drafts]
     if len(set(names)) < len(names):
         raise TrainerError(f"Two of the studies have one name ({', '.join(names)}). Set `name` in each file.")
@@ -73,18 +85,28 @@ def completed(
     return [_completed(draft, pinned, progress) for draft in drafts]
 
 
-def _draft(study: str | Path, preset: str | None, overrides: Mapping[str, Any]) -> Draft:
+def _read(study: Given, preset: str | None) -> tuple[Path | None, str]:
+    """Its file, if it has one, and how a message names it."""
+    if isinstance(study, Mapping):
+        if preset:
+            raise TrainerError("preset applies to a study's name, and not to a dict.")
+        return None, "The study"
+    if not isinstance(study, str | os.PathLike):
+        raise TrainerError(f"A study is a dict, a TOML file or a name, and not {study!r:.60}.")
     if str(study).lower() in installed():
         path = preset_path(str(study).lower(), (preset or "quick").lower())
-        where = f"The preset {str(study).lower()}-{path.stem}"
-    elif not Path(study).is_file():
+        return path, f"The preset {str(study).lower()}-{path.stem}"
+    if not Path(study).is_file():
         raise TrainerError(f"{study} is not a file. Give {', '.join(installed())}, or a study's TOML file.")
-    elif preset:
+    if preset:
         raise TrainerError(f"--preset applies to a study's name, and not to the file {study}.")
-    else:
-        path = Path(study)
-        where = str(study)
-    content = read_toml(path)
+    return Path(study), str(study)
+
+
+def _draft(study: Given, preset: str | None, overrides: Mapping[str, Any], functions: Functions) -> Draft:
+    path, where = _read(study, preset)
+    overrides = functions.as_in_a_file(overrides)
+    content = read_toml(path) if path else functions.as_in_a_file(study)
     for key, value in overrides.items():
         *tables, last = key.split(".")
         place = content
@@ -104,10 +126,19 @@ def _draft(study: str | Path, preset: str | None, overrides: Mapping[str, Any]) 
 
     def beside(key: str) -> Path:
         """Where a path starts from: the study file's folder, unless it was given on the command line."""
-        return Path() if key in overrides else path.parent
+        if key == PICKLED:
+            return functions.folder
+        is_overridden = any(
+            each == key or key.startswith(f"{each}.") or each.startswith(f"{key}.") for each in overrides
+        )
+        return path.parent if path and not is_overridden else Path()
 
-    origin = {"command": command(study, preset, overrides), "text": read_text(path)}
-    plan = Plan(settings, _jobs(settings, kind, where, beside), origin=origin, file=path.resolve())
+    origin = (
+        {"command": command(str(study), preset, overrides), "text": read_text(path)}
+        if path
+        else of_a_dict(content)
+    )
+    plan = Plan(settings, _jobs(settings, kind, where, beside), origin=origin, file=path and path.resolve())
     check_unread(plan, kind, where)
     try:
         for job in plan.cells.values():
@@ -168,6 +199,10 @@ def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[s
     for table in ("corpus", "training"):
         if "seed" in getattr(settings, table):
             raise TrainerError(f"{where}: {table}.seed comes from `seeds` at the top of the file. Remove it.")
+    if "tests" in settings.corpus or (settings.tests and "tests" not in study.corpus.settings.model_fields):
+        raise TrainerError(f"{where}: [tests.NAME] goes at the top of a study of your own, and nowhere else.")
+    for name, own in settings.tests.items():
+        validated(SetSettings, own, f"{where}, [tests.{name}]")
     seeds = list(range(settings.seeds)) if isinstance(settings.seeds, int) else settings.seeds
     axes = axes_of(settings, study.model, study.corpus.defined(settings.corpus) or study.corpus.names)
     if (count := len(seeds) * math.prod(map(len, axes.values()))) > MAX_RUNS:
@@ -229,6 +264,7 @@ def _corpus(
 ) -> tuple[str, dict[str, Any]]:
     """Its name, and all its settings."""
     table = table | {"seed": 0 if settings.shared_corpus else seed}
+    table |= {"tests": settings.tests} if settings.tests else {}
     name = None if study.corpus.name_of else str(table.pop("names"))
     config = validated(study.corpus.settings, table, f"{where}, [corpus]")
     given = config.model_dump(mode="json")

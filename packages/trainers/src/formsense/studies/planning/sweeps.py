@@ -7,7 +7,7 @@ from typing import Any
 from ..records.plan import StudySettings
 
 Axes = dict[tuple[str, ...], list[Any]]  # by a setting's table and key, its values
-_LISTS = ("columns", "pairs_columns")  # one value of these is a list of names
+_LISTS = ("columns", "pairs_columns", "metrics")  # one value of these is a list of names
 
 
 def axes_of(settings: StudySettings, model: str, corpora: Iterable[str]) -> Axes:

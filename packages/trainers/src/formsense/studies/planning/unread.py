@@ -38,6 +38,8 @@ def _faults(plan: Plan, study: Study, where: str) -> list[str]:
     faults = []
     for contrast in plan.settings.contrast:
         namesakes = [each for each in plan.settings.contrast if each.name == contrast.name]
+        if any(job.corpus_settings.get("path") for job in plan.jobs):  # a folder may bring sets of its own
+            namesakes = [each.model_copy(update={"test": None}) for each in namesakes]
         settings = plan.settings.model_copy(update={"contrast": namesakes})
         try:
             list(check_contrasts(replace(plan, settings=settings), study, where))

@@ -16,7 +16,7 @@ class Contrast(Settings):
     name: Annotated[str, Field(min_length=1)]
     metric: str
     summary: Annotated[Literal["final", "area", "steps", "curve"], LOWER] = "final"
-    test: Annotated[Literal["test", "held_out"], LOWER] | None = None
+    test: Annotated[str, LOWER] | None = None
     a: dict[str, JsonValue]
     b: dict[str, JsonValue] | Annotated[float, Field(strict=True)]
     margin: Annotated[float, Field(gt=0, strict=True)] | None = None

@@ -32,7 +32,7 @@ class SearchSettings(Settings):
 
 
 class StudySettings(Settings):
-    study: Annotated[str, LOWER]
+    study: Annotated[str, LOWER] = "custom"
     name: str = ""
     question: str = ""
     seeds: (
@@ -40,6 +40,7 @@ class StudySettings(Settings):
     ) = 8
     shared_corpus: bool = False
     corpus: dict[str, Any] = Field(default_factory=dict)
+    tests: dict[str, dict[str, Any]] = Field(default_factory=dict)
     training: dict[str, Any] = Field(default_factory=dict)
     training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by corpus pattern or model
     measure: dict[str, Any] = Field(default_factory=dict)

@@ -11,9 +11,16 @@ from .plan import Job
 #   log_probabilities(texts)   a number for each whole text
 #   continuations(questions)   a number for the words `asked` of each, after those `given`
 #   outputs(rows)              a target for each row
+#   plausibilities(rows)       a number for each row, which is higher the likelier its target is
+#   text_losses(rows), target_losses(rows)   a `Predicted`, for rows with a text or with a target
 #   vectors(tokens)            a matrix, with a row for each token
 #   states(texts, places)      such a matrix for each layer, with a row for one word of each text
 NEEDS_TARGETS = {"log_probabilities": False, "outputs": True}
+
+
+class Predicted(NamedTuple):
+    losses: list[Any]  # for each row, an array: of each token that is predicted and of the end, in nats
+    all_likeliest: Any = None  # for each row, whether each of those is the likeliest token there
 
 
 @dataclass(frozen=True)

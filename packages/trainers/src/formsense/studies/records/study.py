@@ -95,6 +95,7 @@ class Study:
     - `survey`: reads the user's files before any work.
     - `could_find`: with a `survey`, gives examples of what it could find for a planned run, each under a few
       words for its case. A contrast that fits none of them is refused before the files are read.
+    - `follows`: whether a planned run is to keep some of its weights along the way, for curves.
     - `lead`: the instruments that the report shows first.
     - `terms`: definitions for the report.
     - `methods`, `about_tests`: texts for the methods paragraph, and on how the tests are corrected.
@@ -120,6 +121,7 @@ class Study:
     # hashes that then name the folders in place of the settings.
     survey: Callable[[list[Job], Callable[[str], Path], Pin], tuple[list[Job], list[str]]] | None = None
     could_find: Callable[[Job], Mapping[str, dict[str, Any]]] = lambda job: {}
+    follows: Callable[[Job], bool] = lambda job: False
     lead: Sequence[str] = ()
     terms: Mapping[str, str] = field(default_factory=dict)  # the report defines each where it first appears
     # For the methods paragraph: sentences on the corpora, and on what was measured.

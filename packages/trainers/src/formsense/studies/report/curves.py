@@ -46,7 +46,7 @@ def curve_plots(
         plot_curves(drawn(own), ylabel=axis, band=None, show_runs=True, legend=len(lines) > 1, ax=ax)
         heights = {label: by_seed(own, *level).mean() for label, level in levels.items()}
         _add_levels(ax, {label: height for label, height in heights.items() if pd.notna(height)})
-        if metric not in _LOSSES:
+        if metric not in _LOSSES and own["value"].between(0, 1).all():
             ax.set_ylim(-0.02, 1.02)
         elif pd.notna(list(heights.values())).any():  # the levels lie close together, far below the start
             last = own[own["step"] == own["step"].max()]["value"]

@@ -11,7 +11,7 @@ from ..records.instrument import Instrument
 from ..records.metric import Metric
 from ..records.plan import Cell
 from ..records.results import Results, by_cell
-from ..records.row_sets import is_within
+from ..records.row_sets import is_within, naturally, sets_of
 from .curves import curve_plots
 from .layers import layers_blocks
 from .scores import score_block
@@ -84,9 +84,10 @@ def _by_main_metric(rows: pd.DataFrame) -> dict[str, list[Cell]]:
 def _kinds_of_group(results: Results, groups: Iterable[str]) -> list[list[str]]:
     """depth=1 and depth=2 share a figure, and so do seen and unseen, which come last."""
     memory = {name for job in results.plan.cells.values() for name in job.found.get("memory", ())}
+    apart = memory | {label for job in results.plan.cells.values() for label in sets_of(job.found).values()}
     kinds = defaultdict(list)
-    for group in groups:
-        if group != "all" and group not in memory and not any(is_within(each, group) for each in memory):
+    for group in sorted(groups, key=naturally):
+        if group != "all" and group not in apart and not any(is_within(each, group) for each in apart):
             kinds[group.rpartition("=")[0]].append(group)
     by_memory = [group for group in groups if group in memory]
     return [*(kinds.values() or [["all"]]), *([by_memory] if len(by_memory) > 1 else [])]

@@ -21,7 +21,7 @@ TERMS = {
     "probe": "A simple classifier that tests what can be read from the vectors inside a model.",
     "embedding": "The vector, or list of numbers, that a model learns for a token.",
     "n-gram model": "A baseline that predicts each token from counts of what followed the few tokens before "
-    "it.",
+    "it. Where rows have a label, it adds up a weight for each short run of tokens in the source.",
     "validation": "Rows that are set aside to follow training, and to choose among models. Test rows are set "
     "aside for the final score.",
     "unseen": "Said of a test row that is not among the training rows, so that memory cannot answer it. The "

@@ -36,7 +36,15 @@ def do_job(
         corpus = corpus_of(out, job)
         if not result:
             config = TrainConfig(**training)
-            done = train_model(corpus, folder, config, tracker=tracker, checkpoint_seconds=10, device=device)
+            done = train_model(
+                corpus,
+                folder,
+                config,
+                tracker=tracker,
+                checkpoint_seconds=10,
+                device=device,
+                keep_milestones=study.follows(job),
+            )
             done = done | trained_with(folder) | {"date": datetime.now(UTC).date().isoformat()}
             result = {"run": done, "settings": config.model_dump(), "instruments": {}, "measurements": []}
         if result.pop("from_tables", False):  # which do not say whose each row is

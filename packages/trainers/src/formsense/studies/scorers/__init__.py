@@ -6,3 +6,5 @@ from .model import UNTRAINED
 from .ngram import NGRAM
 
 BASELINES = (UNTRAINED, FREQUENCY, COUNTS, NGRAM, COMMONEST, LOOKUP)
+# By what is asked, those that stand beside a model on a corpus's own rows.
+ROW_SCORERS = {"outputs": ("commonest", "lookup", "ngram"), "log_probabilities": ("ngram", "lookup")}

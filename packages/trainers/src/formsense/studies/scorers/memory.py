@@ -33,26 +33,38 @@ def commonest_by(run: Run, column: str, rows: Rows) -> list[str | None]:
     return [commonest.get(row[column]) for row in rows]
 
 
-def _by_group(run: Run, rows: Rows) -> list[str]:
-    """Of a row's groups, the one whose targets agree most decides."""
+def _of_group(run: Run, rows: Rows) -> list[tuple[float, str, str]]:
+    """Of each row's groups, that whose targets agree most: how far they do, their commonest, and its name."""
     guesses = {}
     for group, counts in _targets_by(run, "groups" if "groups" in rows[0] else "").items():
         if group not in run.found.get("telling", ()):  # to be told such a group is to be told the answer
             target, count = counts.most_common(1)[0]
-            guesses[group] = (
-                count / (counts.total() + 1),
-                target,
-            )  # the 1 keeps a tiny group from looking sure
-    outputs = []
-    for row in rows:
-        own = [guesses[group] for group in row.get("groups", ()) if group in guesses]
-        outputs.append(max(own, default=guesses["all"])[1])
-    return outputs
+            guesses[group] = count / (counts.total() + 1), target, group  # the 1 keeps a tiny group unsure
+    own = ([guesses[group] for group in row.get("groups", ()) if group in guesses] for row in rows)
+    return [max(each, default=guesses["all"]) for each in own]
+
+
+def _by_group(run: Run, rows: Rows) -> list[str]:
+    return [target for _, target, _ in _of_group(run, rows)]
 
 
 def _looked_up(run: Run, rows: Rows) -> list[str]:
     both = zip(commonest_by(run, "source", rows), _by_group(run, rows), strict=True)
     return [guess if remembered is None else remembered for remembered, guess in both]
+
+
+def _times_in_group(run: Run, rows: Rows) -> np.ndarray:
+    counts = _targets_by(run, "groups" if "groups" in rows[0] else "")
+    both = zip(rows, _of_group(run, rows), strict=True)
+    return np.array([counts[group][row["target"]] for row, (*_, group) in both], float)
+
+
+def _times_with_source(run: Run, rows: Rows) -> np.ndarray:
+    counts = _targets_by(run, "source", {row["source"] for row in rows})
+    both = zip(rows, _times_in_group(run, rows), strict=True)
+    return np.array(
+        [counts[row["source"]][row["target"]] if row["source"] in counts else own for row, own in both], float
+    )
 
 
 def _log_probabilities(run: Run, texts: Sequence[str]) -> np.ndarray:
@@ -68,5 +80,11 @@ def _log_probabilities(run: Run, texts: Sequence[str]) -> np.ndarray:
     return found
 
 
-COMMONEST = Scorer("commonest", "the group’s commonest target", {"outputs": _by_group})
-LOOKUP = Scorer("lookup", "lookup", {"outputs": _looked_up, "log_probabilities": _log_probabilities})
+COMMONEST = Scorer(
+    "commonest", "the group’s commonest target", {"outputs": _by_group, "plausibilities": _times_in_group}
+)
+LOOKUP = Scorer(
+    "lookup",
+    "lookup",
+    {"outputs": _looked_up, "plausibilities": _times_with_source, "log_probabilities": _log_probabilities},
+)

@@ -3,23 +3,26 @@
 torch is imported only once a question is asked, since planning needs no more than a scorer's name.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
+from formsense.trainers.data.rows import as_labelled, encode_sentences
 from formsense.trainers.data.vocabulary import SEPARATOR
 from formsense.trainers.devices import choose_device
 
 from ..records.metric import UNTRAINED_WORDS
-from ..records.run import Run, Scorer
+from ..records.run import Predicted, Run, Scorer
 
 if TYPE_CHECKING:
     from formsense.trainers.analysis.opening import Opened
 
 _CHUNK = 512
+_OVERRUN = 10  # tokens
 
 
 def _by_token(opened: "Opened", texts: Sequence[str]) -> list[np.ndarray]:
@@ -57,26 +60,39 @@ def _outputs(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> list[str]:
     return outputs
 
 
+def _ids(opened: "Opened") -> dict[str, int]:
+    assert opened.run
+    return {token: place for place, token in enumerate(opened.run.tokens)}
+
+
 def _decoded(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The likeliest token at each step, until the end, or until the output is longer than any target."""
-    import torch
+    """The likeliest token at each step, until the end, or until well past the target and its rivals."""
+    from formsense.trainers.analysis.rows import greedy
 
-    from formsense.trainers.analysis.scoring import equal_length_batches, sentence_ends
+    ids = _ids(opened)
+    tokens = list(ids)
+    prompts = [[ids[word] for word in (*row["source"].split(), SEPARATOR)] for row in rows]
+    longest = [
+        max(len(each.split()) for each in (row["target"], *row.get("rivals", {}).values())) for row in rows
+    ]
+    written = greedy(opened, prompts, np.array(longest, int) + _OVERRUN)
+    return [" ".join(tokens[each] for each in own) for own in written]
 
-    start, end = sentence_ends(opened)
-    tokenizer = opened.tokenizer
-    prompts = [[start, *tokenizer.convert_tokens_to_ids([*row["source"].split(), SEPARATOR])] for row in rows]
-    longest = 1 + max(len(row["target"].split()) for row in rows)
-    outputs = [""] * len(rows)
-    for chosen in equal_length_batches(opened, np.array([len(prompt) for prompt in prompts])):
-        ids = torch.tensor([prompts[index] for index in chosen], device=opened.model.device)
-        written = opened.model.generate(
-            ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=longest
-        )
-        for index, own in zip(chosen, written[:, ids.shape[1] :].tolist(), strict=True):
-            target = own[: own.index(end)] if end in own else own
-            outputs[index] = " ".join(tokenizer.convert_ids_to_tokens(target))
-    return outputs
+
+def _losses(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> Predicted:
+    from formsense.trainers.analysis.rows import forced
+
+    labelled = "target" in rows[0]
+    texts = [f"{row['source']} {SEPARATOR} {row['target']}" if labelled else row["text"] for row in rows]
+    tokens = list(_ids(opened))
+    sentences = encode_sentences([pa.array(texts)], tokens, "The test rows")
+    return Predicted(
+        *forced(opened.model, as_labelled(sentences, tokens, "The test rows") if labelled else sentences)
+    )
+
+
+def _plausibilities(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> np.ndarray:
+    return np.array([-own.sum() for own in _losses(opened, rows).losses])
 
 
 def _vectors(opened: "Opened", tokens: Sequence[str]) -> np.ndarray:
@@ -95,6 +111,9 @@ _ANSWERS: dict[str, Callable[..., Any]] = {
     "log_probabilities": _log_probabilities,
     "continuations": _continuations,
     "outputs": _outputs,
+    "plausibilities": _plausibilities,
+    "text_losses": _losses,
+    "target_losses": _losses,
     "vectors": _vectors,
     "states": _states,
 }
@@ -114,14 +133,36 @@ def model_scorer(name: str, words: str, weights: Callable[[Run], Path], untraine
     """`weights` gives the run's folder, or one of its snapshots."""
 
     def answer(function: Callable[..., Any], run: Run, *question: Any) -> Any:
-        import torch
-
         path = weights(run)
-        with torch.no_grad():
-            return function(_opened(path, untrained, path.stat().st_mtime_ns), *question)
+        return _without_gradients(function, _opened(path, untrained, path.stat().st_mtime_ns), run, *question)
 
     gives = {what: partial(answer, function) for what, function in _ANSWERS.items()}
     return Scorer(name, words, gives, has_weights=True)
+
+
+def at_milestones(run: Run) -> Iterator[tuple[int, Scorer]]:
+    """The model at some of the steps whose weights were kept. Each scorer lasts until the next is taken."""
+    from formsense.trainers.analysis.opening import open_model
+    from formsense.trainers.runs.snapshots import load_snapshot, milestones
+
+    paths = {
+        int(path.stem.removeprefix("step-")): path
+        for path in sorted(run.folder.glob("snapshots/step-*.safetensors"))
+    }
+    if 0 not in paths:  # it was begun before any curve was asked for
+        return
+    opened = open_model(run.folder, False, choose_device("auto"))
+    gives = {what: partial(_without_gradients, function, opened) for what, function in _ANSWERS.items()}
+    for step in dict.fromkeys([*milestones(paths), max(paths)]):
+        load_snapshot(paths[step], opened.model)
+        yield step, Scorer("snapshot", f"the model at step {step}", gives, has_weights=True)
+
+
+def _without_gradients(function: Callable[..., Any], opened: "Opened", run: Run, *question: Any) -> Any:
+    import torch
+
+    with torch.no_grad():
+        return function(opened, *question)
 
 
 MODEL = model_scorer("", "the model", lambda run: run.folder)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from formsense.trainers.data.vocabulary import SEPARATOR
 
-from .dataset_folder import finish, write_rows
+from .dataset_folder import finish, write_extras, write_rows
 from .settings import CorpusSettings
 from .tally import Tally
 
@@ -17,7 +17,7 @@ def build(folder: Path, name: str, settings: CorpusSettings) -> None:
 
     def tables() -> Iterator[tuple[str, pa.Table]]:
         for split, rows in tally.chunks():
-            sources, targets, groups = zip(*rows, strict=True)
+            sources, targets, groups, _ = zip(*rows, strict=True)
             columns = {"source": sources, "target": targets} if tally.labelled else {"text": sources}
             yield split, pa.table(columns | {"groups": pa.array(groups, pa.list_(pa.string()))})
 
@@ -26,15 +26,20 @@ def build(folder: Path, name: str, settings: CorpusSettings) -> None:
     origin: dict[str, object] = {"generator" if settings.generator else "path": Path(settings.source).name}
     if isinstance(settings.path, dict):
         origin["path"] = {split: Path(file).name for split, file in settings.path.items()}
+    tests = {name: own.model_dump(mode="json") for name, own in settings.tests.items()}
+    for own in tests.values():
+        own |= {key: Path(own[key]).name for key in ("generator", "path") if own[key]}
+    extras = {split: [row.extras for row in rows] for split, rows in tally.tested.items()}
     about = {
         "task": "labelled" if tally.labelled else "language-model",
-        "settings": settings.model_dump(mode="json") | origin,
+        "settings": settings.model_dump(mode="json") | origin | {"tests": tests},
         "seed": settings.seed,
         "content_hash": tally.content,
-        "rows": {split: tally.rows[split] for split in settings.splits},
+        "rows": {split: tally.rows[split] for split in tally.rows},
         "vocabulary": sorted([*tally.vocabulary, *[SEPARATOR] * tally.labelled]),
         "token_classes": {},
         "statistics": tally.statistics,
+        "extras": write_extras(folder, {split: own for split, own in extras.items() if any(own)}),
     }
     columns = "a `source`, the `target` to give for it," if tally.labelled else "a `text`"
     finish(folder, f"{columns} and the `groups` that it belongs to", about)

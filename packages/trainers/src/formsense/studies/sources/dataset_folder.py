@@ -24,6 +24,14 @@ def write_rows(folder: Path, tables: Iterable[tuple[str, pa.Table]]) -> None:
             writer.close()
 
 
+def write_extras(folder: Path, extras: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Each row's other fields as JSON, in files apart, since a dataset's splits share their columns."""
+    files = {split: [f"extras-of-{split}.parquet"] for split in extras}
+    for split, (file,) in files.items():
+        pq.write_table(pa.table({"extras": extras[split]}), folder / file)
+    return files
+
+
 def finish(folder: Path, columns: str, about: dict[str, Any]) -> None:
     """`columns` says what a row has. `about` goes into corpus.json, and has `rows` and `content_hash`."""
     from huggingface_hub import DatasetCardData  # a slow import, which planning does not need
@@ -32,7 +40,7 @@ def finish(folder: Path, columns: str, about: dict[str, Any]) -> None:
     files = {split: f"{split}-{about['content_hash']}-00000.parquet" for split in about["rows"]}
     for split, file in files.items():
         (folder / f".{split}.partial").replace(folder / file)
-    data = [{"split": split, "path": f"{name}/{file}"} for split, file in files.items()]
+    data = [{"split": split.replace("-", "_"), "path": f"{name}/{file}"} for split, file in files.items()]
     header = DatasetCardData(tags=["formsense"], configs=[{"config_name": name, "data_files": data}])
     sizes = ", ".join(f"{rows:,} in {split}" for split, rows in about["rows"].items())
     write_atomic(

@@ -2,10 +2,11 @@
 
 import ast
 import inspect
+import linecache
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
-from pathlib import Path
 from random import Random
 from typing import Any, TypeVar
 
@@ -17,8 +18,8 @@ _BY_CHANCE = 1e-6  # the risk of taking a fair sample for rows in order
 _AT_RANDOM = "Draw each row at random with `rng`, inside `while True:`."
 
 
-def is_endless(generator: Any, folder: Path) -> bool:
-    """Whether it, or a function from `folder` that it uses, yields in `while True` or a loop like it.
+def is_endless(generator: Any, is_users: Callable[[str], bool]) -> bool:
+    """Whether it, or a function of the user's that it uses, yields in `while True` or a loop like it.
 
     Drawing cannot show this safely: one that never repeats a row would hang once it had given them all.
     """
@@ -26,13 +27,19 @@ def is_endless(generator: Any, folder: Path) -> bool:
     seen = set()
     while waiting:
         function = waiting.pop()
+        function = function.func if isinstance(function, partial) else function
         if not inspect.isfunction(function) or function in seen:
             continue
         seen.add(function)
-        file = Path(function.__code__.co_filename)
-        if not (file.is_relative_to(folder) and file.is_file()):
+        file = function.__code__.co_filename
+        if not is_users(file):
             continue
-        tree = ast.walk(ast.parse(file.read_bytes()))
+        if function.__name__ == "<lambda>":
+            known = inspect.getclosurevars(function)
+            waiting += [*known.nonlocals.values(), *known.globals.values()]
+            continue
+        linecache.checkcache(file)  # which also has the cells of a notebook
+        tree = ast.walk(ast.parse("".join(linecache.getlines(file))))
         bodies = [node for node in tree if getattr(node, "name", None) == function.__name__]
         for node in (node for body in bodies for node in ast.walk(body)):
             if _yields_for_ever(node):

@@ -2,30 +2,48 @@
 
 import unicodedata
 from collections.abc import Generator, Mapping
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from formsense.trainers.data.cells import Row, as_tokens, fault_in
+from formsense.trainers.data.cells import Row, fault_in
 from formsense.trainers.data.corpus import stored_rows
+from formsense.trainers.data.extras import EXTRAS, as_tokens, packed
 from formsense.trainers.data.groups import labels_of
-from formsense.trainers.data.sources import Read, Reading
+from formsense.trainers.data.sources import Read, Reading, read_rows
 from formsense.trainers.errors import TrainerError
 
 from .generators import Malformed, generated
 from .settings import CorpusSettings
 
 _FORMS = 'A row is {"text": "…"} or {"source": "…", "target": "…"}, and may have "groups": ["…"] too.'
-_SHAPES = [{*keys, *more} for keys in (["text"], ["source", "target"]) for more in ([], ["groups"])]
+_SHAPES = [{"text"}, {"source", "target"}]
+_OURS = ("text", "source", "target", "groups")
+_MISTAKEN = ("label", "labels", "answer", "input", "output")  # a model would never see them
 _FLAGS = {"Set --subset": "Set subset", "drop --subset": "drop subset", "--revision": "revision"}
 
 
-def from_generator(settings: CorpusSettings) -> Generator[Row, None, None]:
+def from_corpus(settings: CorpusSettings) -> Generator[Row, None, None]:
+    needed = sum(settings.size(split) or 0 for split in settings.splits)
+    return from_generator(settings.source, settings.seed, settings.arguments, needed)
+
+
+def from_generator(
+    spec: str, seed: Any, arguments: Mapping[str, Any], needed: int, table: str = "corpus"
+) -> Generator[Row, None, None]:
     kinds = set()
 
     def read(row: Any) -> Row:
-        if not isinstance(row, Mapping) or row.keys() not in _SHAPES:
+        if not isinstance(row, Mapping) or row.keys() & {"text", "source", "target"} not in _SHAPES:
             raise Malformed(_FORMS)
+        others = {key: value for key, value in row.items() if key not in _OURS}
+        if mistyped := next(filter(_looks_mistyped, others), None):
+            raise Malformed(
+                f"Its field {mistyped!r} looks like a slip. {_FORMS} Others need a name unlike those."
+            )
         kinds.add(labelled := "target" in row)
         if len(kinds) > 1:
             raise Malformed(
@@ -38,10 +56,25 @@ def from_generator(settings: CorpusSettings) -> Generator[Row, None, None]:
         groups = row.get("groups", ())
         if not isinstance(groups, list | tuple | set | frozenset | str | Mapping | np.ndarray | None):
             raise Malformed('Its groups must be a list of labels, such as ["depth=2"].')
-        return Row(source, target, labels_of([groups] if isinstance(groups, str) else groups))
+        try:
+            extras = packed(others, source, target) if others else ""
+        except ValueError as error:
+            raise Malformed(error) from None
+        return Row(source, target, labels_of([groups] if isinstance(groups, str) else groups), extras)
 
-    needed = sum(settings.size(split) or 0 for split in settings.splits)
-    return generated(settings.source, settings.seed, settings.arguments, read, needed)
+    return generated(spec, seed, arguments, read, needed, table=table)
+
+
+@cache
+def _looks_mistyped(key: object) -> bool:
+    if key in EXTRAS:
+        return False
+    name = str(key).lower()
+    return (
+        not isinstance(key, str)
+        or name in _MISTAKEN
+        or bool(get_close_matches(name, (*_OURS, *EXTRAS), cutoff=0.85))
+    )
 
 
 def _string(row: Mapping[str, Any], key: str, labelled: bool) -> str:
@@ -61,12 +94,30 @@ def from_path(settings: CorpusSettings) -> Read:
         columns=settings.columns,
         text_column=settings.text_column,
         tokens=settings.tokens,
+        further={name: own.path for name, own in settings.tests.items() if own.path},
     )
     try:
         found = stored_rows(settings.source, reading, settings.revision)
     except TrainerError as error:
         raise TrainerError(in_our_words(error, _FLAGS)) from None
     found.need_train(settings.source)
+    return found
+
+
+def from_test_files(settings: CorpusSettings) -> Read:
+    """Those of [tests], beside a corpus that is generated."""
+    found = Read()
+    reading = Reading(
+        columns=settings.columns, text_column=settings.text_column, tokens=settings.tokens, further={}
+    )
+    for name, own in settings.tests.items():
+        if own.path:
+            if not Path(own.path).is_file():
+                raise TrainerError(f"tests.{name}: there is no file {own.path}.")
+            read = read_rows(Path(own.path), reading)
+            found.splits[name] = read.splits["train"]
+            found.told += [each.replace(" train rows ", f" {name} rows ") for each in read.told]
+            found.notes += [each.replace("train:", f"{name}:") for each in read.notes]
     return found
 
 

@@ -9,9 +9,10 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 from formsense.trainers.config import Count, FalseIsOff, Settings
 
 from ..records.row_sets import HELD_OUT
+from .users_code import SPEC, shown
 
 SPLITS = ("train", "validation", "test")
-GENERATOR = re.compile(r"(?P<file>.+\.py)(?::(?P<function>\w+))?", re.IGNORECASE)
+_TAKEN = (*SPLITS, HELD_OUT, "held-out", "all")
 _GENERATED = {"train": 20_000, "validation": 1000, "test": 1000}
 Size = Annotated[Annotated[Count, Field(le=10_000_000)] | None, FalseIsOff]
 Text = Annotated[Annotated[str, Field(min_length=1)] | None, FalseIsOff]
@@ -20,6 +21,30 @@ Control = Annotated[Literal["shuffled"] | None, _LOWER, FalseIsOff]
 Tokens = Annotated[Literal["words", "characters"] | None, _LOWER, FalseIsOff]
 ColumnNames = Annotated[list[str] | dict[str, str] | str | None, FalseIsOff]
 _OF_FILES = ("subset", "text_column", "revision", "columns", "tokens")
+
+
+def _check_generator(generator: str | None) -> None:
+    if generator and not SPEC.fullmatch(generator):
+        raise ValueError(f'generator = {generator!r}: write FILE.py:FUNCTION, as in "language.py:rows"')
+
+
+class SetSettings(Settings):
+    """One of [tests]."""
+
+    generator: Text = None
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    path: Text = None
+    hold_out: Text = None
+    size: Size = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_generator(self.generator)
+        if not (self.generator or self.arguments or self.path or self.hold_out):
+            raise ValueError("say where its rows come from: give arguments, generator, path or hold_out")
+        if self.path and (self.generator or self.arguments or SPEC.fullmatch(self.path)):
+            raise ValueError("path names a file of rows, and goes with no generator or arguments")
+        return self
 
 
 class CorpusSettings(Settings):
@@ -38,25 +63,51 @@ class CorpusSettings(Settings):
     overlap: bool = True
     control: Control = None
     seed: int = 0
+    tests: dict[str, SetSettings] = Field(default_factory=dict)  # the study file has them at its top
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if bool(self.generator) == bool(self.path):
             raise ValueError('give one of generator = "language.py:rows" and path = "sentences.txt"')
-        if self.generator and not GENERATOR.fullmatch(self.generator):
-            raise ValueError(
-                f'generator = {self.generator!r}: write FILE.py:FUNCTION, as in "language.py:rows"'
-            )
+        _check_generator(self.generator)
+        self._check_tests()
         if isinstance(self.path, dict) and not {"train"} <= self.path.keys() <= {*SPLITS}:
             raise ValueError(
                 f"path names {', '.join(self.path)}. Give it train, and perhaps validation and test"
             )
-        if self.path and GENERATOR.fullmatch(self.source):
+        if self.path and SPEC.fullmatch(self.source):
             raise ValueError(f"{self.source} is a program: give it as generator, and not as path")
+        reads_files = any(each.path for each in self.tests.values())
         for key in _OF_FILES if self.generator else ("arguments",):
+            if reads_files and key in ("columns", "text_column", "tokens"):
+                continue
             if getattr(self, key):
                 raise ValueError(f"{key} applies only to a {'path' if self.generator else 'generator'}")
         return self
+
+    def _check_tests(self) -> None:
+        if len({name.replace("-", "_") for name in self.tests}) < len(self.tests):
+            raise ValueError("two of the test sets have names that differ only in - and _")
+        for name, own in self.tests.items():
+            if name in _TAKEN or not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+                raise ValueError(
+                    f"[tests.{name}]: name a set with up to 40 small letters, digits, - and _, and not "
+                    f"{', '.join(_TAKEN)}"
+                )
+            if own.arguments and not (own.generator or self.generator):
+                raise ValueError(
+                    f"[tests.{name}] has arguments, and neither it nor the corpus has a generator"
+                )
+
+    @property
+    def held(self) -> set[str]:
+        """The groups that are kept from training."""
+        return {each for each in (self.hold_out, *(own.hold_out for own in self.tests.values())) if each}
+
+    @property
+    def origin(self) -> str:
+        """For a message."""
+        return shown(self.source)
 
     @property
     def source(self) -> str:
@@ -75,7 +126,7 @@ class CorpusSettings(Settings):
 
 def corpus_name(settings: CorpusSettings) -> str:
     """Such as language, language-nested for language.py:nested, or language-shuffled."""
-    found = GENERATOR.fullmatch(settings.generator or "")
+    found = SPEC.fullmatch(settings.generator or "")
     stem = Path(found["file"] if found else settings.source).stem
     if isinstance(settings.path, dict):  # such as cogs-gen, for cogs/train.tsv and cogs/gen.tsv
         test = Path(settings.path.get("test", "test")).stem

@@ -4,6 +4,7 @@ A row of validation or test may be in train too. Leaving those out would leave o
 rows, and so test another language. Only `overlap = false` does that.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -13,13 +14,15 @@ from pathlib import PurePath
 from random import Random
 
 from formsense.trainers.data.cells import Row
+from formsense.trainers.data.extras import EXTRAS
 from formsense.trainers.errors import TrainerError, some
 
 from ..records.row_sets import HELD_OUT
-from .rows import from_generator, from_path
+from . import further_sets
+from .further_sets import DRAWS_A_ROW, FREE_DRAWS
+from .rows import from_corpus, from_path, from_test_files
 from .settings import SPLITS, CorpusSettings
 
-_FREE_DRAWS, _DRAWS_A_ROW = 20_000, 200  # how long a generator may take to give rows that can be used
 _SHARE, _MOST = 0.1, 1000  # of a stored corpus, for a split that it lacks
 _RESHUFFLES = 20
 Dealt = Iterator[tuple[str, Row]]
@@ -42,17 +45,23 @@ def dealt(settings: CorpusSettings, dealing: Dealing) -> Dealt:
 
 def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
     held = settings.hold_out
+    apart = settings.held - {held}
+    files = from_test_files(settings)
+    dealing.read += files.told
+    dealing.notes += [f"{note}." for note in files.notes]
     trained: set[int] = set()  # stays empty unless they are to be left out of the other splits
     early: list[Row] = []  # held-out rows that came before their turn
     groups: set[str] = set()
-    with closing(from_generator(settings)) as source:
+    with closing(from_corpus(settings)) as source:
         for split in settings.splits:
             size = settings.size(split) or 0
             kept = 0
             skipped = Counter[str]()
             for row in chain(early if split == HELD_OUT else (), source):
                 groups.update(row.groups if held and len(groups) < 1000 else ())
-                if held and (held in row.groups) != (split == HELD_OUT):
+                if apart.intersection(row.groups) and split != HELD_OUT and held not in row.groups:
+                    skipped["group"] += 1
+                elif held and (held in row.groups) != (split == HELD_OUT):
                     skipped["group"] += 1
                     if split != HELD_OUT and len(early) < (settings.size(HELD_OUT) or 0):
                         early.append(row)
@@ -65,25 +74,39 @@ def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
                     kept += 1
                 if kept == size:
                     break
-                if skipped and skipped.total() > _FREE_DRAWS + _DRAWS_A_ROW * kept:
+                if skipped and skipped.total() > FREE_DRAWS + DRAWS_A_ROW * kept:
                     raise TrainerError(
-                        f"{settings.generator}: {_shortage(settings, split, kept, skipped, groups)}"
+                        f"{settings.origin}: {_shortage(settings, split, kept, skipped, groups)}"
                     )
             if split == HELD_OUT and not kept:
-                raise TrainerError(f"{settings.generator}: {_shortage(settings, split, 0, skipped, groups)}")
+                raise TrainerError(f"{settings.origin}: {_shortage(settings, split, 0, skipped, groups)}")
             if split != HELD_OUT and kept < size:
                 lost = f" {_shortage(settings, split, kept, skipped, groups)}" if skipped else ""
                 raise TrainerError(
-                    f"{settings.generator} ended with {kept:,} of the {size:,} rows for {split}. Let it go "
+                    f"{settings.origin} ended with {kept:,} of the {size:,} rows for {split}. Let it go "
                     f"on for ever, with `while True:`, or lower the sizes.{lost}"
                 )
             dealing.dropped[split] = skipped["trained"] / (skipped["trained"] + kept)
+    yield from _further(list(settings.tests), settings, files.splits, trained, dealing)
+
+
+def _further(
+    names: list[str],
+    settings: CorpusSettings,
+    stored: dict[str, list[Row]],
+    trained: set[int],
+    dealing: Dealing,
+) -> Dealt:
+    for name in names:
+        rows, dealing.dropped[name] = further_sets.rows_of(name, settings, stored, trained)
+        yield from ((name, row) for row in rows)
 
 
 def _shortage(
     settings: CorpusSettings, split: str, kept: int, skipped: Counter[str], groups: set[str]
 ) -> str:
     held = settings.hold_out
+    apart = some(map(repr, sorted(settings.held)))
     among = f"Of {kept + skipped.total():,} rows drawn for {split}"
     if skipped["trained"] > skipped["group"] or (split == HELD_OUT and skipped["trained"] > kept):
         return (
@@ -91,7 +114,7 @@ def _shortage(
             "in train already. Lower train_size, make the language larger, or remove overlap = false."
         )
     if split != HELD_OUT:
-        return f"{among}, {skipped['group']:,} were in the group {held!r}, which hold_out keeps apart."
+        return f"{among}, {skipped['group']:,} were in the group {apart}, which hold_out keeps apart."
     return (
         f"{among}, {kept:,} were in the group {held!r} of hold_out. The groups are: "
         f"{some(sorted(groups)) or 'none'}."
@@ -105,9 +128,11 @@ def _stored(settings: CorpusSettings, dealing: Dealing) -> Dealt:
     rng = Random(settings.seed)
     dealing.read += found.told
     dealing.notes += [f"{where}: {note}." for note in found.notes]
-    splits = _with_held_out(found.splits, settings.hold_out, where) if settings.hold_out else found.splits
-    if unread := [split for split in splits if split not in settings.splits]:
-        dealing.notes.append(f"{where}: these splits were not read: {', '.join(unread)}.")
+    splits = {split: rows for split, rows in found.splits.items() if split in SPLITS}
+    further = [name for name in found.splits if name not in (*SPLITS, HELD_OUT)]
+    if HELD_OUT in found.splits:
+        dealing.notes.append(f"{where}: these splits were not read: {HELD_OUT}.")
+    splits = _with_held_out(splits, settings, where) if settings.held else splits
     share = max(1, min(_MOST, round(_SHARE * len(splits["train"]))))
     for split in (split for split in SPLITS[1:] if not splits.get(split)):
         size = settings.size(split) or share
@@ -136,19 +161,25 @@ def _stored(settings: CorpusSettings, dealing: Dealing) -> Dealt:
         if split == "train" and not settings.overlap:
             trained = {row.source for row in rows}
         yield from ((split, row) for row in rows)
+    names = list(dict.fromkeys([*settings.tests, *further]))
+    yield from _further(names, settings, found.splits, set(map(hash, trained)), dealing)
 
 
-def _with_held_out(splits: dict[str, list[Row]], held: str, where: str) -> dict[str, list[Row]]:
+def _with_held_out(
+    splits: dict[str, list[Row]], settings: CorpusSettings, where: str
+) -> dict[str, list[Row]]:
     every = list(chain.from_iterable(splits.values()))
-    apart = [row for row in every if held in row.groups]
-    if not apart:
+    apart = [row for row in every if settings.hold_out in row.groups]
+    if settings.hold_out and not apart:
         groups = some(sorted({label for row in every for label in row.groups})) or "none"
         raise TrainerError(
-            f"No row of {where} is in the group {held!r} of hold_out. The groups are: {groups}."
+            f"No row of {where} is in the group {settings.hold_out!r} of hold_out. The groups are: {groups}."
         )
-    others = {split: [row for row in rows if held not in row.groups] for split, rows in splits.items()}
+    held = settings.held
+    others = {split: [row for row in rows if held.isdisjoint(row.groups)] for split, rows in splits.items()}
     if not others["train"]:
-        raise TrainerError(f"Every training row of {where} is in the group {held!r} of hold_out.")
+        named = some(map(repr, sorted(held)))
+        raise TrainerError(f"Every training row of {where} is in the group {named} of hold_out.")
     return others | {HELD_OUT: apart}
 
 
@@ -182,4 +213,12 @@ def _shuffled(rows: Iterable[tuple[str, Row]], settings: CorpusSettings) -> Deal
                 break
         if split == "train" and not settings.overlap:
             trained.add(hash(source))
-        yield split, Row(source, row.target, row.groups)
+        yield split, Row(source, row.target, row.groups, _without_region(row))
+
+
+def _without_region(row: Row) -> str:
+    """A shuffled text no longer has its region, and its candidates are of another language."""
+    if not row.extras or row.target is not None:
+        return row.extras
+    others = {key: value for key, value in json.loads(row.extras).items() if key not in EXTRAS}
+    return json.dumps(others) if others else ""

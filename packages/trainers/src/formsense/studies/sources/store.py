@@ -1,5 +1,6 @@
 """The corpora in a study folder: each is built once, by whichever worker needs it first."""
 
+import json
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
@@ -56,7 +57,7 @@ def _is_whole(manifest: Path, sizes: dict[str, int]) -> bool:
         return all(
             sum(pq.ParquetFile(manifest.with_name(file)).scan_contents() for file in files)
             == about["rows"][split]
-            for split, files in about["files"].items()
+            for split, files in (*about["files"].items(), *about.get("extras", {}).items())
         )
     except (Damaged, OSError, pa.ArrowException):
         return False
@@ -68,7 +69,7 @@ def _table(folder: Path, split: str, columns: list[str] | None) -> pa.Table:
         return pa.concat_tables(pq.ParquetFile(folder / file).read(columns) for file in files)
     # A study from another package may write plain files.
     rows = stored_rows(folder, Reading(), None).splits[split]
-    sources, targets, groups = zip(*rows, strict=True)
+    sources, targets, groups, _ = zip(*rows, strict=True)
     found = {"text": sources} if targets[0] is None else {"source": sources, "target": targets}
     table = pa.table(found | {"groups": pa.array(groups, pa.list_(pa.string()))})
     return table.select(columns) if columns else table
@@ -76,6 +77,15 @@ def _table(folder: Path, split: str, columns: list[str] | None) -> pa.Table:
 
 def read_split(folder: Path, split: str, columns: list[str] | None = None) -> list[dict[str, Any]]:
     return _table(folder, split, columns).to_pylist()
+
+
+def read_rows(folder: Path, split: str) -> list[dict[str, Any]]:
+    """As `read_split`, with each row's other fields."""
+    rows = read_split(folder, split)
+    for file in read_json(folder / "corpus.json").get("extras", {}).get(split, ()):
+        for row, extras in zip(rows, pq.ParquetFile(folder / file).read()["extras"].to_pylist(), strict=True):
+            row |= json.loads(extras or "{}")
+    return rows
 
 
 def read_column(folder: Path, split: str, column: str) -> pa.Array:

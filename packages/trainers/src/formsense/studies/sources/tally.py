@@ -1,7 +1,8 @@
 """Describes a user's corpus in one pass over its rows, and marks those that training has seen."""
 
 import hashlib
-from collections import Counter
+import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Any
@@ -10,14 +11,15 @@ from formsense.trainers.data.cells import Row
 from formsense.trainers.data.groups import MAX_GROUPS, labels_of
 from formsense.trainers.errors import TrainerError
 
-from ..records.row_sets import HELD_OUT, within
+from ..records.row_sets import within
 from .order import check_mixed
-from .settings import CorpusSettings
+from .settings import SPLITS, CorpusSettings
 from .splitting import Dealing, dealt
 from .telling import Telling
 
 _CHUNK = 10_000
 _MEMORY = ("seen", "unseen")
+_MOST_LABELS = 1000
 _MOST_SHOWN = 5
 
 
@@ -32,11 +34,14 @@ class Tally:
         self.rows = Counter[str]()
         self.overlap = Counter[str]()
         self.with_unknown = Counter[str]()  # rows with a token that train lacks
-        self.words = {split: Counter[str]() for split in settings.splits}
-        self.groups = {split: Counter[str]() for split in settings.splits}  # the user's own
-        self.lengths = {split: Counter[int]() for split in settings.splits}
-        self.scored = {split: set[str]() for split in settings.splits[1:]}  # `groups`, and ours
-        self.sources = {split: set[int]() for split in settings.splits}
+        # By split. A folder's files may bring more of them than the settings name.
+        self.words = defaultdict[str, Counter[str]](Counter)
+        self.groups = defaultdict[str, Counter[str]](Counter)  # the user's own
+        self.lengths = defaultdict[str, Counter[int]](Counter)
+        self.sources = defaultdict[str, set[int]](set)
+        self.tested: dict[str, list[Row]] = {}  # the rows of all but train, with our groups too
+        self.labels: set[str | None] = set()  # the targets of train, up to a number
+        self.offered: set[str] = set()  # the tokens of the rows' candidates
         self._digest = hashlib.sha256()
         self.telling = Telling()
 
@@ -50,13 +55,12 @@ class Tally:
                 else:
                     tested[split] = rows
         if self.settings.generator:
-            check_mixed(self.settings.generator, self.groups, self.lengths, self.settings.overlap)
+            check_mixed(self.settings.origin, self.groups, self.lengths, self.settings.overlap)
         if any(name in labels for name in _MEMORY for labels in self.groups.values()):
             self.memory = ("rows=seen", "rows=unseen")  # the user's own groups keep their names
         for split, rows in tested.items():
-            marked = rows if split == HELD_OUT else list(map(self._marked, rows))
-            self.scored[split].update(label for row in marked for label in row.groups)
-            yield self._hashed(split, marked)
+            self.tested[split] = list(map(self._marked, rows)) if split in SPLITS else rows
+            yield self._hashed(split, self.tested[split])
 
     def _marked(self, row: Row) -> Row:
         seen, unseen = self.memory
@@ -66,26 +70,39 @@ class Tally:
         return row._replace(groups=labels_of([*row.groups, *ours]))
 
     def _hashed(self, split: str, rows: list[Row]) -> tuple[str, list[Row]]:
-        self._digest.update("".join(f"{split} {tuple(row)!a}\n" for row in rows).encode())
+        self._digest.update("".join(f"{split} {row[:3]!a}\n" for row in rows).encode())
+        self._digest.update(
+            "".join(
+                f"{at} {row.extras}" for at, row in enumerate(rows) if row.extras and split != "train"
+            ).encode()
+        )
         return split, rows
 
     def _count(self, split: str, rows: list[Row]) -> None:
+        if self.rows and self.labelled != (rows[0].target is not None):
+            raise TrainerError(
+                f"The rows of {split} and those of train are of different kinds. Give all a text, or all a "
+                "source and a target."
+            )
         self.labelled = rows[0].target is not None
-        for source, target, groups in rows:
+        for source, target, groups, extras in rows:
             words = f"{source} {target or ''}".split()
             self.words[split].update(words)
             self.groups[split].update(groups)
             self.lengths[split][len(words)] += 1
             if split == "train":
                 self.telling.add(source, target, groups)
+                self.labels.update([target] if len(self.labels) < _MOST_LABELS else ())
             else:
+                if extras:
+                    self.offered.update(" ".join(json.loads(extras).get("candidates", ())).split())
                 self.with_unknown[split] += not all(word in self.words["train"] for word in words)
                 self.overlap[split] += hash(source) in self.sources["train"]
             self.sources[split].add(hash(source))
         self.rows[split] += len(rows)
         if len(self.groups[split]) > MAX_GROUPS:
             raise TrainerError(
-                f"{self.settings.source} gives over {MAX_GROUPS:,} groups, which is the limit. A group "
+                f"{self.settings.origin} gives over {MAX_GROUPS:,} groups, which is the limit. A group "
                 f"is a kind of row, and each needs many rows. One of them is {min(self.groups[split])!r}."
             )
 
@@ -95,7 +112,7 @@ class Tally:
 
     @property
     def vocabulary(self) -> list[str]:
-        return sorted(set().union(*self.words.values()))
+        return sorted(self.offered.union(*self.words.values()))
 
     def unknown(self, split: str) -> dict[str, Any]:
         """The shares of a split's `rows` and `tokens` that hold what train lacks, and some `examples`."""
@@ -114,9 +131,9 @@ class Tally:
             "tokens": self.words["train"].total() / self.rows["train"],
             "vocabulary": len(self.vocabulary),
         }
-        for split in self.settings.splits:
+        for split in self.rows:
             found |= {f"{split}_rows": self.rows[split], f"{split}_distinct": len(self.sources[split])}
-        for split in self.settings.splits[1:]:
+        for split in self.tested:
             found[f"{split}_overlap"] = self.overlap[split] / self.rows[split]
             found[f"{split}_tokens"] = self.words[split].total() / self.rows[split]
             found[f"{split}_unknown"] = self.unknown(split)["tokens"]

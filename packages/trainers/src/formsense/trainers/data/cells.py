@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..errors import TrainerError
 from .columns import SKIPPED, Columns, columns_named, find_column
 from .delimited import Wanted
+from .extras import EXTRAS, as_tokens, packed
 from .groups import Labels, labels_of
 from .lines import LABELLED
 from .records import Record
@@ -31,6 +30,7 @@ class Row(NamedTuple):
     source: str  # the whole text, if there is no target
     target: str | None
     groups: Labels = ()
+    extras: str = ""  # its other fields, as JSON
 
     @property
     def text(self) -> str:
@@ -44,6 +44,7 @@ class _Places(NamedTuple):
     strings: list[int]  # the text, or the source and the target
     groups: int | None
     others: list[tuple[int, str]]  # further columns, with the name that their groups would have
+    extras: list[tuple[int, str]]
 
 
 def wanted_of(columns: Columns) -> Wanted:
@@ -61,7 +62,8 @@ def wanted_of(columns: Columns) -> Wanted:
 class RowReader:
     """Reads all the files of one corpus, so that what is inferred for one of them holds for all."""
 
-    def __init__(self, columns: Columns, normalise: bool, notes: list[str]) -> None:
+    def __init__(self, columns: Columns, normalise: bool, notes: list[str], extras: bool = False) -> None:
+        self.extras = EXTRAS if extras else ()
         self.columns = columns
         self.normalise = normalise
         self.notes = notes
@@ -89,7 +91,10 @@ class RowReader:
             bare = _without_marks(strings)
             marked += bare != strings
             groups = () if places.groups is None else labels_of(values[places.groups])
-            rows.append(_checked(bare, groups, place))
+            row = _checked(bare, groups, place)
+            if places.extras:
+                row = _with_extras(row, {name: values[at] for at, name in places.extras}, place)
+            rows.append(row)
             extra.append(self._labels(places.others, values) if places.others else ())
         if marked:
             self.notes.append(
@@ -119,14 +124,17 @@ class RowReader:
             if role not in ROLES
         }
         others = list(chosen.items())
+        extras = []
         for at, name in enumerate(names):
             if at in (*strings, groups, *chosen) or name.strip() in ("", SKIPPED):
                 continue
-            if columns.in_order or name.strip().lower() in ROLES:
+            if name.strip().lower() in self.extras and not columns.in_order:
+                extras.append((at, name.strip().lower()))
+            elif columns.in_order or name.strip().lower() in ROLES:
                 self._unread[name.strip()] = None
             else:
                 others.append((at, name.strip().lower()))
-        return _Places(strings, groups, others)
+        return _Places(strings, groups, others, extras)
 
     def _text(self, value: Any, place: str) -> str:
         text = as_tokens(value)
@@ -177,7 +185,7 @@ class RowReader:
 
         for split, rows in splits.items() if kept else ():
             for index, (row, extra) in enumerate(zip(rows, self._extra[split], strict=True)):
-                rows[index] = Row(row.source, row.target, joined(row.groups, extra))
+                rows[index] = row._replace(groups=joined(row.groups, extra))
         return kept
 
 
@@ -186,6 +194,7 @@ def _in_words(names: tuple[str, ...], places: _Places) -> str:
     used = {role: names[at].strip() for role, at in zip(roles, places.strings, strict=True)}
     if places.groups is not None:
         used["groups"] = names[places.groups].strip()
+    used |= {role: names[at].strip() for at, role in places.extras}
     shown = (repr(name) if name.lower() == role else f"{name!r} as {role}" for role, name in used.items())
     return f"the column{'s' * (len(used) > 1)} {', '.join(shown)}"
 
@@ -214,6 +223,17 @@ def _checked(strings: list[str], groups: Labels, place: str) -> Row:
     return row
 
 
+def _with_extras(row: Row, cells: dict[str, Any], place: str) -> Row:
+    try:
+        filled = {name: cell for name, cell in cells.items() if cell != ""}
+        return row._replace(extras=packed(filled, row.source, row.target))
+    except ValueError as error:
+        raise TrainerError(
+            f"{place}: {error} A list needs a file of JSON Lines or Parquet. If the column means something "
+            'else, make groups of it, as with columns = { kind = "region" }.'
+        ) from None
+
+
 def fault_in(source: str, target: str | None) -> str:
     """Why no model can be trained on this row, or nothing. Its tokens have one space between them."""
     text = source if target is None else f"{source} {target}"
@@ -224,12 +244,3 @@ def fault_in(source: str, target: str | None) -> str:
     if len(text) >= MAX_TOKENS and (count := len(text.split()) + (target is not None)) > MAX_TOKENS:
         return f"It has {count:,} tokens, and the limit is {MAX_TOKENS:,}. Split it: nothing is truncated."
     return ""
-
-
-def as_tokens(value: Any) -> Any:
-    """A label that is a truth value or a whole number stands for the token that spells it."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    return str(value) if isinstance(value, int | np.integer) else value

@@ -44,7 +44,9 @@ def spell_out(splits: dict[str, list[Row]], vocabulary: Collection[str] | None) 
         targets = {row.target for row in train}
         labels = len(targets) <= min(_MOST_LABELS, len(train) / 2)
     for split, rows in splits.items():
-        for index, (source, target, groups) in enumerate(rows):
+        for index, (source, target, groups, extras) in enumerate(rows):
+            if extras:
+                raise TrainerError("Rivals, candidates and regions need tokens that are separated by spaces.")
             rows[index] = Row(_spelt(source), target if labels or not target else _spelt(target), groups)
             if fault := fault_in(*rows[index][:2]):
                 raise TrainerError(f"Row {index + 1:,} of {split}: {fault}")

@@ -111,7 +111,8 @@ def locate(source: str | Path, reading: Reading, revision: str | None) -> Locate
             "file, or a Hub dataset as USER/REPO."
         )
     if given := [key for key, value in vars(reading).items() if value and key != "subset"]:
-        raise TrainerError(f"{source} has its own splits, columns and tokens: drop {' and '.join(given)}.")
+        drop = " and ".join(given).replace("further", "the paths of [tests]")
+        raise TrainerError(f"{source} has its own splits, columns and tokens: drop {drop}.")
     name = choose_subset(names, reading.subset, source)
     if listing:
         path = hub.download_subset(str(source), listing.commit, name, listing.cached)

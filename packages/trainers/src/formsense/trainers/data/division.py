@@ -22,6 +22,7 @@ BY_HAND = (
     "name each file, with --corpus, --validation and --test, or in a study file with "
     'path = { train = "…", validation = "…", test = "…" }'
 )
+_GENERALISATION = {"gen", "generalization", "generalisation", "ood"}
 _SOURCES = ("src", "source", "sources", "input", "inputs", "in")
 _TARGETS = ("tgt", "trg", "target", "targets", "output", "outputs", "out", "label", "labels")
 _NO_ROWS = (".py", ".sh", ".ipynb", ".toml", ".yaml", ".yml", ".md", ".log", ".html", ".pdf", ".png")
@@ -103,9 +104,17 @@ def _describe(name: str) -> _File:
 
 
 def divide(
-    names: Sequence[str], paired: Collection[str], subset: str | None, source: str, given: Collection[str]
+    names: Sequence[str],
+    paired: Collection[str],
+    subset: str | None,
+    source: str,
+    given: Collection[str],
+    further: bool = False,
 ) -> dict[str, list[str]]:
-    """By split, its files. `paired` are the sources of parallel files, and `given` splits need no file."""
+    """By split, its files. `paired` are the sources of parallel files, and `given` splits need no file.
+
+    With `further`, several test files are each a set, and so is one such as gen.tsv.
+    """
     files = [_describe(name) for name in names if suffix_of(name) not in _NO_ROWS]
     usual = [file for file in files if file.form in SUFFIXES or file.name in paired or not file.form]
     if not any(file.split == "train" for file in usual) and any(file.split == "train" for file in files):
@@ -117,10 +126,49 @@ def divide(
     trains = [file for file in usual if file.split == "train"]
     chosen = _choose_division(trains, subset, source) if trains or subset else []
     found = {"train": _one(chosen, "train", source)} if chosen else {}
+    further = further and bool(chosen)
     for split in (split for split in ("validation", "test") if split not in given):
         own = [file for file in usual if file.split == split]
-        if own := _beside(chosen[0], trains, own) if chosen else own:
+        own = _beside(chosen[0], trains, own) if chosen else own
+        if own and further and split == "test":
+            first = min((file.key for file in own), key=_in_order)
+            own = [file for file in own if file.key == first]
+        if own:
             found[split] = _one(own, split, source)
+    if further:
+        taken = {file.key for file in usual if file.name in found.get("test", ())}
+        others = [file for file in usual if _is_test(file.split, file.key) and file.key not in taken]
+        found |= _further_sets(chosen[0], trains, others, source, {*found, *given})
+    return found
+
+
+def _is_test(split: str | None, words: Words) -> bool:
+    return split == "test" or (split is None and bool(_GENERALISATION.intersection(words)))
+
+
+def _in_order(words: Words) -> list[str]:
+    return [word.zfill(9) if word.isdigit() else word for word in words]
+
+
+def _set_name(words: Sequence[str], taken: Collection[str]) -> str:
+    name = "_".join(words)
+    name = f"test_{name}".rstrip("_") if not name[:1].isalpha() else name
+    while name in (*taken, *SPLITS, "all", "held_out"):
+        name += "_2"
+    return name
+
+
+def _further_sets(
+    train: _File, trains: list[_File], tests: list[_File], source: str, taken: set[str]
+) -> dict[str, list[str]]:
+    """Each is named by the words that its files have, and the training file lacks."""
+    found: dict[str, list[str]] = {}
+    for key in sorted({file.key for file in tests}, key=_in_order):
+        is_anothers = key != train.key and any(file.key == key for file in trains)
+        own = [] if is_anothers else _beside(train, trains, [file for file in tests if file.key == key])
+        if own:
+            name = _set_name([word for word in key if word not in train.key], {*taken, *found})
+            found[name] = _one(own, "test", source)
     return found
 
 
@@ -192,14 +240,20 @@ def _one(files: list[_File], split: str, source: str) -> list[str]:
     return names
 
 
-def named_splits(names: Collection[str], source: str, given: Collection[str]) -> dict[str, str]:
+def named_splits(
+    names: Collection[str], source: str, given: Collection[str], further: bool = False
+) -> dict[str, str]:
     """By split, which of a dataset's own names it has, such as dev or test_iid."""
     found = {}
     for split in (split for split in ("train", "validation", "test") if split not in given):
         own = [name for name in names if split_in(name) == split]
         own = [name for name in own if name == split] or [name for name in own if not _label(name)] or own
+        own = sorted(own)[:1] if further and split == "test" else own
         if len(own) > 1:
             raise TrainerError(f"{source} has several {split} splits: {some(own)}. To choose, {BY_HAND}.")
         if own:
             found[split] = own[0]
+    for name in names if further else ():
+        if name not in found.values() and _is_test(split_in(name), _words(name)):
+            found[_set_name(_words(_label(name)), {*found, *given})] = name
     return found

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import TrainerError
-from .cells import as_tokens
 from .columns import Columns, columns_named, find_column
 from .delimited import Wanted
+from .extras import as_tokens
 from .groups import labels_of
 from .records import Record
 

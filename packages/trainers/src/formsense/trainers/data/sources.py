@@ -2,7 +2,7 @@
 
 import gc
 import random
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
@@ -34,6 +34,9 @@ class Reading:
     columns: Given = None
     text_column: str | None = None
     tokens: str | None = None
+    # For a study: its further test sets' files, by name. A folder's own further ones are then read too,
+    # and so are the rows' rivals, candidates and regions.
+    further: Mapping[str, str] | None = None
 
 
 @dataclass
@@ -66,7 +69,7 @@ def read_rows(
     where = source if isinstance(source, Path) else source.source
     columns = _columns(reading)
     found = Read()
-    reader = RowReader(columns, are_composed(vocabulary or ()), found.notes)
+    reader = RowReader(columns, are_composed(vocabulary or ()), found.notes, reading.further is not None)
     kinds: dict[bool, str] = {}  # by whether rows have a target, a file of such rows
     for split, files in _files(source, reading, columns, found.notes).items():
         found.splits[split] = []
@@ -117,20 +120,21 @@ def _files(
 ) -> dict[str, list[_File]]:
     named = {"validation": reading.validation, "test": reading.test}
     given = {split: Path(path) for split, path in named.items() if path}
+    given |= {name: Path(path) for name, path in (reading.further or {}).items()}
     if isinstance(source, Folder):
-        files = _in_folder(source, reading.subset, columns, given, notes)
+        files = _in_folder(source, reading, columns, given, notes)
     elif reading.subset:
         raise TrainerError(f"{source} has no subsets: drop --subset.")
     else:
         files = {"train": [_alone(source, columns)]}
     files |= {split: [_alone(path, columns)] for split, path in given.items()}
     trained = {_identity(file.path) for file in files.get("train", ())}
-    for file in files.get("test", ()):
+    for file in (file for split, own in files.items() if split not in _ORDER[:2] for file in own):
         if _identity(file.path) in trained:
             raise TrainerError(
                 f"{file.path} is among the files that are trained on, so it cannot be the test."
             )
-    return {split: files[split] for split in _ORDER if split in files}
+    return {split: files[split] for split in (*_ORDER, *files) if split in files}
 
 
 def _identity(path: Path) -> Path:
@@ -153,12 +157,16 @@ def _alone(path: Path, columns: Columns) -> _File:
 
 
 def _in_folder(
-    folder: Folder, subset: str | None, columns: Columns, given: dict[str, Path], notes: list[str]
+    folder: Folder, reading: Reading, columns: Columns, given: dict[str, Path], notes: list[str]
 ) -> dict[str, list[_File]]:
+    subset = reading.subset
+    further = reading.further is not None
     targets = _partners(folder.names, columns)
     listed = listed_in_card(folder, subset)
     if listed and "" not in listed:
-        names = {split: listed[name] for split, name in named_splits(listed, folder.source, given).items()}
+        names = {
+            split: listed[name] for split, name in named_splits(listed, folder.source, given, further).items()
+        }
         note_unread((name for name, files in listed.items() if files not in names.values()), notes, "splits")
         if not names:
             raise TrainerError(
@@ -169,9 +177,12 @@ def _in_folder(
         of_targets = set(targets.values())
         sources = [name for name in present if name not in of_targets]
         chosen = None if listed or subset == "default" else subset
-        names = divide(sources, targets, chosen, folder.source, given)
-        used = {name for files in names.values() for name in files}
+        names = divide(sources, targets, chosen, folder.source, given, further)
         elsewhere = {path.resolve() for path in given.values()}
+        for split in [split for split in names if split not in _ORDER]:  # the user may have named its file
+            if Path(folder.source, names[split][0]).resolve() in elsewhere:
+                del names[split]
+        used = {name for files in names.values() for name in files}
         unread = [
             name
             for name in sources

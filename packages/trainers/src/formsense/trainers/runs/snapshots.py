@@ -1,5 +1,6 @@
 """The weights at each evaluation, for measurements that follow a run over training."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,15 @@ def save_snapshot(run: Path, step: int, model: Any) -> None:
     embedding = next(name for name, weight in model.named_parameters() if weight is table)
     data = save(weights, metadata={"format_version": str(FORMAT_VERSION), "embedding": embedding})
     write_atomic(run / "snapshots" / f"step-{step:012d}.safetensors", data)
+
+
+def milestones(steps: Iterable[int]) -> list[int]:
+    """Of the steps that were evaluated, those that lie a third or more past the one before."""
+    kept: list[int] = []
+    for step in steps:
+        if not kept or 3 * step >= 4 * kept[-1]:
+            kept.append(step)
+    return kept
 
 
 def load_snapshot(path: Path, model: Any) -> None:

@@ -25,7 +25,7 @@ from ..errors import DIVERGED, Diverged, TrainerError
 from ..files import locked
 from ..models import build_model, input_vectors
 from ..runs import folder as runs
-from ..runs.snapshots import save_snapshot
+from ..runs.snapshots import milestones, save_snapshot
 from ..tasks import TASKS
 from . import finishing
 from .checkpoints import State, drop_older_checkpoints, restore_checkpoint, save_checkpoint
@@ -52,6 +52,7 @@ def train_model(
     checkpoint_seconds: float = 30.0,
     progress: bool = False,
     device: str = "auto",
+    keep_milestones: bool = False,
 ) -> dict[str, Any]:
     """Train into the run folder `out`, or resume there, and return what its done.json holds.
 
@@ -69,6 +70,7 @@ def train_model(
     - `tracker`: an Accelerate tracker to log to, such as "tensorboard".
     - `checkpoint_seconds`: the time between two checkpoints.
     - `progress`: whether to show a progress bar.
+    - `keep_milestones`: keep the weights under snapshots/ each time the run has grown by a third.
 
     Returns a dictionary with the steps, the time, and the scores on validation and test.
     """
@@ -107,7 +109,7 @@ def train_model(
             parts = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
             hidden = not (progress and accelerator.is_main_process)
             bar = stack.enter_context(Progress(*parts, console=Console(stderr=True), disable=hidden))
-            _train(model, data, out, config, accelerator, bar, checkpoint_seconds)
+            _train(model, data, out, config, accelerator, bar, checkpoint_seconds, keep_milestones)
         accelerator.wait_for_everyone()
     return runs.read_finished(out)[1]
 
@@ -156,6 +158,7 @@ def _train(
     accelerator: Accelerator,
     bar: Progress,
     interval: float,
+    keep_milestones: bool,
 ) -> None:
     task, train, main = TASKS[config.objective], corpus.splits["train"], accelerator.is_main_process
     initial = input_vectors(model)
@@ -182,12 +185,15 @@ def _train(
             _finite(value, state, config, name)
         loss = metrics[0][2]
         record("validation", metrics)
-        if config.snapshots and main:
+        if main and (config.snapshots or (keep_milestones and is_milestone())):
             save_snapshot(out, state.step, model)
         if loss < state.best_loss:
             state.best_step, state.best_loss = state.step, loss
             state.best_weights = {name: weight.clone() for name, weight in model.state_dict().items()}
         bar.update(progress, description=f"validation loss {loss:.4f}")
+
+    def is_milestone() -> bool:
+        return state.step in milestones(each.step for each in finishing.evaluations(state.metrics))
 
     def is_due() -> bool:
         return state.step % finishing.steps_between(config, state.step, per_epoch) == 0
@@ -237,6 +243,9 @@ def _train(
             f"the loss rose from {history[0].loss:.3g} to {history[-1].train_loss:.3g}", state, config
         )
     ending = finishing.ending(history, is_out_of_patience())
+    if keep_milestones and main:
+        with update.average.in_place():
+            save_snapshot(out, state.step, model)
     model.load_state_dict(state.best_weights)
     summary = {
         "steps": state.step,

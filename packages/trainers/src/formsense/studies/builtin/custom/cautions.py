@@ -5,9 +5,7 @@ from statistics import mean
 
 from formsense.studies.planning.sweeps import corpus_variant
 from formsense.studies.records.plan import Job
-from formsense.studies.records.row_sets import HELD_OUT
-
-_SETS = {"test": "test", HELD_OUT: "held-out test"}
+from formsense.studies.records.row_sets import HELD_OUT, in_words
 
 
 def percent(share: float) -> str:
@@ -21,7 +19,8 @@ def unknown_tokens(jobs: Sequence[Job]) -> Iterator[str]:
     for job in jobs:
         corpora.setdefault(corpus_variant(job.corpus, job.swept), {})[job.found["corpus"]] = job
     for name, own in corpora.items():
-        for split, words in _SETS.items():
+        for split in dict.fromkeys(split for job in own.values() for split in job.found["unknown"]):
+            words = "held-out test" if split == HELD_OUT else in_words(split)
             found = [each for job in own.values() if (each := job.found["unknown"].get(split))]
             if not any(each["rows"] for each in found):
                 continue

@@ -11,9 +11,10 @@ from formsense.studies.measures.layers import Task, group_task, word_task
 from formsense.studies.records.contrast import Claim
 from formsense.studies.records.metric import Metric
 from formsense.studies.records.plan import Job
-from formsense.studies.records.row_sets import HELD_OUT, IN_WORDS, is_within, within
+from formsense.studies.records.row_sets import HELD_OUT, groups_within, in_words, is_within, sets_of
 from formsense.studies.records.run import Run
 from formsense.studies.records.study import Items
+from formsense.studies.scorers import ROW_SCORERS
 from formsense.trainers.data.pair_rows import Pair
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint
@@ -21,18 +22,12 @@ from formsense.trainers.files import fingerprint
 from .materials import pairs_of
 
 _SEEN = "The share of minimal pairs whose good sentence is a training row."
-_SCORERS = {"outputs": ("commonest", "lookup"), "log_probabilities": ("ngram", "lookup")}
-
-
-def _sets(found: Mapping[str, Any]) -> dict[str, str]:
-    """A group of the held-out rows is named after them, so that it is never taken for one of test."""
-    return {"test": ""} | ({HELD_OUT: found[HELD_OUT]} if found[HELD_OUT] else {})
 
 
 def _headline(job: Job, split: str) -> tuple[str, str]:
     """Its key and title. Losses that are different quantities have different ones."""
-    rows = f"{IN_WORDS[split]} rows"
-    start = "held-out-" if split == HELD_OUT else ""
+    rows = f"{in_words(split)} rows"
+    start = {"test": "", HELD_OUT: "held-out-"}.get(split, f"{split}-")
     if job.found["labelled"]:
         return f"{start}correct", f"Share of {rows} correct"
     unit = "characters" if job.corpus_settings.get("tokens") == "characters" else "tokens"
@@ -46,9 +41,9 @@ def _headline(job: Job, split: str) -> tuple[str, str]:
 def _planned_rows(job: Job, metric: Metric) -> Iterator[Metric]:
     groups = job.found["groups"]
     yield metric._replace(groups=["all", *groups["validation"]], curve=True, test="validation", scorers=())
-    for split, label in _sets(job.found).items():
-        own = list(dict.fromkeys(within(label, group) for group in ("all", *groups[split])))
-        final = metric._replace(groups=own, test=split, scorers=_SCORERS.get(metric.asks, ()))
+    for split, label in sets_of(job.found).items():
+        own = groups_within(label, groups[split])
+        final = metric._replace(groups=own, test=split, scorers=ROW_SCORERS.get(metric.asks, ()))
         if metric.name == ("correct" if job.found["labelled"] else "loss"):
             key, title = _headline(job, split)
             final = final._replace(key=key, title=title)
@@ -109,7 +104,7 @@ def _tasks(run: Run) -> dict[str, Task]:
 
 
 ITEMS = {
-    "rows": Items(_planned_rows, lambda run: _sets(run.found)),
+    "rows": Items(_planned_rows, lambda run: sets_of(run.found)),
     "pairs": Items(_planned_pairs, _pairs),
     "classes": Items(_planned_classes, _classes),
     "layers": Items(_planned_tasks, _tasks),

@@ -1,5 +1,6 @@
 """The user's minimal pairs and classes of words, as [measure] names them."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Mapping
@@ -7,16 +8,28 @@ from contextlib import closing
 from itertools import islice
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, field_validator
 
+from formsense.studies.folder.item_files import FIRST, OF_THE_RUN
 from formsense.studies.records.plan import SharedMeasures
 from formsense.studies.sources.generators import Malformed, generated
 from formsense.studies.sources.rows import in_our_words
-from formsense.studies.sources.settings import GENERATOR, ColumnNames, CorpusSettings, Text
-from formsense.trainers.config import Count
+from formsense.studies.sources.settings import ColumnNames, CorpusSettings, Text
+from formsense.studies.sources.users_code import PICKLED, SPEC, shown
+from formsense.trainers.config import Count, FalseIsOff
 from formsense.trainers.data.pair_files import GROUPS, read_pairs
 from formsense.trainers.data.pair_rows import SENTENCES, Pair
 from formsense.trainers.errors import TrainerError
+
+from .per_item.functions import name_of
+from .per_item.usual import RIVAL, USUAL
+
+_ONE_IS_A_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_OURS = [*FIRST, *OF_THE_RUN, "perplexity", "items", "vocabulary", "pairs", "pairs_seen", "probe", "lookup"]
+_TAKEN = re.compile(
+    rf"{'|'.join(_OURS)}|commonest_target|{RIVAL}.*|.*_(untrained|ngram|lookup|commonest)"
+    r"|(train|validation|test)_(rows|distinct|overlap|tokens|unknown|dropped)"
+)
 
 
 class MeasureSettings(SharedMeasures):
@@ -27,6 +40,21 @@ class MeasureSettings(SharedMeasures):
     pairs_bad: Text = None
     classes: Text = None
     permutations: Annotated[Count, Field(le=10_000_000)] = 999
+    metrics: Annotated[list[str] | None, _ONE_IS_A_LIST, FalseIsOff] = None
+
+    @field_validator("metrics")
+    @classmethod
+    def _check_metrics(cls, specs: list[str] | None) -> list[str] | None:
+        names = [name_of(spec) for spec in specs or ()]
+        for spec, name in zip(specs or (), names, strict=True):
+            found = SPEC.fullmatch(spec)
+            if spec not in USUAL and not (found and (found["function"] or spec.endswith(PICKLED))):
+                raise ValueError(f"write FILE.py:FUNCTION for {spec!r}, or one of {', '.join(USUAL)}")
+            if names.count(name) > 1:
+                raise ValueError(f"two metrics are named {name}")
+            if spec not in USUAL and _TAKEN.fullmatch(name):
+                raise ValueError(f"the tables have a column or a metric {name} of their own, so rename yours")
+        return specs
 
 
 _FLAGS = {"Set --subset to one of": "Give the file of one of"}
@@ -38,12 +66,12 @@ def pairs_of(measure: MeasureSettings, corpus: CorpusSettings, notes: list[str])
     source: Any = measure.pairs
     if not source:
         return []
-    if GENERATOR.fullmatch(source):
+    if SPEC.fullmatch(source):
         drawn = generated(source, [corpus.seed, 1], corpus.arguments, _pair, measure.pairs_size, pairs=True)
         with closing(drawn) as rows:
             source = list(islice(rows, measure.pairs_size))
         if not source:
-            raise TrainerError(f"{measure.pairs} ended without giving a pair.")
+            raise TrainerError(f"{shown(str(measure.pairs))} ended without giving a pair.")
     sides = measure.pairs_good or SENTENCES[0], measure.pairs_bad or SENTENCES[1]
     try:
         return read_pairs(source, None, sides, notes=notes, columns=measure.pairs_columns)

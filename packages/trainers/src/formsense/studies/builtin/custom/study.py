@@ -9,22 +9,29 @@ from formsense.studies.records.plan import Job
 from formsense.studies.records.study import Corpora, Study
 from formsense.studies.scorers import BASELINES
 from formsense.studies.sources.building import build
-from formsense.studies.sources.settings import GENERATOR, CorpusSettings, corpus_name
+from formsense.studies.sources.settings import CorpusSettings, corpus_name
+from formsense.studies.sources.users_code import SPEC
 
 from . import sizes
 from .items import ITEMS, claims
 from .materials import MeasureSettings
+from .per_item import final, following
 from .survey import could_find, survey
 
 
 def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
     rows = job.found["rows"]
     small = {"train_size": max(1, min(2000, rows["train"] // 2)), "validation_size": 1, "test_size": 1}
-    return job.corpus, job.corpus_settings | small | {"overlap": True}, rows["train"], rows["validation"]
+    return (
+        job.corpus,
+        job.corpus_settings | small | {"overlap": True, "tests": {}},
+        rows["train"],
+        rows["validation"],
+    )
 
 
 def _unused(job: Job) -> set[str]:
-    generated = GENERATOR.fullmatch(job.measure["pairs"] or "")
+    generated = SPEC.fullmatch(job.measure["pairs"] or "")
     idle = {"measure.pairs_size": not generated, "measure.permutations": not job.measure["classes"]}
     idle |= {f"measure.pairs_{key}": not job.measure["pairs"] for key in ("columns", "good", "bad")}
     idle["measure.probe_items"] = not tasks(job)
@@ -46,7 +53,7 @@ STUDY = Study(
     ),
     "medium-transformer",
     MeasureSettings,
-    [*shared_instruments(), sizes.INSTRUMENT],
+    [*shared_instruments(), sizes.INSTRUMENT, final.INSTRUMENT, following.INSTRUMENT],
     "What does a model learn from this corpus?",
     None,
     Path(__file__).with_name("presets"),
@@ -56,4 +63,5 @@ STUDY = Study(
     unused=_unused,
     survey=survey,
     could_find=could_find,
+    follows=following.is_wanted,
 )

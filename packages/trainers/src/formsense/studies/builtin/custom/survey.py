@@ -1,21 +1,24 @@
 """Goes through every corpus before any training, to name it by its rows and to find mistakes early."""
 
+import json
 import os
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from formsense.studies.records.plan import Job
-from formsense.studies.records.row_sets import HELD_OUT
+from formsense.studies.records.row_sets import HELD_OUT, as_number, naturally
 from formsense.studies.records.study import Pin
-from formsense.studies.sources.generators import generator_file
-from formsense.studies.sources.rows import from_generator
-from formsense.studies.sources.settings import GENERATOR, SPLITS, CorpusSettings
+from formsense.studies.sources.further_sets import rows_of
+from formsense.studies.sources.rows import from_corpus
+from formsense.studies.sources.settings import SPLITS, CorpusSettings
 from formsense.studies.sources.tally import Tally
+from formsense.studies.sources.users_code import PICKLED, SPEC, file_of, shown
 from formsense.trainers import hub
 from formsense.trainers.data.division import SUFFIXES
 from formsense.trainers.data.pair_files import groups_of
@@ -27,8 +30,11 @@ from formsense.trainers.workers import LocalPool
 
 from .cautions import unknown_tokens
 from .materials import MeasureSettings, classes_of, pairs_of
+from .per_item.functions import Described, name_of, tried
+from .per_item.usual import BY_FIELD, RIVAL
 
 _MOST_WORKERS = 4
+_MOST_RIVALS = 20
 _REPEATED = 20_000  # rows drawn twice, to see that a seed repeats
 _NO_REPEAT = (
     "{} gave different rows for the same seed, so no result could be repeated. Make every random choice with "
@@ -39,9 +45,14 @@ _NO_REPEAT = (
 def could_find(job: Job) -> dict[str, dict[str, Any]]:
     """Stand-ins for what `_look` finds, under which a run has every metric that its settings allow."""
     settings = CorpusSettings(**job.corpus_settings)
+    splits = [*settings.splits, *settings.tests]
+    names = [*map(name_of, job.measure["metrics"] or ()), *BY_FIELD.values(), f"{RIVAL}…"]
     found = {
-        "rows": dict.fromkeys(settings.splits, 1),
-        "groups": {split: ["kind=a", "kind=b"] for split in settings.splits[1:]},
+        "rows": dict.fromkeys(splits, 1),
+        "groups": {split: ["kind=a", "kind=b"] for split in splits[1:]},
+        "tests": list(settings.tests),
+        "labels": 2,
+        "metrics": [Described(name, reads=["choice"]) for name in dict.fromkeys(names)],
         HELD_OUT: settings.hold_out,
         "memory": ["seen", "unseen"],
         "pair_groups": ["all"] if job.measure["pairs"] else [],
@@ -67,9 +78,10 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
     tasks: dict[str, tuple[dict[str, Any], dict[str, Any], bool]] = {}
     sources = set()
     for job in jobs:
-        for spec in (job.corpus_settings.get("generator"), job.measure.get("pairs")):
-            if spec and GENERATOR.fullmatch(spec):
-                generator_file(spec)
+        tables = job.corpus_settings, *job.corpus_settings["tests"].values()
+        for spec in (*(table["generator"] for table in tables), job.measure.get("pairs")):
+            if spec and SPEC.fullmatch(spec):
+                file_of(spec)
         source = fingerprint(
             job.corpus_settings.get("generator"), job.corpus_settings.get("arguments"), job.measure
         )
@@ -104,9 +116,21 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
 
 
 def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str, Any]], dict[str, Any]]:
+    def placed(start: Path, typed: str) -> str:
+        return _in_full(beside(PICKLED) if typed.endswith(PICKLED) else start, typed)
+
     def located(table: str, given: dict[str, Any]) -> dict[str, Any]:
         """Paths in full, and a Hub dataset at one commit, so that a later push changes nothing."""
         found = dict(given)
+        for name, own in given.get("tests", {}).items():
+            start = beside(f"tests.{name}")
+            paths = {key: placed(start, own[key]) for key in ("generator", "path") if own[key]}
+            found["tests"] = found["tests"] | {name: own | paths}
+        if given.get("metrics"):
+            start = beside("measure.metrics")
+            found["metrics"] = [
+                placed(start, each) if SPEC.fullmatch(each) else each for each in given["metrics"]
+            ]
         for key in (key for key in ("generator", "path", "pairs", "classes") if given.get(key)):
             value = given[key]
             start = beside(f"{table}.{key}")
@@ -116,7 +140,7 @@ def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str
             name, _, revision = value.partition("@") if key == "pairs" else (value, "", given.get("revision"))
             is_local = (start / value).parent.exists() or suffix_of(value) in SUFFIXES
             if key not in ("path", "pairs") or is_local or not _may_be_on_the_hub(name):
-                found[key] = _in_full(start, value)
+                found[key] = placed(start, value)
             elif key == "path":
                 found["revision"] = pin(name, revision)
             else:
@@ -127,7 +151,7 @@ def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str
 
 
 def _may_be_on_the_hub(name: str) -> bool:
-    return bool(hub.REPOSITORY.fullmatch(name)) and not GENERATOR.fullmatch(name)
+    return bool(hub.REPOSITORY.fullmatch(name)) and not SPEC.fullmatch(name)
 
 
 def _in_full(start: Path, typed: str) -> str:
@@ -141,7 +165,14 @@ def _look(
     """What a job has `found`, for each [measure] that this corpus comes with, and notes. Runs in a worker."""
     settings = CorpusSettings(**given)
     if first and settings.generator and _first_rows(settings) != _first_rows(settings):
-        raise TrainerError(_NO_REPEAT.format(settings.generator))
+        raise TrainerError(_NO_REPEAT.format(settings.origin))
+    for name, own in settings.tests.items():
+        if (
+            first
+            and own.generator
+            and rows_of(name, settings, {}, set()) != rows_of(name, settings, {}, set())
+        ):
+            raise TrainerError(_NO_REPEAT.format(shown(own.generator)))
     tally = Tally(settings)
     for _ in tally.chunks():
         pass
@@ -158,13 +189,19 @@ def _look(
         "corpus": tally.content,
         "labelled": tally.labelled,
         "rows": dict(tally.rows),
-        "groups": {split: sorted(groups) for split, groups in tally.scored.items()},
+        "groups": {
+            split: sorted({label for row in rows for label in row.groups}, key=naturally)
+            for split, rows in tally.tested.items()
+        },
+        "tests": [split for split in tally.tested if split not in settings.splits],
+        "trained": _ranges(tally.groups["train"]),
+        "labels": len(tally.labels),
         HELD_OUT: settings.hold_out,
         "memory": list(tally.memory),
         "telling": tally.telling.groups(),
         "read": read,
         "notes": on_files,
-        "unknown": {split: tally.unknown(split) for split in settings.splits[2:]},
+        "unknown": {split: tally.unknown(split) for split in list(tally.tested)[1:]},
     }
     found = {
         key: corpus | _materials(MeasureSettings(**each), tally, first) for key, each in measures.items()
@@ -172,8 +209,42 @@ def _look(
     return found, notes
 
 
+def _ranges(groups: Iterable[str]) -> dict[str, list[float]]:
+    """For each kind of numeric group, its lowest and its highest number."""
+    kinds = defaultdict(list)
+    for kind, number in filter(None, map(as_number, groups)):
+        kinds[kind].append(number)
+    return {kind: [min(own), max(own)] for kind, own in sorted(kinds.items())}
+
+
+def _metrics(measure: MeasureSettings, tally: Tally) -> list[Described]:
+    """Those that are asked for, and then those for the fields that some row has."""
+    sets = {}
+    for split, rows in tally.tested.items():
+        texts = (
+            {"source": row.source, "target": row.target} if tally.labelled else {"text": row.source}
+            for row in rows
+        )
+        sets[split] = [
+            text | {"groups": list(row.groups)} | json.loads(row.extras or "{}")
+            for text, row in zip(texts, rows, strict=True)
+        ]
+    every = list(chain.from_iterable(sets.values()))
+    specs = {name_of(spec): spec for spec in measure.metrics or ()}
+    for field, name in BY_FIELD.items():
+        if any(field in row for row in every):
+            specs.setdefault(name, name)
+        elif specs.get(name) == name:
+            raise TrainerError(f"The metric {name} needs rows that have a field {field!r}, and none does.")
+    rivals = sorted({name for row in every for name in row.get("rivals", ())})
+    if len(rivals) > _MOST_RIVALS:
+        raise TrainerError(f"The rows name {len(rivals):,} rival rules, and the limit is {_MOST_RIVALS}.")
+    found = [tried(spec, sets) for spec in specs.values()]
+    return found + [tried(f"{RIVAL}{name}", sets)._replace(reads=["output"]) for name in rivals]
+
+
 def _first_rows(settings: CorpusSettings) -> list[Any]:
-    with closing(from_generator(settings)) as rows:
+    with closing(from_corpus(settings)) as rows:
         return list(islice(rows, min(_REPEATED, sum(settings.size(split) or 0 for split in SPLITS))))
 
 
@@ -186,8 +257,8 @@ def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str,
         )
     pairs = pairs_of(measure, corpus, tally.dealing.notes)
     classes = classes_of(measure, tally.dealing.notes)
-    if first and GENERATOR.fullmatch(measure.pairs or "") and pairs != pairs_of(measure, corpus, []):
-        raise TrainerError(_NO_REPEAT.format(measure.pairs))
+    if first and SPEC.fullmatch(measure.pairs or "") and pairs != pairs_of(measure, corpus, []):
+        raise TrainerError(_NO_REPEAT.format(shown(str(measure.pairs))))
     paired = {word for pair in pairs for key in SENTENCES for word in pair[key].split()}
     classed = {word for words in classes.values() for word in words}
     for source, missing, where in (
@@ -202,9 +273,11 @@ def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str,
             )
     permutations = measure.permutations if classes else None
     probed = [measure.probe_items] if measure.probe_items else []
+    metrics = _metrics(measure, tally)
     return {
-        "measure": fingerprint(pairs, list(classes.items()), permutations, *probed),
+        "measure": fingerprint(pairs, list(classes.items()), permutations, metrics, *probed),
+        "metrics": [list(each) for each in metrics],
         "pairs": fingerprint(pairs),
-        "pair_groups": sorted({group for pair in pairs for group in groups_of(pair)}),
+        "pair_groups": sorted({group for pair in pairs for group in groups_of(pair)}, key=naturally),
         "classes": classes,
     }

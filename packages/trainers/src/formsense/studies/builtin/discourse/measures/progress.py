@@ -18,7 +18,9 @@ _SETS = ("test", "validation")
 def measure(run: Run) -> Iterator[Measurement]:
     for split in _SETS:
         loss = read_json(run.folder / "done.json")[split]["loss"]
-        blind, ideal = (scores(run._replace(scorer=each), split)["all"]["loss"] for each in (BLIND, IDEAL))
+        blind, ideal = (
+            scores(run._replace(scorer=each), split)[split]["all"]["loss"] for each in (BLIND, IDEAL)
+        )
         yield Measurement(None, split, "progress", (blind - loss) / (blind - ideal), f"{split} rows")
 
 

@@ -6,7 +6,7 @@ from formsense.studies.builtin.custom.cautions import unknown_tokens
 from formsense.studies.contrasts.standing import doing_as_well, standing
 from formsense.studies.records.display import Answer
 from formsense.studies.records.results import Results
-from formsense.studies.records.row_sets import HELD_OUT, IN_WORDS
+from formsense.studies.records.row_sets import HELD_OUT, in_words
 from formsense.studies.report.measures import headlines_of
 from formsense.studies.report.scores import (
     Scores,
@@ -20,6 +20,7 @@ from formsense.studies.report.scores import (
 )
 from formsense.studies.report.text import cite_cells, each_cell, listed, seed_range, sentences
 
+from . import sets
 from .methods import same_rows
 
 _FORM = ".3f"
@@ -27,13 +28,14 @@ _NOTABLE = 0.005  # the least share of rows that is worth a sentence
 _ANOTHER_STORY = 0.1  # how far the share correct must fall on the unseen rows to be said first
 _MOST_TOLD = 3
 _SUBJECTS = {"pairs": "the minimal pairs", "probe": "sorting words into their classes"}
-_LABELS = ("Result", "Held out", "Memory", "Control", "Without a model")
+_LABELS = ("Result", "Held out", "Other test sets", "Memory", "Control", "Without a model")
 
 
 def answer(results: Results) -> Answer:
     cells = [cell for cell in results.cells if not results.plan.cells[cell].corpus_settings.get("control")]
     real = results.only(cells or results.cells)
-    on_rows = headlines_of(real, "rows")
+    every = headlines_of(real, "rows")
+    on_rows = {key: metric for key, metric in every.items() if not sets.is_named(metric)}
     several = sum(metric.test != HELD_OUT for metric in on_rows.values()) > 1
     first = list(_mostly_unknown(real))
     verdicts = []
@@ -61,12 +63,17 @@ def answer(results: Results) -> Answer:
         points["Memory"].append(_memory(real, key))
         points["Control"].append(_control(results, real, key))
         points["Without a model"].append(comparison)
-    for key in (key for key in real.headlines if key not in on_rows):
+    verdicts.append(sets.against_on_named(real))
+    points["Other test sets"] = [
+        sets.on_each_set(real, {key: every[key] for key in every if key not in on_rows})
+    ]
+    points |= {label: [text] for label, text in sets.points(real).items()}
+    for key in (key for key in real.headlines if key not in every | headlines_of(real, "items")):
         title = declared(real, key).title
         verdicts.append(against_baselines(real, key, _SUBJECTS.get(key, f"“{title}”")))
         points[title] = [in_figures(real, key)]
-    points["Caution"] = list(_cautions(results, real))
-    plot = score_plot(results, next(iter(on_rows))) if on_rows else None
+    points["Caution"] = [*_cautions(results, real), *sets.cautions(results)]
+    plot = sets.answer_plot(results) or (score_plot(results, next(iter(on_rows))) if on_rows else None)
     return Answer(
         sentences(*first, *verdicts), {label: sentences(*own) for label, own in points.items()}, plot
     )
@@ -78,11 +85,11 @@ def _detail(real: Results, key: str) -> str:
 
 
 def _mostly_unknown(real: Results) -> Iterator[str]:
-    for split in ("test", HELD_OUT):
+    for split in dict.fromkeys(split for job in real.plan.cells.values() for split in job.found["unknown"]):
         unknown = {cell: real.plan.cells[cell].found["unknown"].get(split) for cell in real.cells}
         if cells := [cell for cell, own in unknown.items() if own and own["rows"] > 0.5]:
             yield (
-                f"Most {IN_WORDS[split]} rows{where(real, cells, real.cells)} have a token that training "
+                f"Most {in_words(split)} rows{where(real, cells, real.cells)} have a token that training "
                 "never had, so a low score there is no failure to generalise."
             )
 

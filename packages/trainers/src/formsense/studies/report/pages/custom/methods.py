@@ -7,6 +7,7 @@ from formsense.studies.records.results import Results
 from formsense.studies.report.methods import each_job
 from formsense.studies.report.text import listed, sentences, source
 from formsense.studies.sources.settings import SPLITS
+from formsense.studies.sources.users_code import shown
 
 
 def task(job: Job) -> str:
@@ -18,7 +19,7 @@ def task(job: Job) -> str:
 def _origin(job: Job) -> str:
     settings = job.corpus_settings
     if generator := settings.get("generator"):
-        return f"the generator {PurePath(generator).name}"
+        return f"the generator {PurePath(shown(generator)).name}"
     files = settings["path"].values() if isinstance(settings["path"], dict) else [settings["path"]]
     return listed(PurePath(file).name if PurePath(file).is_absolute() else file for file in files)
 
@@ -33,7 +34,22 @@ def describe(job: Job) -> str:
         settings.get("control")
         and "The tokens of each are shuffled, so this is a control without word order.",
         settings.get("hold_out") and f"The group {settings['hold_out']} is kept from training.",
+        _further(job),
     )
+
+
+def _further(job: Job) -> str:
+    told = []
+    for name in job.found.get("tests", ()):
+        own = job.corpus_settings["tests"].get(name, {})
+        details = [
+            f"{job.found['rows'][name]:,} rows",
+            *(f"from {PurePath(shown(own[key])).name}" for key in ("generator", "path") if own.get(key)),
+            *(f"{key} = {value}" for key, value in own.get("arguments", {}).items()),
+            *([f"the group {own['hold_out']}, kept from training"] if own.get("hold_out") else ()),
+        ]
+        told.append(f"“{name}” ({', '.join(details)})")
+    return f"The further test sets are {listed(told)}." if told else ""
 
 
 def methods(results: Results) -> tuple[str, str]:
@@ -48,6 +64,7 @@ def methods(results: Results) -> tuple[str, str]:
         held
         and f"Rows of the group {each_job(results, lambda job: job.corpus_settings.get('hold_out'))} were "
         "kept from training, and tested apart.",
+        *list(dict.fromkeys(map(_further, jobs)))[:3],
         any(job.corpus_settings.get("overlap") is False for job in jobs)
         and "Rows that occurred in training were left out of validation and testing.",
         any(job.corpus_settings.get("control") for job in jobs)
@@ -58,6 +75,9 @@ def methods(results: Results) -> tuple[str, str]:
         and "The loss was on the target’s tokens, and a row was correct if greedy decoding gave its target.",
         metrics & {"lookup", "loss_lookup"}
         and "Test rows that also occurred in training were scored apart too, and beside a lookup table.",
+        "correct_ngram" in metrics
+        and "A further baseline was a logistic regression on the counts of the source’s n-grams, whose "
+        "order, up to three, was chosen on validation.",
         "pairs" in metrics
         and "On minimal pairs, we took the share in which the good sentence was the more probable, beside "
         "the same share for the untrained model, for token frequencies and for an n-gram model.",

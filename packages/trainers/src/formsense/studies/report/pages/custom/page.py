@@ -8,7 +8,7 @@ from formsense.studies.report.blocks import each_corpus
 from formsense.studies.report.text import mean_of
 from formsense.studies.sources.settings import SPLITS
 
-from . import methods
+from . import methods, sets
 from .answer import answer
 
 
@@ -38,11 +38,11 @@ def _sizes(results: Results) -> Iterator[Block]:
 
 TASK = methods.task
 DESCRIBE = methods.describe
-BLOCKS = {"corpus": _sizes}
+BLOCKS = {"corpus": _sizes, "items": sets.items_blocks, "following": sets.following_blocks}
 WORDS = {
     "answer": answer,
     "methods": methods.methods,
-    "lead": ("pairs", "classes", "rows"),
+    "lead": ("pairs", "classes", "items", "following", "rows"),
     "about_tests": "Each compares the model with one baseline, and is corrected by Holm’s method over the "
     "corpora, models and swept settings.",
 }

@@ -1,0 +1,65 @@
+"""From a scorer and some sets of rows to a column of scores for each metric, and to their means."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from formsense.studies.measures.items import members
+from formsense.studies.records.item import Item
+from formsense.studies.records.metric import Measurement
+from formsense.studies.records.row_sets import in_words, within
+from formsense.studies.records.run import Run
+
+from . import functions
+from .answers import Answers, Row, Unavailable
+
+_ADVICE = "Mend the metric and run this again: nothing is trained twice."
+
+
+class Scored:
+    """The rows of all sets are asked about together, since a baseline is fitted for each question."""
+
+    def __init__(self, run: Run, sets: Mapping[str, list[Row]]) -> None:
+        self.run = run
+        self.rows = [row for own in sets.values() for row in own]
+        self.tests = [name for name, own in sets.items() for _ in own]
+        self.answers = Answers(run, self.rows)
+
+    def columns(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """Of those metrics that the scorer can serve."""
+        specs = {functions.name_of(spec): spec for spec in self.run.settings.metrics or ()}
+        found = {}
+        for name in names:
+            with suppress(Unavailable), functions.opened(specs.get(name, name)) as own:
+                items = (Item(dict(row), self.answers, index) for index, row in enumerate(self.rows))
+                found[name] = functions.applied(own, items, self._context)
+        return found
+
+    def _context(self, item: Item) -> str:
+        is_decoded = "outputs" in vars(self.answers)
+        said = functions.in_words(item, self.tests[item._index], item.output if is_decoded else None)
+        return f"{said} It was scored for {self.run.scorer.words}. {_ADVICE}"
+
+    def means(
+        self,
+        columns: Mapping[str, np.ndarray],
+        labels: Mapping[str, str],
+        step: int | None = None,
+        weights: Any = None,
+    ) -> Iterator[Measurement]:
+        """Over each set and each of its groups. `labels` has what the names of a set's groups start with."""
+        weights = np.ones(len(self.rows)) if weights is None else weights
+        groups = members(
+            [within(labels[test], group) for group in ("all", *row.get("groups", ()))]
+            for test, row in zip(self.tests, self.rows, strict=True)
+        )
+        for group, own in groups.items():
+            places = np.array(own)
+            for name, values in columns.items():
+                if len(kept := places[~np.isnan(values[places])]):
+                    over = f"{len(kept)} {in_words(self.tests[own[0]])} rows"
+                    yield Measurement(
+                        step, group, name, np.average(values[kept], weights=weights[kept]), over
+                    )

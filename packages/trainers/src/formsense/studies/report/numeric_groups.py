@@ -1,0 +1,95 @@
+"""A score against a numeric group, such as length=12, with the range that was trained on."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+from ..records.display import Plot
+from ..records.plan import CELL
+from ..records.results import Results
+from ..records.row_sets import as_number, sets_of, within
+from .panels import COLOURS, GREY, cell_panels, plots
+from .text import capital, sentences
+
+_FEWEST_VALUES = 3
+_MOST_KINDS = 2
+_DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
+Places = dict[str, tuple[str, float]]  # by a group's name in the tables, its set and its number
+
+
+def _kinds(results: Results) -> dict[str, Places]:
+    found = defaultdict[str, Places](dict)
+    for job in results.plan.jobs:
+        for split, label in sets_of(job.found).items():
+            for group in job.found["groups"].get(split, ()):
+                if own := as_number(group):
+                    found[own[0]][within(label, group)] = split, own[1]
+    return {kind: own for kind, own in found.items() if len({at for _, at in own.values()}) >= _FEWEST_VALUES}
+
+
+def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
+    declared = chain.from_iterable(own for cell in results.cells for own in results.metrics[cell].values())
+    series = {name: "model"} | {
+        each.metric: each.words.removeprefix("the ")
+        for metric in declared
+        if metric.name == name
+        for each in metric.beside.values()
+    }
+    final = results.measurements[
+        results.measurements["step"].isna() & results.measurements["metric"].isin(list(series))
+    ]
+    for kind, places in list(_kinds(results).items())[:_MOST_KINDS]:
+        rows = final[final["group"].isin(list(places))]
+        if rows.empty:
+            continue
+        panels, note = cell_panels(results, rows)
+        caption = sentences(
+            f"{capital(axis)} by {kind}. The bold line is the mean over {results.seeds}, and faint ones are "
+            "single seeds. Each test set has a stretch of its own, and the shaded range was trained on.",
+            note,
+        )
+        for plot in plots(panels, partial(_draw, results, kind, places, series, axis)):
+            data = (
+                plot.data.assign(**{kind: [places[group][1] for group in plot.data["group"]]})
+                if kind not in plot.data
+                else plot.data
+            )
+            yield plot._replace(data=data, caption=caption)
+
+
+def _draw(
+    results: Results,
+    kind: str,
+    places: Places,
+    series: dict[str, str],
+    axis: str,
+    ax: Any,
+    rows: pd.DataFrame,
+) -> None:
+    entries = {}
+    cell = tuple(rows[CELL].iloc[0])
+    ranges = [job.found.get("trained", {}).get(kind) for job in results.plan.jobs if job.cell == cell]
+    ends = list(chain.from_iterable(filter(None, ranges)))
+    rows = rows.assign(
+        set=[places[each][0] for each in rows["group"]], at=[places[each][1] for each in rows["group"]]
+    )
+    for index, (metric, label) in enumerate(series.items()):
+        for _, own in rows[rows["metric"] == metric].groupby("set"):
+            by_seed = own.pivot(index="at", columns="seed", values="value")
+            look: Any = {"color": GREY, "lw": 0.8, "ls": _DASHES[(index - 1) % len(_DASHES)]}
+            if not index:
+                ax.plot(by_seed.index, by_seed.to_numpy(), color=COLOURS[0], lw=0.5, alpha=0.3)
+                look = {"color": COLOURS[0], "lw": 1.4, "zorder": 3}
+            marker = "o" if len(by_seed) == 1 else ""
+            (entries[label],) = ax.plot(by_seed.index, by_seed.mean(axis=1), marker=marker, ms=3, **look)
+    if ends:
+        entries["trained on"] = ax.axvspan(min(ends), max(ends), color="0.9", lw=2, zorder=0)
+    if rows["value"].between(0, 1).all():
+        ax.set_ylim(-0.02, 1.02)
+    ax.set_xlabel(kind, parse_math=False)
+    ax.set_ylabel(capital(axis), parse_math=False)
+    ax.legend(list(entries.values()), list(entries))

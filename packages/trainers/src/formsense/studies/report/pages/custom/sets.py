@@ -1,0 +1,210 @@
+"""What the report says and shows of the named test sets, the metrics and the rival rules."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from formsense.studies.builtin.custom.per_item.final import described
+from formsense.studies.builtin.custom.per_item.functions import Described
+from formsense.studies.builtin.custom.per_item.usual import RIVAL
+from formsense.studies.contrasts.standing import standing
+from formsense.studies.records.display import Block, Plot
+from formsense.studies.records.metric import Metric
+from formsense.studies.records.plan import Cell
+from formsense.studies.records.results import Results, by_seed, curves_by_seed
+from formsense.studies.records.row_sets import HELD_OUT, in_words, sets_of
+from formsense.studies.report.curves import curve_plots
+from formsense.studies.report.measures import headlines_of
+from formsense.studies.report.numeric_groups import numeric_plots
+from formsense.studies.report.scores import score_block, scores_of
+from formsense.studies.report.text import capital, cite_cells, each_cell, listed, mean_of, sentences, spread
+
+_FORM = ".3f"
+_MOST_TOLD = 5
+_MOST_LINES = 7
+
+
+def _sets(results: Results) -> dict[str, str]:
+    """Each with the group that is all of it."""
+    every = (sets_of(job.found) for job in results.plan.cells.values())
+    return {split: label or "all" for own in every for split, label in own.items()}
+
+
+def _metrics(results: Results, rivals: bool = False) -> list[Described]:
+    every = {each.name: each for job in results.plan.cells.values() for each in described(job)}
+    return [each for name, each in every.items() if name.startswith(RIVAL) == rivals]
+
+
+def _main(results: Results) -> str:
+    return "correct" if all(job.found["labelled"] for job in results.plan.cells.values()) else "loss"
+
+
+def is_named(metric: Metric) -> bool:
+    return metric.test not in ("test", HELD_OUT)
+
+
+def against_on_named(results: Results) -> str:
+    """One sentence for all the named sets."""
+    named = {key: metric for key, metric in headlines_of(results, "rows").items() if is_named(metric)}
+    matched = [
+        in_words(metric.test)
+        for key, metric in named.items()
+        if any(standing(results, cell, key) == "matched" for cell in results.headlines[key])
+    ]
+    if not matched:
+        return ""
+    somewhere = ", in at least one condition" if len(results.cells) > 1 else ""
+    names = listed(dict.fromkeys(matched), most=_MOST_TOLD)
+    return f"On the rows of {names}, a baseline does as well{somewhere}."
+
+
+def on_each_set(results: Results, headlines: dict[str, Metric]) -> str:
+    parts = []
+    for key, metric in list(headlines.items())[:_MOST_TOLD]:
+        score = cite_cells(results, metric.title, scores_of(results, key), _FORM)
+        theirs = {
+            each.words: own for name, each in metric.to_beat.items() if (own := scores_of(results, key, name))
+        }
+        choose = min if metric.better == "lower" else max
+        best = choose(
+            theirs, key=lambda words: choose(own.mean() for own in theirs[words].values()), default=""
+        )
+        rival = ""
+        if best:
+            own = cite_cells(results, f"{metric.title}, {best}", theirs[best], _FORM)
+            rival = f", and the best baseline ({best}) {own}"
+        parts.append(f"On the {in_words(metric.test)} rows, the model scores {score}{rival}.")
+    return sentences(*parts, len(headlines) > _MOST_TOLD and "The tables have the other sets.")
+
+
+def _headlines(results: Results, name: str) -> dict[str, Metric]:
+    return {key: each for key, each in headlines_of(results, "items").items() if each.name == name}
+
+
+def points(results: Results) -> dict[str, str]:
+    """For the answer."""
+    found = {}
+    for own in _metrics(results):
+        unsaid = own.better is None and "It does not say which way is better, so higher is taken to be."
+        told = on_each_set(results, _headlines(results, own.name)) or _described_only(results, own.name)
+        found[f"The metric “{own.name}”"] = sentences(own.meaning, unsaid, told or "It left out every row.")
+    rules = []
+    for split, group in _sets(results).items():
+        shares = [
+            f"{cite_cells(results, f'{own.name}, {group}', scores, _FORM)} of the outputs follow "
+            f"“{own.name.removeprefix(RIVAL)}”"
+            for own in _metrics(results, rivals=True)
+            if (scores := each_cell(results, group, own.name))
+        ]
+        rules += [f"On the {in_words(split)} rows, {listed(shares, most=_MOST_TOLD)}."] if shares else []
+    counted = rules and "Each rule is counted only on the rows where it differs from the target."
+    return found | {"Rival rules": sentences(*rules[:_MOST_TOLD], counted)}
+
+
+def _described_only(results: Results, name: str) -> str:
+    told = [
+        f"{cite_cells(results, f'{name}, {group}', scores, _FORM)} on the {in_words(split)} rows"
+        for split, group in _sets(results).items()
+        if (scores := each_cell(results, group, name))
+    ]
+    return f"It is {listed(told, most=_MOST_TOLD)}." if told else ""
+
+
+def cautions(results: Results) -> Iterator[str]:
+    late = [cell for cell in results.cells if _lacks_curves(results, cell)]
+    if late:
+        names = dict.fromkeys(each.name for cell in late for each in results.metrics[cell]["following"])
+        where = (
+            f" of {listed((results.names[cell] for cell in late), most=3)}"
+            if len(late) < len(results.cells)
+            else ""
+        )
+        yield (
+            f"Some runs{where} have only final values of {listed(names, most=_MOST_TOLD)}, since their "
+            "weights along the way were not kept. For curves, run the study into a new folder."
+        )
+    for split in [split for split in _sets(results) if split not in ("test", HELD_OUT)][:_MOST_TOLD]:
+        shares = each_cell(results, "corpus", f"{split}_overlap")
+        if shares := {cell: own for cell, own in shares.items() if own.mean() >= 0.005}:
+            share = cite_cells(
+                results, f"Share of the {in_words(split)} rows that were trained on", shares, ".0%"
+            )
+            yield f"{share} of the {in_words(split)} rows were trained on, and for those memory is enough."
+
+
+def _lacks_curves(results: Results, cell: Cell) -> bool:
+    """Whether a run has a final value of something that is followed, and no curve of anything."""
+    rows = results.cells[cell]
+    followed = results.metrics[cell].get("following", ())
+    with_curves = {seed for each in followed for seed in curves_by_seed(rows, each.groups[0], each.name)}
+    with_finals = {seed for each in followed for seed in by_seed(rows, each.groups[0], each.name).index}
+    return bool(with_finals - with_curves)
+
+
+def answer_plot(results: Results) -> Plot | None:
+    """Where a further set goes beyond a numeric group's trained range, that is what the study is about."""
+    name = _main(results)
+    return next(numeric_plots(results, name, name), None) if len(_sets(results)) > 1 else None
+
+
+def items_blocks(results: Results) -> Iterator[Block]:
+    names = [_main(results), *(own.name for own in _metrics(results))]
+    if drawn := [plot for name in names for plot in numeric_plots(results, name, name)]:
+        yield Block("Scores along a numeric group", "Of each run’s best model, on all test sets.", drawn)
+    for own in _metrics(results):
+        title = f"The metric “{own.name}”"
+        headlines = _headlines(results, own.name)
+        yield from score_block(results, headlines, title, own.meaning, drawn=[], form=_FORM, folded=True)
+    if rivals := _metrics(results, rivals=True):
+        yield _rivals_block(results, rivals)
+
+
+def _rivals_block(results: Results, rivals: list[Described]) -> Block:
+    lines = []
+    baselines: dict[str, str] = {}
+    for cell, rows in results.cells.items():
+        declared = {(each.name, each.test): each for each in results.metrics[cell].get("items", ())}
+        for (split, group), own in ((each, own) for each in _sets(results).items() for own in rivals):
+            if len(shares := by_seed(rows, group, own.name)):
+                beside = declared[own.name, split].beside
+                baselines |= {name: each.words for name, each in beside.items()}
+                start = [results.names[cell], split, own.name.removeprefix(RIVAL), spread(shares, _FORM)]
+                lines.append(
+                    (start, {name: mean_of(rows, group, each.metric, _FORM) for name, each in beside.items()})
+                )
+    text = (
+        "A rival rule gives another output for the same source. The table has the share of outputs that "
+        f"follow each, on the rows where it differs from the target, as means over {results.seeds}."
+    )
+    columns = [
+        "Condition",
+        "Set",
+        "Rule",
+        "Model",
+        *(capital(each.removeprefix("the ")) for each in baselines.values()),
+    ]
+    table = [[*start, *(theirs.get(name, "–") for name in baselines)] for start, theirs in lines]
+    return Block("Rival rules", text, columns=columns, rows=table)
+
+
+def following_blocks(results: Results) -> Iterator[Block]:
+    followed = list(chain.from_iterable(own.get("following", ()) for own in results.metrics.values()))
+    lines = {"all": "validation"} | {
+        group: split for split, group in _sets(results).items() if group != "all"
+    }
+    drawn: list[Plot] = []
+    notes = []
+    for name in dict.fromkeys(each.name for each in followed):
+        if name == "loss" != _main(results):
+            continue
+        own = {"all": "all pairs"} if name == "pairs" else dict(list(lines.items())[:_MOST_LINES])
+        more, note = curve_plots(results, name, own, capital(name))
+        drawn += more
+        notes.append(note)
+    if drawn:
+        text = sentences(
+            "Each set is followed on a fixed sample of its rows, so a curve need not end at the final score. "
+            "Only the validation loss has a say in training.",
+            *dict.fromkeys(notes),
+            len(lines) > _MOST_LINES and "Some sets do not fit in the figures, and are in measurements.csv.",
+        )
+        yield Block("Test sets and metrics over training", text, drawn)

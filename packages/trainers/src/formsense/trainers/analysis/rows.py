@@ -1,0 +1,104 @@
+"""A causal model's answers to many rows at once: each token's loss, and what it writes after a source."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from transformers import DynamicCache
+
+from ..data.batching import make_batch
+from ..data.rows import Sentences
+from ..data.vocabulary import BOS, EOS
+from ..kernels import quick_layers
+from ..kernels.output_loss import token_scores
+from ..learners import as_learner
+from ..models.portable.formsense_base import CausalLM
+from ..models.stock import context_length
+from .opening import Opened
+from .scoring import equal_length_batches
+
+_SCORED_TOGETHER = 8192  # tokens
+_DECODED_TOGETHER = 50_000
+
+
+class Forced(NamedTuple):
+    """For each row, when every token is predicted from the right ones before it."""
+
+    losses: list[np.ndarray]  # of each predicted token, the end included, in nats
+    all_likeliest: np.ndarray  # whether each of those is the likeliest, so that decoding gives just them
+
+
+def _chunks(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
+    """Of rows, the longest first."""
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        size = max(1, tokens // (1 + lengths[order[0]]))
+        yield order[:size]
+        order = order[size:]
+
+
+@torch.no_grad()
+def forced(model: Any, sentences: Sentences) -> Forced:
+    learner = as_learner(model)
+    layout = learner.layout(model.device)
+    counts = sentences.lengths + 1 - (0 if sentences.given is None else sentences.given)
+    found = Forced([np.empty(0)] * len(sentences), np.zeros(len(sentences), bool))
+    for rows in _chunks(sentences.lengths, _SCORED_TOGETHER):
+        batch = make_batch(sentences, rows, "blocks" if layout == "packed" else layout).to(model.device)
+        with quick_layers():
+            losses, hits = token_scores(*learner.outputs(batch), batch.targets)
+        starts = np.cumsum(counts[rows]) - counts[rows]
+        found.all_likeliest[rows] = np.add.reduceat(hits, starts) == counts[rows]
+        for row, own in zip(rows, np.split(losses, starts[1:]), strict=True):
+            found.losses[row] = own
+    return found
+
+
+@torch.no_grad()
+def greedy(opened: Opened, prompts: Sequence[Sequence[int]], most: np.ndarray) -> list[list[int]]:
+    """The likeliest token at each step after the start and a prompt, up to the end or `most` tokens."""
+    model = opened.model
+    lengths = np.array([1 + len(prompt) for prompt in prompts])
+    outputs: list[list[int]] = [[] for _ in prompts]
+    is_own = isinstance(model, CausalLM)
+    chunks = _chunks(lengths + most, _DECODED_TOGETHER) if is_own else equal_length_batches(opened, lengths)
+    for rows in chunks if len(prompts) else ():
+        ids = np.full((len(rows), (lengths + most)[rows].max()), EOS)
+        for place, row in enumerate(rows):
+            ids[place, : lengths[row]] = BOS, *prompts[row]
+        fill = _fill_own if is_own else _fill_stock
+        filled = fill(model, torch.from_numpy(ids).to(model.device), lengths[rows], most[rows]).tolist()
+        for row, own in zip(rows, filled, strict=True):
+            written = own[lengths[row] : lengths[row] + most[row]]
+            outputs[row] = written[: written.index(EOS)] if EOS in written else written
+    return outputs
+
+
+def _fill_own(model: Any, ids: torch.Tensor, given: np.ndarray, most: np.ndarray) -> torch.Tensor:
+    """All rows step together, so none is padded. One that is still in its prompt takes the prompt's token."""
+    starts = torch.from_numpy(given).to(ids.device)
+    ends = torch.from_numpy(given + most).to(ids.device)
+    alive = torch.arange(len(ids), device=ids.device)
+    cache: Any = DynamicCache()
+    read = 0
+    for place in range(given.min(), ids.shape[1]):
+        states = model.states(model.embedding(ids[alive, read:place]), None, cache)
+        read = place
+        is_free = place >= starts[alive]
+        ids[alive, place] = model.output(states[-1][:, -1]).argmax(1).where(is_free, ids[alive, place])
+        going = ((ids[alive, place] != EOS) & (place + 1 < ends[alive])).nonzero()[:, 0]
+        if not len(going):
+            break
+        if len(going) < len(alive):
+            alive = alive[going]
+            cache.reorder_cache(going)
+    return ids
+
+
+def _fill_stock(model: Any, ids: torch.Tensor, given: np.ndarray, most: np.ndarray) -> torch.Tensor:
+    prompts = ids[:, : given[0]]
+    count = min(most.max(), (context_length(model) or ids.shape[1]) + 1 - given[0])
+    return model.generate(
+        prompts, attention_mask=torch.ones_like(prompts), do_sample=False, max_new_tokens=int(count)
+    )
