@@ -57,14 +57,16 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if 'study = "' in page.read_text("utf-8")], ids=page_id
+    "page",
+    [page for page in PAGES if re.search("^(study|question) = ", page.read_text("utf-8"), re.MULTILINE)],
+    ids=page_id,
 )
 def test_study_files_can_be_planned(page, tmp_path, monkeypatch):
     """This holds for those that take too long to run, too."""
     monkeypatch.chdir(tmp_path)
     for language, title, code in BLOCK.findall(page.read_text("utf-8")):
         save(name := title or f"example.{language}", code)
-        if re.match(r'study = "(logic|attitude|custom|discourse)"', code):
+        if re.match(r'study = "(logic|attitude|custom|discourse)"|question = ', code):
             assert make_plans([name], None, {"seeds": 1})[0].jobs
 
 

@@ -317,4 +317,4 @@ def test_the_notebook_goes_from_a_function_to_the_wrong_items(tmp_path):
         for each in cell.get("outputs", ())
         if "data" in each
     ]
-    assert "did not generalise" in shown[0] and "<table" in shown[1]
+    assert "On the “long” rows, the model scores" in shown[0] and "<table" in shown[1]

@@ -69,10 +69,11 @@ class Functions:
         by_value = [
             each for each in by_value if each.__name__ not in cloudpickle.list_registry_pickle_by_value()
         ]
+        file = inner.__code__.co_filename if inspect.isfunction(inner) else ""
         try:
             for each in by_value:
                 cloudpickle.register_pickle_by_value(each)
-            data = cloudpickle.dumps(Pickled(function, is_endless(function, is_users), sources))
+            data = cloudpickle.dumps(Pickled(function, file, is_endless(function, is_users), sources))
         except Exception as error:
             raise TrainerError(
                 f"{key}: {name} cannot be sent to another process, since it uses something that cannot be "

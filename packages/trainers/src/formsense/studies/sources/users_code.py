@@ -34,6 +34,7 @@ class Pickled(NamedTuple):
     """What only the process that defined a function can say of it, since a notebook has no file."""
 
     function: Callable[..., Any]
+    file: str  # which cloudpickle leaves out
     is_endless: bool
     sources: str  # a hash of the user's modules that it may call
 
@@ -56,10 +57,14 @@ def shown(spec: str) -> str:
     return Path(spec).stem if spec.endswith(PICKLED) else spec
 
 
-def file_of(spec: str, what: str = "generator") -> Path:
+def _parts(spec: str) -> re.Match[str]:
     found = SPEC.fullmatch(spec)
     assert found
-    if not (path := Path(found["file"])).is_file():
+    return found
+
+
+def file_of(spec: str, what: str = "generator") -> Path:
+    if not (path := Path(_parts(spec)["file"])).is_file():
         raise TrainerError(f"There is no {what} at {path}.")
     return path
 
@@ -81,9 +86,11 @@ def loaded(spec: str, default_name: str = "", what: str = "generator") -> Iterat
         if path.suffix == PICKLED:
             with users_errors(path):
                 own: Pickled = pickle.loads(path.read_bytes())
+            if inspect.isfunction(inner := getattr(own.function, "func", own.function)):
+                inner.__code__ = inner.__code__.replace(co_filename=own.file)
             yield Loaded(own.function, path.stem, path, hash_of([str(path)]), own.is_endless)
             return
-        name = spec.removeprefix(str(SPEC.fullmatch(spec)["file"])).removeprefix(":") or default_name  # type: ignore[index]
+        name = _parts(spec)["function"] or default_name
         with _as_a_script(path) as module:
             with users_errors(path):
                 exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
@@ -142,8 +149,11 @@ def users_errors(path: Path, context: Callable[[], str] = str) -> Iterator[None]
 
 def users_line(path: Path, frames: Iterable[traceback.FrameSummary]) -> str:
     """The innermost of the frames that is in the user's code, or nothing."""
-    lines = [f"{each.filename}, line {each.lineno}" for each in frames if is_beside(path, each.filename)]
-    return lines[-1] if lines else ""
+    own = [each for each in frames if is_beside(path, each.filename)]
+    if not own:
+        return ""
+    last = own[-1]
+    return f"{f'The function {last.name}' if last.filename.startswith('<') else last.filename}, line {last.lineno}"
 
 
 def _function(module: types.ModuleType, name: str, path: Path) -> Any:
