@@ -152,7 +152,7 @@ def test_a_generator_that_gives_no_row_is_named_with_its_line(tmp_path, monkeypa
 def test_a_generators_empty_string_and_its_own_group_named_unseen_are_kept(tmp_path):
     code = WORDS.replace("integers(1,", "integers(0,").replace('[f"length={len(words)}"]', '["unseen"]')
     found, rows = tally(generator(tmp_path, code))
-    assert ("", None, ("rows=seen", "unseen")) in rows["test"] and found.memory[1] == "rows=unseen"
+    assert ("", None, ("rows=seen", "unseen"), "") in rows["test"] and found.memory[1] == "rows=unseen"
     texts = pa.array(["", "a", "a a a"] * 100)
     assert np.exp(ngram_baseline(texts, texts, texts[:3], ["a"]).others) == pytest.approx(1 / 3, abs=0.01)
 

@@ -18,6 +18,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from formsense.studies import load_study, metric, run_study
 from formsense.studies.planning.plans import make_plans
+from formsense.studies.records.installed import find_study
 from formsense.studies.records.row_sets import naturally
 from formsense.studies.sources.settings import CorpusSettings
 from formsense.studies.sources.tally import Tally
@@ -223,6 +224,28 @@ def test_the_bag_of_ngrams_learns_an_order_and_not_a_parity(tmp_path):
     )
     order, parity = found.measurements.query("metric == 'correct_ngram' and group == 'all'")["value"]
     assert order == 1 and parity < 0.56
+
+
+def test_a_metric_for_rare_rows_has_its_baselines_and_a_partial_its_direction():
+    @metric(better="lower")
+    def rare(item, source):
+        return len(item.output) if item.row["source"] == source else None
+
+    corpus = FULL["corpus"] | {"test_size": 1000}
+    (plan,) = make_plans(
+        [study(corpus=corpus, measure={"metrics": [partial(rare, source="c b a b")]})], None, {}
+    )
+    own = next(each for each in find_study("custom").metrics(plan.jobs[0])[0] if each.name == "rare")
+    assert own.better == "lower" and {"lookup", "untrained"} <= own.beside.keys()
+
+
+def test_a_metric_that_is_edited_meanwhile_is_not_mixed_with_its_old_self(tmp_path):
+    code = (
+        "def size(item):\n    if {}:\n        open(__file__, 'a').write('#')\n    return len(item.output)\n"
+    )
+    (tmp_path / "mine.py").write_text(code.format("item.surprisals[0] != 1"))
+    found = run_study(study(measure={"metrics": f"{tmp_path / 'mine.py'}:size"}), tmp_path / "out", workers=1)
+    assert "was edited since this command began" in next(iter(found.failed.values()))
 
 
 def text(item):

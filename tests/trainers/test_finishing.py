@@ -13,7 +13,7 @@ from formsense.trainers.models import build_model
 from formsense.trainers.training import finishing
 from formsense.trainers.training.averaging import Average
 from formsense.trainers.training.finishing import Evaluation
-from formsense.trainers.training.muon import Muon, inner_matrices
+from formsense.trainers.training.muon import Muon, inner_matrices, orthogonalised
 
 LANGUAGES = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/languages.py"))
 
@@ -77,6 +77,18 @@ def test_muon_takes_the_steps_of_torchs_own():
         reference.step()
     for one, other in zip(ours, theirs, strict=True):
         assert (one - other).norm() < 0.04 * other.norm()  # which rounds to bfloat16
+
+
+@given(st.integers(1, 32), st.integers(-6, 3), st.integers(0, 99))
+def test_a_gradient_of_low_rank_keeps_its_directions_and_gains_no_others(rank, scale, seed):
+    torch.manual_seed(seed)
+    grad = torch.randn(1, 128, rank) @ torch.randn(1, rank, 32) * 10.0**scale
+    (move,) = orthogonalised([grad])
+    left, values, right = torch.linalg.svd(grad.double(), full_matrices=False)
+    values = values / (values.norm() + 1e-7)
+    for _ in range(5):
+        values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+    assert (move - left * values[:, None] @ right).norm() < 0.02 * move.norm()
 
 
 @pytest.mark.parametrize(("model", "count"), [("medium-lstm", 4), ("medium-transformer", 16), ("gpt2", 16)])

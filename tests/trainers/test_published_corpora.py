@@ -156,7 +156,7 @@ def test_a_row_that_holds_the_word_text_is_a_row(tmp_path):
     write(tmp_path, {"bare.tsv": FORMS, "headed.tsv": "source\ttarget\tgroups\n" + FORMS})
     bare = stored_rows(tmp_path / "bare.tsv", Reading(columns="source,target,groups"), None).splits["train"]
     assert bare == stored_rows(tmp_path / "headed.tsv", Reading(), None).splits["train"]
-    assert len(bare) == 4 and bare[2] == ("text", "texted", ("PST", "V"))
+    assert len(bare) == 4 and bare[2] == ("text", "texted", ("PST", "V"), "")
 
 
 def test_further_columns_are_groups_or_are_named(tmp_path):

@@ -95,6 +95,13 @@ def run_study(
 def _say_what_is_reused(folder: Path, jobs: list[Job], todo: list[Job]) -> None:
     done = len(jobs) - len(todo)
     trained = sum((folder / "runs" / job.run / "done.json").exists() for job in todo)
+    measured = {path.stem.rpartition("-")[0] for path in folder.glob("results/*-??????.json")}
+    if gone := sum(
+        job.run in measured and not (folder / "runs" / job.run / "done.json").exists() for job in todo
+    ):
+        log.warning(
+            "Note: %s runs are trained again, since their measures changed and their weights are gone.", gone
+        )
     if done or trained:
         again = (
             f" Of them, {trained:,} are measured again, as they lack a measure or an edited one."

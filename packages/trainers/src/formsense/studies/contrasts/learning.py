@@ -33,8 +33,8 @@ def learning(results: Results, cell: Cell) -> Learning:
     is_labelled = metric is not None and metric.name == "correct"
     correct = by_seed(results.cells[cell], metric.groups[0], "correct") if metric and is_labelled else None
     failure = None if correct is None else _failure_to_generalise(results, cell, correct)
-    if correct is not None and correct.mean() >= CEILING:
-        return failure or Learning("at ceiling", correct)
+    if correct is not None and correct.mean() >= CEILING and not failure:
+        return Learning("at ceiling", correct)
     if (endings == "cut-short").any():
         return Learning("still learning", correct)
     if failure:
@@ -76,13 +76,18 @@ def _failure_to_generalise(results: Results, cell: Cell, correct: pd.Series) -> 
 
 
 def _is_unlearned(results: Results, cell: Cell, metric: Metric) -> bool:
-    """A tie in loss is no failure, since an n-gram model may be all that a language allows."""
+    """A tie with an n-gram model is no failure, since that may be all that a language allows."""
     rows = results.cells[cell]
     group = metric.groups[0]
     ours = by_seed(rows, group, metric.name).mean()
-    rivals = doing_as_well(results, cell, metric, group)
-    if metric.name == "correct" or not rivals:
-        return bool(rivals) and ours < SOLVED
+    if metric.name == "correct":
+        unseen = results.plan.cells[cell].found.get("memory", [])[1:]
+        group = next((each for each in unseen if len(by_seed(rows, each, "correct"))), group)
+        return ours < SOLVED and any(
+            each.name != "ngram" for each in doing_as_well(results, cell, metric, group)
+        )
+    if not (rivals := doing_as_well(results, cell, metric, group)):
+        return False
     theirs = by_seed(rows, group, rivals[0].metric).mean()
     if metric.name == "perplexity":
         return math.log(ours) > _BEHIND * math.log(theirs)

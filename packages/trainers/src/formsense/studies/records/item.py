@@ -83,4 +83,5 @@ def metric(function: Any = None, *, better: Direction = "higher", chance: float 
 
 
 def about(function: Callable[..., Any]) -> About:
-    return getattr(function, "formsense_metric", About())
+    inner = getattr(function, "func", None)  # of a `functools.partial`
+    return getattr(function, "formsense_metric", getattr(inner, "formsense_metric", About()))

@@ -135,11 +135,11 @@ def origin_block(results: Results) -> Block:
     dates = sorted(set(done["date"]) - {""})
     days = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
     rows = [
-        ["Command", f"{origin['command']}\n" if origin else "not recorded"],
+        ["Command", f"{origin['command']}\n" if "command" in origin else "not recorded"],
         ["Trained on", f"{days} (UTC)" if dates else "not recorded"],
         ["Device", listed(recorded("device") or ["not recorded"])],
         ["Versions", "; ".join(recorded("versions") or ["not recorded"])],
-        ["Study file", f"{origin['text'].strip()}\n" if origin else "not recorded"],
+        ["Study file", f"{origin['text'].strip()}\n" if "text" in origin else "not recorded"],
     ]
     text = "The command is given without the flags that only say where the work is done, such as --out."
     return Block("How these results were made", text, columns=("What", "Record"), rows=rows, folded=True)

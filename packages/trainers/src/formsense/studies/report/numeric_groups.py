@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import pandas as pd
@@ -17,7 +17,6 @@ from .text import capital, sentences
 
 _FEWEST_VALUES = 3
 _MOST_KINDS = 2
-_DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 Places = dict[str, tuple[str, float]]  # by a group's name in the tables, its set and its number
 
 
@@ -31,25 +30,32 @@ def _kinds(results: Results) -> dict[str, Places]:
     return {kind: own for kind, own in found.items() if len({at for _, at in own.values()}) >= _FEWEST_VALUES}
 
 
-def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
+def _series(results: Results, name: str, rows: pd.DataFrame) -> dict[str, str]:
+    """By their metrics, the model and the baseline that does best on these rows."""
     declared = chain.from_iterable(own for cell in results.cells for own in results.metrics[cell].values())
-    series = {name: "model"} | {
-        each.metric: each.words.removeprefix("the ")
-        for metric in declared
-        if metric.name == name
-        for each in metric.beside.values()
+    own = [metric for metric in declared if metric.name == name]
+    words = {
+        each.metric: each.words.removeprefix("the ") for metric in own for each in metric.to_beat.values()
     }
-    final = results.measurements[
-        results.measurements["step"].isna() & results.measurements["metric"].isin(list(series))
-    ]
+    means = rows[rows["metric"].isin(list(words))].groupby("metric")["value"].mean()
+    if means.empty or own[0].better == "neither":
+        return {name: "model"}
+    best = str(means.idxmin() if own[0].better == "lower" else means.idxmax())
+    return {name: "model", best: f"best baseline ({words[best]})"}
+
+
+def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
+    final = results.measurements[results.measurements["step"].isna()]
     for kind, places in list(_kinds(results).items())[:_MOST_KINDS]:
         rows = final[final["group"].isin(list(places))]
+        series = _series(results, name, rows)
+        rows = rows[rows["metric"].isin(list(series))]
         if rows.empty:
             continue
         panels, note = cell_panels(results, rows)
         caption = sentences(
-            f"{capital(axis)} by {kind}. The bold line is the mean over {results.seeds}, and faint ones are "
-            "single seeds. Each test set has a stretch of its own, and the shaded range was trained on.",
+            f"“{axis}” by {kind}. The bold line is the mean over {results.seeds}, and faint ones are single "
+            "seeds. Each test set has a stretch of its own, and what is shaded was trained on.",
             note,
         )
         for plot in plots(panels, partial(_draw, results, kind, places, series, axis)):
@@ -72,22 +78,24 @@ def _draw(
 ) -> None:
     entries = {}
     cell = tuple(rows[CELL].iloc[0])
-    ranges = [job.found.get("trained", {}).get(kind) for job in results.plan.jobs if job.cell == cell]
-    ends = list(chain.from_iterable(filter(None, ranges)))
+    jobs = [job for job in results.plan.jobs if job.cell == cell]
+    trained = {number for job in jobs for number in job.found.get("trained", {}).get(kind, ())}
     rows = rows.assign(
         set=[places[each][0] for each in rows["group"]], at=[places[each][1] for each in rows["group"]]
     )
     for index, (metric, label) in enumerate(series.items()):
         for _, own in rows[rows["metric"] == metric].groupby("set"):
             by_seed = own.pivot(index="at", columns="seed", values="value")
-            look: Any = {"color": GREY, "lw": 0.8, "ls": _DASHES[(index - 1) % len(_DASHES)]}
+            look: Any = {"color": GREY, "lw": 0.8, "ls": "--"}
             if not index:
                 ax.plot(by_seed.index, by_seed.to_numpy(), color=COLOURS[0], lw=0.5, alpha=0.3)
                 look = {"color": COLOURS[0], "lw": 1.4, "zorder": 3}
             marker = "o" if len(by_seed) == 1 else ""
             (entries[label],) = ax.plot(by_seed.index, by_seed.mean(axis=1), marker=marker, ms=3, **look)
-    if ends:
-        entries["trained on"] = ax.axvspan(min(ends), max(ends), color="0.9", lw=2, zorder=0)
+    for is_trained, stretch in groupby(sorted(trained | set(rows["at"])), trained.__contains__):
+        if is_trained:
+            numbers = list(stretch)
+            entries["trained on"] = ax.axvspan(numbers[0], numbers[-1], color="0.9", lw=2, zorder=0)
     if rows["value"].between(0, 1).all():
         ax.set_ylim(-0.02, 1.02)
     ax.set_xlabel(kind, parse_math=False)

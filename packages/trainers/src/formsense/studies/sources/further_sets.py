@@ -4,14 +4,13 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import closing
-from itertools import chain
 from random import Random
 
 from formsense.trainers.data.cells import Row
 from formsense.trainers.errors import TrainerError, some
 
 from .rows import from_generator
-from .settings import CorpusSettings
+from .settings import SPLITS, CorpusSettings
 
 FREE_DRAWS = 20_000  # how long a generator may take to give rows that can be used
 DRAWS_A_ROW = 200
@@ -36,7 +35,7 @@ def rows_of(
         with closing(from_generator(generator, seed, arguments, most, f"tests.{name}")) as source:
             rows, skipped = _kept(name, source, most, held, trained)
     else:
-        every = stored[name] if name in stored else list(chain.from_iterable(stored.values()))
+        every = stored[name] if name in stored else [row for split in SPLITS for row in stored.get(split, ())]
         rows, skipped = _kept(name, iter(every), None, held, trained)
         if size and size < len(rows):
             rows = [rows[index] for index in sorted(Random(str(seed)).sample(range(len(rows)), size))]

@@ -1,7 +1,7 @@
 """One row of a user's corpus, from a generator or from where it is stored."""
 
 import unicodedata
-from collections.abc import Generator, Mapping
+from collections.abc import Collection, Generator, Mapping
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -104,8 +104,8 @@ def from_path(settings: CorpusSettings) -> Read:
     return found
 
 
-def from_test_files(settings: CorpusSettings) -> Read:
-    """Those of [tests], beside a corpus that is generated."""
+def from_test_files(settings: CorpusSettings, targets: Collection[str]) -> Read:
+    """Those of [tests], beside a generated corpus whose training targets have these tokens."""
     found = Read()
     reading = Reading(
         columns=settings.columns, text_column=settings.text_column, tokens=settings.tokens, further={}
@@ -114,7 +114,7 @@ def from_test_files(settings: CorpusSettings) -> Read:
         if own.path:
             if not Path(own.path).is_file():
                 raise TrainerError(f"tests.{name}: there is no file {own.path}.")
-            read = read_rows(Path(own.path), reading)
+            read = read_rows(Path(own.path), reading, targets, to_train=False)
             found.splits[name] = read.splits["train"]
             found.told += [each.replace(" train rows ", f" {name} rows ") for each in read.told]
             found.notes += [each.replace("train:", f"{name}:") for each in read.notes]

@@ -46,9 +46,7 @@ def dealt(settings: CorpusSettings, dealing: Dealing) -> Dealt:
 def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
     held = settings.hold_out
     apart = settings.held - {held}
-    files = from_test_files(settings)
-    dealing.read += files.told
-    dealing.notes += [f"{note}." for note in files.notes]
+    targets: set[str] = set()
     trained: set[int] = set()  # stays empty unless they are to be left out of the other splits
     early: list[Row] = []  # held-out rows that came before their turn
     groups: set[str] = set()
@@ -70,6 +68,8 @@ def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
                 else:
                     if split == "train" and not settings.overlap:
                         trained.add(hash(row.source))
+                    if settings.tokens and split == "train":
+                        targets.update((row.target or "").split())
                     yield split, row
                     kept += 1
                 if kept == size:
@@ -87,6 +87,9 @@ def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
                     f"on for ever, with `while True:`, or lower the sizes.{lost}"
                 )
             dealing.dropped[split] = skipped["trained"] / (skipped["trained"] + kept)
+    files = from_test_files(settings, targets)
+    dealing.read += files.told
+    dealing.notes += [f"{note}." for note in files.notes]
     yield from _further(list(settings.tests), settings, files.splits, trained, dealing)
 
 

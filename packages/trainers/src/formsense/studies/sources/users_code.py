@@ -94,9 +94,14 @@ def loaded(spec: str, default_name: str = "", what: str = "generator") -> Iterat
         with _as_a_script(path) as module:
             with users_errors(path):
                 exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-            files = [getattr(each, "__file__", None) or "" for each in list(sys.modules.values())]
-            beside = [file for file in files if isinstance(file, str) and is_beside(path, file)]
-            yield Loaded(_function(module, name, path), name, path, hash_of(beside))
+            yield Loaded(_function(module, name, path), name, path, code_beside(path))
+
+
+def code_beside(path: Path) -> str:
+    """A hash of that file, and of those beside it that have been imported by now."""
+    files = [getattr(each, "__file__", None) for each in list(sys.modules.values())]
+    is_script = path.suffix.lower() == ".py"
+    return hash_of(file for file in files if is_script and isinstance(file, str) and is_beside(path, file))
 
 
 def is_beside(path: Path, file: str) -> bool:
@@ -153,7 +158,8 @@ def users_line(path: Path, frames: Iterable[traceback.FrameSummary]) -> str:
     if not own:
         return ""
     last = own[-1]
-    return f"{f'The function {last.name}' if last.filename.startswith('<') else last.filename}, line {last.lineno}"
+    place = f"The function {last.name}" if last.filename.startswith("<") else last.filename
+    return f"{place}, line {last.lineno}"
 
 
 def _function(module: types.ModuleType, name: str, path: Path) -> Any:

@@ -100,5 +100,9 @@ def _fill_stock(model: Any, ids: torch.Tensor, given: np.ndarray, most: np.ndarr
     prompts = ids[:, : given[0]]
     count = min(most.max(), (context_length(model) or ids.shape[1]) + 1 - given[0])
     return model.generate(
-        prompts, attention_mask=torch.ones_like(prompts), do_sample=False, max_new_tokens=int(count)
+        prompts,
+        attention_mask=torch.ones_like(prompts),
+        do_sample=False,
+        pad_token_id=EOS,
+        max_new_tokens=int(count),
     )

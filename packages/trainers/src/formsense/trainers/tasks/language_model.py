@@ -14,6 +14,7 @@ from ..kernels.output_loss import summed_cross_entropy, token_scores
 from ..learners import as_learner
 from .shards import Metric, sum_over_chunks
 
+_FEW_WORDS = 128  # for which taking the logits in chunks costs more than it saves
 _SCORED_TOGETHER = 8192  # tokens, where a batch has fewer
 
 
@@ -22,7 +23,10 @@ def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainCon
 
 
 def summed_loss(model: Any, batch: Batch) -> torch.Tensor:
-    return summed_cross_entropy(*as_learner(model).outputs(batch), batch.targets)
+    x, output = as_learner(model).outputs(batch)
+    if output is not None and output.out_features <= _FEW_WORDS and not torch.is_autocast_enabled("cpu"):
+        return summed_cross_entropy(output(x), None, batch.targets)
+    return summed_cross_entropy(x, output, batch.targets)
 
 
 def _predicted(sentences: Sentences, rows: np.ndarray) -> np.ndarray:

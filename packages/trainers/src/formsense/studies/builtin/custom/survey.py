@@ -194,7 +194,7 @@ def _look(
             for split, rows in tally.tested.items()
         },
         "tests": [split for split in tally.tested if split not in settings.splits],
-        "trained": _ranges(tally.groups["train"]),
+        "trained": _numbers(tally.groups["train"]),
         "labels": len(tally.labels),
         HELD_OUT: settings.hold_out,
         "memory": list(tally.memory),
@@ -209,12 +209,12 @@ def _look(
     return found, notes
 
 
-def _ranges(groups: Iterable[str]) -> dict[str, list[float]]:
-    """For each kind of numeric group, its lowest and its highest number."""
+def _numbers(groups: Iterable[str]) -> dict[str, list[float]]:
+    """For each kind of numeric group, its numbers in order."""
     kinds = defaultdict(list)
     for kind, number in filter(None, map(as_number, groups)):
         kinds[kind].append(number)
-    return {kind: [min(own), max(own)] for kind, own in sorted(kinds.items())}
+    return {kind: sorted(own) for kind, own in sorted(kinds.items())}
 
 
 def _metrics(measure: MeasureSettings, tally: Tally) -> list[Described]:
@@ -234,7 +234,7 @@ def _metrics(measure: MeasureSettings, tally: Tally) -> list[Described]:
     for field, name in BY_FIELD.items():
         if any(field in row for row in every):
             specs.setdefault(name, name)
-        elif specs.get(name) == name:
+        elif specs.get(name) == name and not tally.settings.control:  # which takes such fields out
             raise TrainerError(f"The metric {name} needs rows that have a field {field!r}, and none does.")
     rivals = sorted({name for row in every for name in row.get("rivals", ())})
     if len(rivals) > _MOST_RIVALS:

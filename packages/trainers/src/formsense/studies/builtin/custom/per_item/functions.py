@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from formsense.studies.records.item import Item, about, target_of
-from formsense.studies.sources.users_code import SPEC, Loaded, loaded, users_errors
+from formsense.studies.sources.users_code import SPEC, Loaded, code_beside, loaded, users_errors
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint
 
@@ -30,6 +30,7 @@ class Described(NamedTuple):
     chance: float | None = None
     reads: Sequence[str] = ()  # the parts of an item that only a scorer can give
     code: str = ""
+    behaviour: str = ""  # a hash of its values on made-up answers, and of what it imported meanwhile
 
 
 def name_of(spec: str) -> str:
@@ -94,25 +95,35 @@ class _MadeUp:
 
 
 def tried(spec: str, sets: dict[str, list[Row]]) -> Described:
-    """On a few rows of each set, with the right output, a wrong one, and none, as before training."""
+    """On every row with the right output, and on a few that it scores with a wrong one and with none.
+
+    So a metric for rare rows shows what it reads, and an edit to a file that it uses shows in its values.
+    """
     reads: set[str] = set()
     values = []
     with opened(spec) as own:
         for test, rows in sets.items():
-            for row in [*rows[:_TRIED], *[row for row in rows if "region" in row][:1]]:
+            scored = 0
+            for row in rows:
                 right = row["target"].split() if "target" in row else None
-                for output in [None] if right is None else [right, [*right[::-1], *right[:1]], []]:
-                    values += _on(own, Item(dict(row), _MadeUp(row, output, reads), 0), test, output)
-        declared = about(own.function)
-        written = inspect.getdoc(own.function) if inspect.isfunction(own.function) else None
+                values.append(_on(own, row, test, right, reads))
+                scored += not math.isnan(values[-1])
+                if right is not None and scored <= _TRIED and not math.isnan(values[-1]):
+                    values += [
+                        _on(own, row, test, wrong, reads) for wrong in ([*right[::-1], *right[:1]], [])
+                    ]
+        inner = getattr(own.function, "func", own.function)
+        written = inspect.getdoc(inner) if inspect.isfunction(inner) else None
         meaning = " ".join((written or "").partition("\n\n")[0].split()).rstrip(".")
         meaning = f"{meaning or f'The mean of the function {own.name} over the rows'}."
-        return Described(own.name, meaning, *declared, sorted(reads), fingerprint(own.code, str(values)))
+        behaviour = fingerprint(str(values), code_beside(own.path))
+        return Described(own.name, meaning, *about(own.function), sorted(reads), own.code, behaviour)
 
 
-def _on(own: Loaded, item: Item, test: str, output: list[str] | None) -> list[float]:
+def _on(own: Loaded, row: Row, test: str, output: list[str] | None, reads: set[str]) -> float:
+    item = Item(dict(row), _MadeUp(row, output, reads), 0)
     try:
-        return applied(own, [item], lambda _: in_words(item, test, output)).tolist()
+        return float(applied(own, [item], lambda _: in_words(item, test, output))[0])
     except Unavailable:
         raise TrainerError(
             f"The metric {own.name} reads item.output, and rows of plain text have no output. Use "

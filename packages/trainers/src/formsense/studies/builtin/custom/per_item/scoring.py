@@ -11,6 +11,7 @@ from formsense.studies.records.item import Item
 from formsense.studies.records.metric import Measurement
 from formsense.studies.records.row_sets import in_words, within
 from formsense.studies.records.run import Run
+from formsense.trainers.errors import TrainerError
 
 from . import functions
 from .answers import Answers, Row, Unavailable
@@ -30,9 +31,15 @@ class Scored:
     def columns(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         """Of those metrics that the scorer can serve."""
         specs = {functions.name_of(spec): spec for spec in self.run.settings.metrics or ()}
+        planned = {each.name: each.code for each in map(functions.Described._make, self.run.found["metrics"])}
         found = {}
         for name in names:
             with suppress(Unavailable), functions.opened(specs.get(name, name)) as own:
+                if own.code != planned[name]:
+                    raise TrainerError(
+                        f"{own.path} was edited since this command began. Run it again: nothing is "
+                        "trained twice."
+                    )
                 items = (Item(dict(row), self.answers, index) for index, row in enumerate(self.rows))
                 found[name] = functions.applied(own, items, self._context)
         return found

@@ -15,7 +15,7 @@ from formsense.studies.records.row_sets import HELD_OUT, in_words, sets_of
 from formsense.studies.report.curves import curve_plots
 from formsense.studies.report.measures import headlines_of
 from formsense.studies.report.numeric_groups import numeric_plots
-from formsense.studies.report.scores import score_block, scores_of
+from formsense.studies.report.scores import score_block, scores_of, where
 from formsense.studies.report.text import capital, cite_cells, each_cell, listed, mean_of, sentences, spread
 
 _FORM = ".3f"
@@ -72,7 +72,8 @@ def on_each_set(results: Results, headlines: dict[str, Metric]) -> str:
         if best:
             own = cite_cells(results, f"{metric.title}, {best}", theirs[best], _FORM)
             rival = f", and the best baseline ({best}) {own}"
-        parts.append(f"On the {in_words(metric.test)} rows, the model scores {score}{rival}.")
+        some = where(results, list(results.headlines[key]), results.cells)
+        parts.append(f"On the {in_words(metric.test)} rows, the model scores {score}{some}{rival}.")
     return sentences(*parts, len(headlines) > _MOST_TOLD and "The tables have the other sets.")
 
 
