@@ -15,7 +15,7 @@ from ..records.row_sets import in_words, sets_of
 from .standing import doing_as_well
 
 CEILING = 0.99
-_FALL = 0.1  # in the share correct, from the test rows to new ones
+_FALL = 0.1  # the least gap in the share correct that decides a state
 _BEHIND = 1.1  # a loss of so many times a baseline's
 State = Literal["still learning", "not learned", "did not generalise", "at ceiling", "finished"]
 
@@ -83,9 +83,13 @@ def _is_unlearned(results: Results, cell: Cell, metric: Metric) -> bool:
     if metric.name == "correct":
         unseen = results.plan.cells[cell].found.get("memory", [])[1:]
         group = next((each for each in unseen if len(by_seed(rows, each, "correct"))), group)
-        return ours < SOLVED and any(
-            each.name != "ngram" for each in doing_as_well(results, cell, metric, group)
-        )
+        guessed = [
+            by_seed(rows, group, each.metric).mean()
+            for name, each in metric.to_beat.items()
+            if name != "ngram"
+        ]
+        there = by_seed(rows, group, "correct").mean()
+        return ours < SOLVED and any(there - each < _FALL for each in guessed)
     if not (rivals := doing_as_well(results, cell, metric, group)):
         return False
     theirs = by_seed(rows, group, rivals[0].metric).mean()

@@ -60,7 +60,9 @@ def failures(results: Results, cells: Iterable[Cell]) -> str:
     if unlearned := found["not learned"]:
         how = "predicts far worse than a baseline"
         if score := _correct(results, unlearned):
-            how = f"gets {score} of the test rows right. On new rows it does no better than guessing"
+            how = (
+                f"gets {score} of the test rows right. On new rows it does little or no better than guessing"
+            )
         where = _where(results, unlearned)
         parts.append(f"Not learned{where}: training had stopped helping, and the model {how}.")
     kinds = defaultdict[str, Found](dict)

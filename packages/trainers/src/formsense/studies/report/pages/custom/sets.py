@@ -70,8 +70,8 @@ def on_each_set(results: Results, headlines: dict[str, Metric]) -> str:
         )
         rival = ""
         if best:
-            own = cite_cells(results, f"{metric.title}, {best}", theirs[best], _FORM)
-            rival = f", and the best baseline ({best}) {own}"
+            its = cite_cells(results, f"{metric.title}, {best}", theirs[best], _FORM)
+            rival = f", and the best baseline ({best}) {its}"
         some = where(results, list(results.headlines[key]), results.cells)
         parts.append(f"On the {in_words(metric.test)} rows, the model scores {score}{some}{rival}.")
     return sentences(*parts, len(headlines) > _MOST_TOLD and "The tables have the other sets.")
