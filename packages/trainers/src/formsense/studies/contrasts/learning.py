@@ -41,7 +41,7 @@ def learning(results: Results, cell: Cell) -> Learning:
         return failure
     if (endings == "memorised").mean() > 0.5:
         return Learning("did not generalise", correct)
-    if metric and _is_unlearned(results, cell, metric):
+    if metric and all(endings) and _is_unlearned(results, cell, metric):  # unless an ending is unknown
         return Learning("not learned", correct)
     return Learning("finished", correct)
 
