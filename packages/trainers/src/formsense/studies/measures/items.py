@@ -13,7 +13,7 @@ from ..records.metric import Measurement, Metric
 from ..records.plan import Job
 from ..records.run import Run
 
-_TIE = 1e-9  # sums of the same numbers in another order differ in their last digits
+TIE = 1e-9  # sums of the same numbers in another order differ in their last digits
 
 
 def planned(job: Job, measure: str, metric: Metric) -> list[Metric]:
@@ -28,7 +28,7 @@ def items_of(run: Run, measure: str) -> Any:
 
 def wins(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """1 where the first is higher, 0 where it is lower, and a half for a tie."""
-    return np.where(np.isclose(first, second, rtol=0, atol=_TIE), 0.5, first > second)
+    return np.where(np.isclose(first, second, rtol=0, atol=TIE), 0.5, first > second)
 
 
 def members(groups: Iterable[Iterable[str]]) -> dict[str, list[int]]:

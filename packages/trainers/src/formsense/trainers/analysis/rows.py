@@ -15,11 +15,11 @@ from ..kernels.output_loss import token_scores
 from ..learners import as_learner
 from ..models.portable.formsense_base import CausalLM
 from ..models.stock import context_length
+from ..tasks.language_model import SCORED_TOGETHER, predicted_tokens
 from .opening import Opened
 from .scoring import equal_length_batches
 
-_SCORED_TOGETHER = 8192  # tokens
-_DECODED_TOGETHER = 50_000
+_DECODED_TOGETHER = 50_000  # tokens
 
 
 class Forced(NamedTuple):
@@ -42,9 +42,9 @@ def _chunks(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
 def forced(model: Any, sentences: Sentences) -> Forced:
     learner = as_learner(model)
     layout = learner.layout(model.device)
-    counts = sentences.lengths + 1 - (0 if sentences.given is None else sentences.given)
+    counts = predicted_tokens(sentences, np.arange(len(sentences)))
     found = Forced([np.empty(0)] * len(sentences), np.zeros(len(sentences), bool))
-    for rows in _chunks(sentences.lengths, _SCORED_TOGETHER):
+    for rows in _chunks(sentences.lengths, SCORED_TOGETHER):
         batch = make_batch(sentences, rows, "blocks" if layout == "packed" else layout).to(model.device)
         with quick_layers():
             losses, hits = token_scores(*learner.outputs(batch), batch.targets)

@@ -15,7 +15,7 @@ from ..learners import as_learner
 from .shards import Metric, sum_over_chunks
 
 _FEW_WORDS = 128  # for which taking the logits in chunks costs more than it saves
-_SCORED_TOGETHER = 8192  # tokens, where a batch has fewer
+SCORED_TOGETHER = 8192  # tokens, where a batch has fewer
 
 
 def prepare(model: Any, sentences: Sentences, rows: np.ndarray, config: TrainConfig) -> Batch:
@@ -29,13 +29,13 @@ def summed_loss(model: Any, batch: Batch) -> torch.Tensor:
     return summed_cross_entropy(x, output, batch.targets)
 
 
-def _predicted(sentences: Sentences, rows: np.ndarray) -> np.ndarray:
+def predicted_tokens(sentences: Sentences, rows: np.ndarray) -> np.ndarray:
     """The tokens predicted in each row: the words that are not given, and `<eos>`."""
     return sentences.lengths[rows] + 1 - (0 if sentences.given is None else sentences.given[rows])
 
 
 def units(sentences: Sentences, rows: np.ndarray) -> int:
-    return int(_predicted(sentences, rows).sum())
+    return int(predicted_tokens(sentences, rows).sum())
 
 
 def choose_rows(sentences: Sentences, most: int | None) -> np.ndarray:
@@ -78,7 +78,7 @@ def totals(
         [ALL, *(groups.labels if groups else ())],
         by_row if groups or sentences.given is not None else in_sum,
     )
-    size = max(size, _SCORED_TOGETHER // (1 + int(sentences.lengths[rows].max(initial=0))))
+    size = max(size, SCORED_TOGETHER // (1 + int(sentences.lengths[rows].max(initial=0))))
     sums = sum_over_chunks(len(rows), size, score, 4 * len(names), accelerator).reshape(-1, 4)
     return {name: line for name, line in zip(names, sums, strict=True) if line[2]}
 
@@ -90,7 +90,7 @@ def measure(
         return make_batch(sentences, chosen, layout).to(model.device)
 
     metrics = []
-    found = totals(model, sentences, rows, batch_of, _predicted, config.batch_size, accelerator)
+    found = totals(model, sentences, rows, batch_of, predicted_tokens, config.batch_size, accelerator)
     for group, (loss, tokens, counted, right) in found.items():
         with np.errstate(over="ignore"):
             values = {"loss": loss / tokens, "perplexity": np.exp(loss / tokens), "rows": counted}

@@ -1,1 +1,1 @@
-"""Scores for each item of each test set: the user'''s metrics, ours, and the table of items."""
+"""Scores for each item of each test set: the user's metrics, ours, and the table of items."""

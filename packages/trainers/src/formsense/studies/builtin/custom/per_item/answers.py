@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from formsense.studies.measures.items import TIE
 from formsense.studies.records.item import target_of
 from formsense.studies.records.run import Predicted, Run, Scorer
 
 Row = dict[str, Any]
-_TIE = 1e-9
 # What a scorer must give for each part of an item: where rows are texts, and where they have targets.
 _QUESTIONS = {
     "output": ("", "outputs"),
@@ -70,7 +70,7 @@ class Answers:
         scores = self._ask("choice", asked) if asked else np.empty(0)
         found: list[float | None] = []
         for own in np.split(scores, np.cumsum([len(each) for each in options])[:-1]):
-            best = np.isclose(own, own.max(initial=-np.inf), rtol=0, atol=_TIE)
+            best = np.isclose(own, own.max(initial=-np.inf), rtol=0, atol=TIE)
             found.append(float(best[0] / best.sum()) if len(own) else None)
         return found
 
