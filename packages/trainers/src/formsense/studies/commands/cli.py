@@ -158,6 +158,30 @@ def new(place: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
 
 @app.command()
+def grammar(
+    file: Annotated[Path, Argument(help="A .gr file, or rules with arrows, as NLTK's are.")],
+    lexicon: Annotated[Path | None, Option(help="A second file of rules.")] = None,
+    start: Annotated[str | None, Option(help="The category of a whole sentence.")] = None,
+    switch: Annotated[list[str] | None, Option(help="Reverse the rules of this number. Repeatable.")] = None,
+    min_length: Annotated[int | None, whole_option("Draw only sentences of at least so many words.")] = None,
+    max_length: Annotated[int | None, whole_option("Draw only sentences of at most so many words.")] = None,
+    sentences: Annotated[int, Option(min=0, max=1_000_000, help="How many sentences to print.")] = 5,
+    seed: Annotated[int, Option(min=0, help="Decides which sentences.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Check a grammar, and print its size, mean length, entropy and a few sentences."""
+    from ..sources.grammar_rows import read_grammar
+    from .grammar import facts, in_words
+
+    switches = dict.fromkeys(switch or (), True)
+    read = read_grammar(
+        file, lexicon=lexicon, start=start, switches=switches, min_length=min_length, max_length=max_length
+    )
+    found = facts(read, sentences, seed)
+    print(json.dumps(found, indent=2) if as_json else in_words(found))
+
+
+@app.command()
 def status(out: Annotated[Path, Argument(metavar="DIR")], as_json: Json = False) -> None:
     """Show which runs are done, running, failed and pending."""
     runs = status_of(out)

@@ -68,15 +68,15 @@ def _tables(results: Results, place: Path) -> tuple[pd.DataFrame, ...]:
     measurements = results.measurements.merge(runs[[*KEYS, *swept, "run", "folder"]], "left", on=KEYS)
 
     asked = [each for each in results.contrasts for _ in each.tests]
-    cells: list[Any] = [{each.match.a.cell, each.match.b.cell} for each in asked]
+    cells: list[Any] = [set(each.match.cells) for each in asked]
     declared = [each.declared for each in asked]
     others = results.comparisons.iloc[len(cells) :]
     cells += [{tuple(cell)} for cell in others[CELL].to_numpy()]
     done = [job for job, status in zip(jobs, runs["status"], strict=True) if status == "done"]
     shared = []
-    for each in cells:  # a setting in which the two sides differ is left empty
-        one, other = (results.plan.cells[cell].swept for cell in (min(each), max(each)))
-        shared.append({name: value for name, value in one.items() if other.get(name) == value})
+    for each in cells:  # a setting in which its runs differ is left empty
+        one, *rest = (results.plan.cells[cell].swept for cell in each)
+        shared.append({name: one[name] for name in one if all(own.get(name) == one[name] for own in rest)})
     comparisons = results.comparisons.join(pd.DataFrame(shared, columns=swept)).assign(
         declared=pd.array(declared + [True] * len(others), "bool"),
         folders=pd.Series(

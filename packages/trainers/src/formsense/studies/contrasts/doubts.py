@@ -7,8 +7,9 @@ from formsense.probing import Curve
 
 from ..records.results import Results, select
 from ..records.row_sets import SET_OF_ROWS
-from ..records.verdict import Side, Training, Verdict
+from ..records.verdict import Match, Side, Training, Verdict
 from .learning import CEILING
+from .pooling import Key
 
 
 def row_sets(results: Results, sides: Sequence[Side], curves: bool) -> list[str]:
@@ -36,26 +37,29 @@ def is_at_ceiling(verdict: Verdict) -> bool:
 
 def ranks_unfinished(results: Results, verdict: Verdict) -> bool:
     """Whether the final scores of two conditions are compared, and some run behind them was cut short."""
-    sides = verdict.match.a, verdict.match.b
-    if verdict.taken == "training" or sides[0].cell == sides[1].cell or verdict.at_ceiling:
+    match = verdict.match
+    is_one_condition = match.a.cells == match.b.cells and not match.along
+    if verdict.taken == "training" or is_one_condition or verdict.at_ceiling:
         return False
     return any(
-        results.endings[side.cell].get(seed) == "cut-short"
-        for side, values in zip(sides, verdict.values, strict=True)
+        results.endings[cell].get(seed) == "cut-short"
+        for side, values in zip((match.a, match.b), verdict.values, strict=True)
+        for cell in side.cells
         for seed in values
     )
 
 
-def training_behind(results: Results, sides: Sequence[Side], curves: Sequence[dict[int, Curve]]) -> Training:
+def training_behind(results: Results, match: Match, curves: Sequence[dict[Key, Curve]]) -> Training:
     every = [curve for own in curves for curve in own.values()]
     ends = [curve.steps[-1] for curve in every]
     unfinished = {
-        (side.cell, seed): curve.steps[-1]
-        for side, own in zip(sides, curves, strict=True)
-        for seed, curve in own.items()
-        if results.endings[side.cell][seed] == "cut-short"
+        (cell, seed): curve.steps[-1]
+        for own in curves
+        for (cell, seed), curve in own.items()
+        if results.endings[cell][seed] == "cut-short"
     }
     cut = sum(end < max(ends) for end in unfinished.values())
-    sizes = tuple(results.plan.cells[side.cell].config.batch_size for side in sides)
+    compared = match.a.parts[0] if match.along else (match.a.cell, match.b.cell)
+    sizes = tuple(results.plan.cells[cell].config.batch_size for cell in compared)
     first = max(curve.steps[0] for curve in every)
     return Training(first, min(ends), max(ends), len(unfinished), cut, sizes)

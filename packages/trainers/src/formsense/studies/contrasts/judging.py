@@ -22,8 +22,9 @@ from ..records.verdict import Comparison, Match, Side, Verdict
 from .claims import claimed
 from .correction import corrected, family_of
 from .doubts import is_at_ceiling, ranks_unfinished, row_sets, training_behind
+from .pooling import Untestable, pooled, positions, weights_of
 from .selection import fewest_seeds, matches
-from .sides import Series, Untestable, values_of
+from .sides import Runs, values_of
 
 FAMILY = "Contrasts"  # of all those in the study file
 
@@ -76,37 +77,65 @@ def _judge(match: Match, results: Results, sizes: Counter[str]) -> tuple[Verdict
                 raise Untestable(f"it would mix {' rows with '.join(sets)} rows.")
             verdict = replace(verdict, row_set="".join(sets))
         if taken == "training":
-            training = training_behind(results, (match.a, match.b), (a, b))
+            training = training_behind(results, match, (a, b))
             verdict = replace(verdict, training=training, curves=(list(a.values()), list(b.values())))
         verdict, tests = _tests(verdict, a, b, results, sizes)
-        return verdict if is_claim else _with_unseen(verdict, results), tests
+        if not is_claim:
+            verdict = replace(verdict, unseen=_on_unseen(verdict, results), excess=_excess(verdict, results))
+        return verdict, tests
     except (Untestable, ProbingError) as error:  # the latter for curves with no steps in common
         return replace(verdict, problem=str(error)), []
 
 
-def _summarised(verdict: Verdict, a: Series, b: Series, results: Results, size: int) -> tuple[Verdict, Any]:
-    """The verdict with one number for each run, and the test of their gap."""
+def _summarised(verdict: Verdict, a: Runs, b: Runs, results: Results, size: int) -> tuple[Verdict, Any]:
+    """The verdict with one number for each seed of each side, and the test of their gap."""
     match = verdict.match
     x = list(a.values())
     y = list(b.values())
-    options = family_of(size) | {"paired": match.paired}
-    found: Any
-    if match.contrast.summary == "final":
-        found = (probing.paired_test if match.paired else probing.unpaired_test)(x, y, **family_of(size))
-    elif match.contrast.summary == "steps":
-        criterion = match.contrast.criterion
-        if criterion is None:
-            criterion = results.plan.cells[match.a.cell].measure.get("criterion", 0.99)
-        below = match.a.metric.better == "lower"
-        found = probing.criterion_test(x, y, criterion=criterion, below=below, **options)
-        verdict = replace(verdict, criterion=criterion, censored=int(found.censored_a + found.censored_b))
+    found: Any = None
+    if match.contrast.summary != "final":
+        verdict, found = _of_curves(verdict, x, y, results, size)
+        x = found.a
+        y = found.b
+    first = pooled(zip(a, x, strict=True), weights_of(match, match.a, results))
+    if match.along:
+        second = dict.fromkeys(first, 0.0)
+        places = positions(match, results)
+        points = tuple((places[cell], seed, value) for (cell, seed), value in zip(a, x, strict=True))
+        verdict = replace(verdict, points=points)
     else:
-        found = probing.area_test(x, y, **options)
+        second = pooled(zip(b, y, strict=True), weights_of(match, match.b, results))
+    if found is None or match.a.parts:
+        test = probing.paired_test if match.paired else probing.unpaired_test
+        found = test(list(first.values()), list(second.values()), **family_of(size))
+    if match.a.parts:
+        begun = {seed for cell in match.cells for seed in results.endings[cell]}
+        verdict = replace(verdict, incomplete=len(begun) - min(len(first), len(second)))
     margin = match.contrast.margin
     if margin and isinstance(match.contrast, Claim) and match.contrast.relative_margin:
         margin = float(margin * np.mean([*found.a, *found.b]))
-    values = dict(zip(a, found.a, strict=True)), dict(zip(b, found.b, strict=True))
-    return replace(verdict, values=values, margin=margin), found
+    return replace(verdict, values=(first, second), margin=margin), found
+
+
+def _of_curves(
+    verdict: Verdict, x: list[probing.Curve], y: list[probing.Curve], results: Results, size: int
+) -> tuple[Verdict, Any]:
+    """The test of single runs, whose `a` and `b` have a number for each.
+
+    Where runs are pooled, only those numbers are used. Along a slope all runs are counted equally far.
+    """
+    match = verdict.match
+    options: dict[str, Any] = {"resamples": 99} if match.a.parts else family_of(size)
+    paired = match.paired and not match.along
+    if match.contrast.summary != "steps":
+        return verdict, probing.area_test(x, y, paired=paired, **options)
+    criterion = match.contrast.criterion
+    if criterion is None:
+        criterion = results.plan.cells[match.a.cell].measure.get("criterion", 0.99)
+    below = match.a.metric.better == "lower"
+    found = probing.criterion_test(x, y, criterion=criterion, below=below, paired=paired, **options)
+    censored = found.censored_a + (0 if match.along else found.censored_b)
+    return replace(verdict, criterion=criterion, censored=int(censored)), found
 
 
 def _doubt(verdict: Verdict) -> Literal["unfinished", "censored", "coarse"] | None:
@@ -118,17 +147,23 @@ def _doubt(verdict: Verdict) -> Literal["unfinished", "censored", "coarse"] | No
         return "censored" if verdict.training and verdict.training.cut_short else None
     if verdict.censored:
         return "censored"
-    latest = max(step for side in verdict.values for step in side.values())
+    steps = [step for *_, step in verdict.points] or [
+        step for side in verdict.values for step in side.values()
+    ]
+    latest = max(steps)
     gap = max(
         np.diff(curve.steps[curve.steps <= latest]).max(initial=0)
         for side in verdict.curves
         for curve in side
     )
+    if verdict.points:  # the margin of a slope is in steps for each unit
+        places = [place for place, _, _ in verdict.points]
+        gap /= np.ptp(np.log2(places) if verdict.match.contrast.scale == "log" else places)
     return "coarse" if verdict.margin is not None and verdict.margin < gap else None
 
 
 def _tests(
-    verdict: Verdict, a: Series, b: Series, results: Results, sizes: Counter[str]
+    verdict: Verdict, a: Runs, b: Runs, results: Results, sizes: Counter[str]
 ) -> tuple[Verdict, list[Comparison]]:
     match = verdict.match
     contrast = match.contrast
@@ -139,7 +174,7 @@ def _tests(
         verdict = replace(verdict, at_ceiling=is_at_ceiling(verdict))
         verdict = replace(verdict, unfinished=ranks_unfinished(results, verdict))
     result = found
-    seeds = min(len(a), len(b))
+    seeds = min(map(len, verdict.values))
     plain = "paired sign-flip" if match.paired else "unpaired permutation"
     method = plain
     if contrast.summary == "curve" and seeds > 1:
@@ -154,7 +189,7 @@ def _tests(
     # A claim is about its first side. Of a contrast's cell, what the sides do not share is left empty.
     cell: Any = match.a.cell
     if not isinstance(contrast, Claim):
-        cell = tuple(one if one == other else "" for one, other in zip(cell, match.b.cell, strict=True))
+        cell = tuple(own[0] if len(set(own)) == 1 else "" for own in zip(*match.cells, strict=True))
 
     def comparison(own: Names, method: str, result: Any, doubt: Any) -> Comparison:
         size = sizes[own.family]
@@ -188,21 +223,40 @@ def _joined(claim: Claim, side: Side, effect: float, results: Results, size: int
     )
 
 
-def _with_unseen(verdict: Verdict, results: Results) -> Verdict:
+def _values_with(verdict: Verdict, sides: list[Side], results: Results) -> tuple[dict[int, float], ...]:
+    """The verdict's values if it had these sides, or nothing if they were not measured so."""
+    other = replace(verdict, match=verdict.match._replace(a=sides[0], b=sides[1]))
+    try:
+        a, b, taken = values_of(other.match, results)
+        return _summarised(other, a, b, results, 1)[0].values if taken == verdict.taken else ()
+    except (Untestable, ProbingError):
+        return ()
+
+
+def _on_unseen(verdict: Verdict, results: Results) -> tuple[dict[int, float], ...]:
     sides = []
     for side in (verdict.match.a, verdict.match.b):
         memory = results.plan.cells[side.cell].found.get("memory")
         if not memory or side.group in memory:
-            return verdict
+            return ()
         sides.append(side._replace(group=within(memory[1], side.group)))
-    try:
-        a, b, taken = values_of(verdict.match._replace(a=sides[0], b=sides[1]), results)
-        alone, _ = _summarised(verdict, a, b, results, 1)
-    except (Untestable, ProbingError):
-        return verdict
-    if taken != verdict.taken or alone.values == verdict.values:
-        return verdict
-    return replace(verdict, unseen=alone.values)
+    alone = _values_with(verdict, sides, results)
+    return () if alone == verdict.values else alone
+
+
+def _excess(verdict: Verdict, results: Results) -> tuple[dict[int, float], ...]:
+    """Two languages' losses differ by their entropies, however well each was learned."""
+    match = verdict.match
+    if (
+        match.same_corpus
+        or match.contrast.metric not in ("loss", "perplexity")
+        or verdict.criterion is not None
+    ):
+        return ()
+    if not all(results.plan.cells[cell].found.get("ideal") for cell in match.cells):
+        return ()
+    sides = [side._replace(metric=side.metric._replace(name="excess_loss")) for side in (match.a, match.b)]
+    return _values_with(verdict, sides, results)
 
 
 def _with_advice(verdict: Verdict, size: int) -> Verdict:

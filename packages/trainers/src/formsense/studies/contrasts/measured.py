@@ -12,7 +12,31 @@ from ..records.study import Study
 from ..records.verdict import Side
 
 
-def in_one_set(
+def measured_alike(
+    contrast: Contrast,
+    sides: Sequence[Side],
+    rival: str | float | None,
+    jobs: dict[Cell, list[Job]],
+    study: Study,
+) -> list[Side]:
+    """Both sides, each with its metric. If one of its cells is at fault, that is the side's `cell`."""
+    found: list[Side] = []
+    for cells in zip(*(side.cells for side in sides), strict=True):
+        own = [side._replace(cell=cell) for side, cell in zip(sides, cells, strict=True)]
+        own = _in_one_set(contrast, own, jobs, study)
+        if rival is not None:
+            own[1] = rival_of(own[0], rival)
+        found = found or own
+        for index, (first, side) in enumerate(zip(found, own, strict=True)):
+            if (side.group, side.metric.scale) != (first.group, first.metric.scale):
+                problem = f"{contrast.metric} is another quantity than on {first.cell[0]}, {first.cell[1]}."
+                own[index] = side._replace(missing=side.missing or problem)
+        if any(side.missing for side in own):
+            return own
+    return found
+
+
+def _in_one_set(
     contrast: Contrast, sides: Sequence[Side], jobs: dict[Cell, list[Job]], study: Study
 ) -> list[Side]:
     """Unless the contrast names a set, that is the held-out rows if both sides have some, or else test."""

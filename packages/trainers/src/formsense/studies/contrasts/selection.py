@@ -1,9 +1,8 @@
 """Which runs and groups each side of a contrast stands for. All of this is known before training."""
 
-import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from formsense.trainers.errors import TrainerError, some
@@ -12,9 +11,8 @@ from ..records.contrast import Contrast
 from ..records.plan import ALPHA, Cell, Job, Plan
 from ..records.study import Study
 from ..records.verdict import Match, Side
-from .measured import in_one_set, rival_of, unlike
-
-_ALIASES = {"corpus.names": "corpus", "training.model": "model"}
+from .factors import averaged, factors_of, fitting, label, resolved, same, shown
+from .measured import measured_alike, unlike
 
 
 def matches(plan: Plan, study: Study) -> list[Match]:
@@ -63,40 +61,10 @@ def are_paired(a: Job, b: Job, study: Study) -> bool:
     return all(a.corpus_settings.get(key) == b.corpus_settings.get(key) for key in keys)
 
 
-def _factors(job: Job) -> dict[str, Any]:
-    return {"corpus": job.corpus, "model": job.model, **job.swept}
-
-
-def _same(one: Any, other: Any) -> bool:
-    if isinstance(one, str) and isinstance(other, str):
-        return one.lower() == other.lower()
-    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
-
-
-def _shown(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") -> dict[str, Any]:
-    """By full name. TOML reads an unquoted training.dropout as a table, and dropout alone will do too."""
-    found: dict[str, Any] = {}
-    for key, value in side.items():
-        name = _ALIASES.get((prefix + key).lower(), prefix + key)
-        known = ("group", *factors)
-        fitting = [each for each in known if each.lower() == name.lower()]
-        fitting = fitting or [each for each in known if each.lower().endswith(f".{name.lower()}")]
-        if isinstance(value, dict) and value and (not fitting or fitting == ["corpus"]):
-            found |= _resolved(value, factors, f"{name}.")
-        elif len(fitting) == 1:
-            found[fitting[0]] = value
-        else:
-            problem = f"could be {' or '.join(fitting)}" if fitting else "is not swept in this study"
-            raise TrainerError(f"{name} {problem}. A side can select by {some(known)}.")
-    return found
-
-
 def _rival(contrast: Contrast) -> str | float | None:
     """The baseline or the number that side b names, if it selects no runs of its own."""
+    if contrast.slope:
+        return 0
     if not isinstance(contrast.b, dict):
         return contrast.b
     if "scorer" not in contrast.b:
@@ -107,64 +75,102 @@ def _rival(contrast: Contrast) -> str | float | None:
 
 
 def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
-    cells = {cell: _factors(job) for cell, job in plan.cells.items()}
+    cells = {cell: factors_of(job) for cell, job in plan.cells.items()}
     factors = list(dict.fromkeys(name for each in cells.values() for name in each))
+    varying = [name for name in factors if len({shown(each.get(name)) for each in cells.values()}) > 1]
     rival = _rival(contrast)
-    a = _resolved(contrast.a, factors)
-    b = _resolved(contrast.b, factors) if rival is None and isinstance(contrast.b, dict) else dict(a)
+    a = resolved(contrast.a or {}, factors)
+    b = resolved(contrast.b, factors) if rival is None and isinstance(contrast.b, dict) else dict(a)
     groups = [side.pop("group", "all") for side in (a, b)]
     if not all(isinstance(group, str) for group in groups):
         raise TrainerError('a side takes one group, in quotes, such as group = "depth=2".')
     if odd := sorted(a.keys() ^ b.keys()):
         raise TrainerError(f"only one side names {odd[0]}. Name it on both sides, or on neither.")
-
-    # A corpus's name and the settings that it is named by say one thing, so to choose one frees the other.
-    in_name = {f"corpus.{key}" for key in study.corpus.named_by}
-    hidden = {*a, *in_name, *(["corpus"] if in_name & a.keys() else ())}
-    varying = [name for name in factors if len({_shown(each.get(name)) for each in cells.values()}) > 1]
-    free = [name for name in varying if name not in hidden]
-    first = _selected(a, cells, free)
-    second = _selected(b, cells, free)
-    differing = [name for name in a if not _same(a[name], b[name])]
-    fixed = [name for name in a if name in varying and name not in differing]
+    differing = [name for name in a if not same(a[name], b[name])]
     one_group = groups[0] == groups[1]
     if not differing and one_group and rival is None:
         raise TrainerError("a and b select the same measurements.")
+
+    along = _along(contrast.slope, [name for name in varying if name not in a], plan, study)
+    over = averaged(contrast.over or (), varying, {*a, along})
+    # A corpus's name and the settings that it is named by say one thing, so to choose one frees the other.
+    in_name = {f"corpus.{key}" for key in study.corpus.named_by}
+    hidden = {"corpus"} if in_name & {*a, *over} and "corpus" not in over else in_name
+    free = [name for name in varying if name not in {*a, *hidden, *over, along}]
+    if along and along not in varying:  # every corpus is then a point of the trend
+        free = [name for name in free if name.partition(".")[0] != "corpus"]
+    first = _selected(a, cells, free, over)
+    second = _selected(b, cells, free, over)
+    fixed = [name for name in a if name in varying and name not in differing]
+    by_name = set() if {"corpus", *in_name}.intersection(over) or along else in_name
 
     jobs = defaultdict(list)
     for job in plan.jobs:
         jobs[job.cell].append(job)
     found = []
     for rest in (rest for rest in first if rest in second):
+        if not (levels := [level for level in first[rest] if level in second[rest]]):
+            continue
         sides = []
-        for side, cell, group in zip((a, b), (first[rest], second[rest]), groups, strict=True):
-            label = _joined("" if one_group else group, _told(side, differing, cell, in_name))
-            sides.append(Side(label or "the model", cell, group))
+        for side, own, group in zip((a, b), (first[rest], second[rest]), groups, strict=True):
+            parts = tuple(tuple(own[level]) for level in levels)
+            name = _joined("" if one_group else group, _told(side, differing, parts[0][0], by_name))
+            sides.append(Side(name or "the model", parts[0][0], group, parts=parts if over or along else ()))
         shared_group = groups[0] if one_group and groups[0] != "all" else ""
-        where = _joined(shared_group, _told(a, fixed, first[rest], in_name), rest)
-        folders = [[job.corpus_folder for job in jobs[side.cell]] for side in sides]
-        one, other = in_one_set(contrast, sides, jobs, study)
-        if rival is not None:
-            other = rival_of(one, rival)
-        same_corpus = folders[0] == folders[1]
-        paired = same_corpus or are_paired(jobs[one.cell][0], jobs[other.cell][0], study)
-        found.append(Match(contrast, one, other, where, same_corpus, paired))
+        where = _joined(shared_group, _told(a, fixed, sides[0].cell, by_name), rest)
+        one, other = measured_alike(contrast, sides, rival, jobs, study)
+        pairs = list(zip(one.cells, other.cells, strict=True))
+        paired = all(
+            _has_same_rows(*own, jobs) or are_paired(jobs[own[0]][0], jobs[own[1]][0], study) for own in pairs
+        )
+        compared = [(own[0], cell) for own in one.parts for cell in own] if along else pairs
+        same_corpus = all(_has_same_rows(*own, jobs) for own in compared)
+        found.append(Match(contrast, one, other, where, same_corpus, paired, tuple(over), along))
     if not found:
-        runs = some(map(_label, cells.values()))
+        runs = some(map(label, cells.values()))
         raise TrainerError(f"no run fits all of a, or all of b. The runs are {runs}.")
     return found
 
 
-def _selected(side: dict[str, Any], cells: dict[Cell, dict[str, Any]], free: list[str]) -> dict[str, Cell]:
-    """The cells that fit a side, by their values of the settings that it leaves `free`."""
+def _has_same_rows(one: Cell, other: Cell, jobs: dict[Cell, list[Job]]) -> bool:
+    return [job.corpus_folder for job in jobs[one]] == [job.corpus_folder for job in jobs[other]]
+
+
+def _along(typed: str | None, varying: list[str], plan: Plan, study: Study) -> str:
+    """The full name of a swept number, or the name of one that each corpus has."""
+    if not typed:
+        return ""
+    numbers = [
+        name
+        for name in varying
+        if all(type(job.swept.get(name)) in (int, float) for job in plan.cells.values())
+    ]
+    measured = (study.metrics(job)[0] for job in plan.cells.values())
+    of_corpora = [each.name for own in measured for each in own if list(each.groups) in (["corpus"], ["…"])]
+    names = fitting(typed, varying) or [name for name in of_corpora if name == typed.lower()][:1]
+    if len(names) > 1:
+        raise TrainerError(f"slope: {typed} could be {' or '.join(names)}.")
+    if not names or names[0] not in (*numbers, *of_corpora):
+        raise TrainerError(
+            f"slope: {typed} is no number that varies in this study. The swept numbers are: "
+            f"{some(numbers) or 'none'}. Those that each corpus has are in the group corpus, such as tokens."
+        )
+    return names[0]
+
+
+def _selected(
+    side: dict[str, Any], cells: dict[Cell, dict[str, Any]], free: list[str], over: list[str]
+) -> dict[str, dict[str, list[Cell]]]:
+    """The cells that fit a side, by their values of the `free` settings, and then of `over`."""
     for name, value in side.items():
-        if not any(_same(each.get(name), value) for each in cells.values()):
-            have = some(_shown(each.get(name)) for each in cells.values())
-            raise TrainerError(f"no run has {name} = {_shown(value)}. The runs have {have}.")
-    found = {}
+        if not any(same(each.get(name), value) for each in cells.values()):
+            have = some(shown(each.get(name)) for each in cells.values())
+            raise TrainerError(f"no run has {name} = {shown(value)}. The runs have {have}.")
+    found: dict[str, dict[str, list[Cell]]] = {}
     for cell, each in cells.items():
-        if all(_same(each.get(name), value) for name, value in side.items()):
-            found[_label({name: each.get(name) for name in free})] = cell
+        if all(same(each.get(name), value) for name, value in side.items()):
+            rest, level = (label({name: each.get(name) for name in names}) for names in (free, over))
+            found.setdefault(rest, {}).setdefault(level, []).append(cell)
     return found
 
 
@@ -173,16 +179,9 @@ def _joined(*parts: str) -> str:
 
 
 def _told(side: dict[str, Any], names: list[str], cell: Cell, in_name: set[str]) -> str:
-    """As `_label`, but with the corpus's name for the settings that it is named by."""
+    """As `label`, but with the corpus's name for the settings that it is named by."""
     corpus = {"corpus": cell[0]} if in_name.intersection(names) else {}
-    return _label(corpus | {name: side[name] for name in names if name not in in_name})
-
-
-def _label(values: dict[str, Any]) -> str:
-    return ", ".join(
-        _shown(value) if name in ("corpus", "model") else f"{name.rpartition('.')[2]}={_shown(value)}"
-        for name, value in values.items()
-    )
+    return label(corpus | {name: side[name] for name in names if name not in in_name})
 
 
 def _check(match: Match) -> None:
@@ -193,8 +192,10 @@ def _check(match: Match) -> None:
         raise TrainerError(
             "the set test has no curve. Leave test out for the validation rows, or name another set."
         )
-    if contrast.summary != "final" and _rival(contrast) is not None:
+    if contrast.summary != "final" and not match.along and _rival(contrast) is not None:
         raise TrainerError('a baseline or a number has no curve, so the summary must be "final".')
+    if match.along and min(map(len, match.a.parts)) < 2:
+        raise TrainerError(f"a slope along {match.along} needs at least two corpora, and a selects one.")
     for side in (match.a, match.b):
         if side.missing:
             raise TrainerError(f"on {', '.join(filter(None, side.cell))}, {side.missing}")

@@ -3,19 +3,46 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..records.contrast import Claim, Contrast
 from ..records.metric import Metric
 from ..records.results import Results, by_seed, curves_by_seed
 from ..records.verdict import Match, Side
 from .measured import unlike, why_nothing
+from .pooling import Key, Untestable, pooled, weights_of
 
 Series = dict[int, Any]  # by seed, a number or a curve
+Runs = dict[Key, Any]  # the same by cell and seed
 _TAKEN = {"best": "on the best model", "last": "at the last evaluation"}
 
 
-class Untestable(Exception):
-    """Says why a match cannot be tested."""
+def values_of(match: Match, results: Results) -> tuple[Runs, Runs, Any]:
+    """Each side's values in the seeds that have all of its runs, and when they were taken."""
+    parts = [
+        _of_cells(match._replace(a=match.a._replace(cell=a), b=match.b._replace(cell=b)), results)
+        for a, b in zip(match.a.cells, match.b.cells, strict=True)
+    ]
+    if len({taken for *_, taken in parts}) > 1:
+        raise Untestable(f"some of its runs are measured {' and some '.join(_TAKEN.values())}.")
+    found = []
+    for side, own in ((match.a, [a for a, _, _ in parts]), (match.b, [b for _, b, _ in parts])):
+        seeds = [seed for seed in own[0] if all(seed in each for each in own)]
+        if not seeds:
+            raise Untestable("no seed has finished in every condition.")
+        found.append(
+            {(cell, seed): each[seed] for cell, each in zip(side.cells, own, strict=True) for seed in seeds}
+        )
+    return found[0], found[1], parts[0][2]
+
+
+def final_scores(
+    results: Results, match: Match, side: Side, metric: str, step: int | None = None
+) -> pd.Series:
+    """Another metric of a tested side's runs, pooled as the side is."""
+    scores = {cell: by_seed(results.cells[cell], side.group, metric, step) for cell in side.cells}
+    runs = [((cell, int(seed)), value) for cell, own in scores.items() for seed, value in own.items()]
+    return pd.Series(pooled(runs, weights_of(match, side, results)), dtype=float)
 
 
 def _series(results: Results, side: Side, final: bool) -> tuple[Series, Any]:
@@ -29,8 +56,8 @@ def _series(results: Results, side: Side, final: bool) -> tuple[Series, Any]:
     return curves, "training"
 
 
-def values_of(match: Match, results: Results) -> tuple[Series, Series, Any]:
-    """Each side's values, and when they were taken. Paired sides keep the seeds that both have."""
+def _of_cells(match: Match, results: Results) -> tuple[Series, Series, Any]:
+    """For one cell on each side. Paired sides keep the seeds that both have."""
     contrast = match.contrast
     if match.a.cell not in results.cells or match.b.cell not in results.cells:
         raise Untestable("its runs are not done.")
@@ -38,7 +65,7 @@ def values_of(match: Match, results: Results) -> tuple[Series, Series, Any]:
         raise Untestable(problem)
     a, taken = _series(results, match.a, contrast.summary == "final")
     b, other = _series(results, match.b, contrast.summary == "final")
-    if match.b.number is not None:
+    if match.b.number is not None and not match.along:
         b = dict.fromkeys(a, match.b.number)
     if not (a and b):
         raise Untestable(_why_nothing(contrast, match.b if a else match.a, results))

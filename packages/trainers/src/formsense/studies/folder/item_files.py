@@ -14,7 +14,7 @@ from .outcomes import outcomes
 if TYPE_CHECKING:
     import pandas as pd
 
-FIRST = ("test", "item", "source", "target", "output", "groups", "tokens", "correct", "loss")
+FIRST = ("test", "item", "source", "target", "output", "groups", "tokens", "correct", "loss", "excess_loss")
 OF_THE_RUN = ("study", "corpus", "model", "variant", "seed", "run", "scorer")
 _REPEATED = ("test", "groups")
 

@@ -5,6 +5,7 @@ A study's items are its sets, each with the label that its groups' names start w
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from ..records.plan import Job
 from ..records.row_sets import in_words, within
 from ..records.run import Run
 from ..records.study import Items
+from ..scorers.ideal import IDEAL, floors, known_sets
 from ..scorers.model import MODEL
-from ..sources.store import read_split
+from ..sources.store import read_rows, read_split
 from .items import items_of, members, planned, validation_curves
 
 _METRICS = (
@@ -35,10 +37,23 @@ _METRICS = (
     ),
 )
 _NAMES = tuple(metric.name for metric in _METRICS)
+EXCESS = Metric(
+    "excess_loss",
+    "How far the loss is above that of the ideal learner on the same rows, in nats a token.",
+    better="lower",
+)
+FLOOR = Metric(
+    "validation_floor",
+    "The ideal learner’s loss on the rows of the learning curves.",
+    ["corpus"],
+    better="neither",
+)
 
 
 def metrics(job: Job) -> Iterator[Metric]:
-    return (each for kind in kinds(job) for each in planned(job, "rows", kind))
+    yield from (each for kind in kinds(job) for each in planned(job, "rows", kind))
+    if "validation" in known_sets(job):
+        yield FLOOR
 
 
 def kinds(job: Job) -> Iterator[Metric]:
@@ -50,24 +65,48 @@ def kinds(job: Job) -> Iterator[Metric]:
     correct, loss, perplexity = _METRICS
     if targets:
         yield correct._replace(asks="outputs")
-    yield loss._replace(scale=scale, asks="" if targets or masked else "log_probabilities")
+    asks = "" if targets or masked else "log_probabilities"
+    yield loss._replace(scale=scale, asks=asks)
     if not masked:
         yield perplexity._replace(scale=scale)
+    if known_sets(job):
+        yield EXCESS._replace(scale=scale, asks=asks)
 
 
 def measure(run: Run) -> Iterator[Measurement]:
     labels = items_of(run, "rows")
+    ideal = {split: _ideal(read_rows(run.corpus, split)) for split in labels if split in known_sets(run.job)}
     if run.scorer is MODEL:
-        yield from validation_curves(run, _NAMES, "validation rows")
-    found = (
-        {split: _recorded(run, split) for split in labels} if run.scorer is MODEL else scores(run, *labels)
-    )
-    for split, label in labels.items():
-        named = {within(label, group): own for group, own in found[split].items()}
-        for group, own in named.items():
+        yield from _curves(run)
+        found = {split: _recorded(run, split) for split in labels}
+    else:
+        found = ideal if run.scorer is IDEAL else scores(run, *labels)
+    for split, groups in found.items():
+        for group, own in groups.items():
+            if split in ideal and "loss" in own:
+                own = own | {EXCESS.name: own["loss"] - ideal[split][group]["loss"]}
             over = f"{own['rows']:.0f} {in_words(split)} rows"
-            for name in (name for name in _NAMES if name in own):
-                yield Measurement(None, group, name, own[name], over)
+            for name in (name for name in (*_NAMES, EXCESS.name) if name in own):
+                yield Measurement(None, within(labels[split], group), name, own[name], over)
+
+
+def _ideal(rows: list[dict[str, Any]]) -> dict[str, dict[str, float]]:
+    groups = members(["all", *row["groups"]] for row in rows)
+    return {group: {"rows": len(groups[group]), "loss": loss} for group, loss in floors(rows, groups).items()}
+
+
+def _curves(run: Run) -> Iterator[Measurement]:
+    curves = list(validation_curves(run, _NAMES, "validation rows"))
+    yield from curves
+    if "validation" not in known_sets(run.job):
+        return
+    from formsense.trainers.tasks.language_model import sample_of  # planning must not wait for torch
+
+    rows = read_rows(run.corpus, "validation")
+    ideal = _ideal([rows[index] for index in sample_of(len(rows), run.job.config.eval_rows)])
+    yield Measurement(None, "corpus", FLOOR.name, ideal["all"]["loss"], "validation rows")
+    for each in (each for each in curves if each.metric == "loss"):
+        yield each._replace(metric=EXCESS.name, value=each.value - ideal[each.group]["loss"])
 
 
 def _recorded(run: Run, split: str) -> dict[str, dict[str, float]]:

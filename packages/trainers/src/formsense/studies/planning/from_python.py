@@ -13,7 +13,9 @@ from formsense.trainers.errors import TrainerError
 from ..sources.order import is_endless
 from ..sources.users_code import PICKLED, Pickled, hash_of, is_users
 
-_TAKE_FUNCTIONS = re.compile(r"corpus\.generator|tests\.[^.]+\.generator|measure\.(pairs|metrics)")
+_TAKE_FUNCTIONS = re.compile(
+    r"corpus\.(generator|transform)|tests\.[^.]+\.generator|measure\.(pairs|metrics)"
+)
 
 
 class Functions:
@@ -43,7 +45,7 @@ class Functions:
         if not isinstance(value, str | int | float | None):
             raise TrainerError(
                 f"{key} = {value!r:.60}: a setting must be a string, a number, a truth value, a list or a "
-                "dict. Only a generator, pairs and metrics may be functions."
+                "dict. Only a generator, a transform, pairs and metrics may be functions."
             )
         return value
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..records.plan import StudySettings
+from ..records.plan import StudySettings, short_name
 
 Axes = dict[tuple[str, ...], list[Any]]  # by a setting's table and key, its values
 _LISTS = ("columns", "pairs_columns", "metrics")  # one value of these is a list of names
@@ -21,7 +21,7 @@ def axes_of(settings: StudySettings, model: str, corpora: Iterable[str]) -> Axes
     flat: dict[tuple[str, ...], Any] = {}
     for table, values in given.items():
         for key, value in values.items():
-            if (table, key) == ("corpus", "arguments") and isinstance(value, dict):
+            if table == "corpus" and key in ("arguments", "switches") and isinstance(value, dict):
                 flat |= {(table, key, name): each for name, each in value.items()}
             elif key in _LISTS and isinstance(value, list) and all(isinstance(each, str) for each in value):
                 flat[table, key] = [value]
@@ -44,7 +44,7 @@ def combinations(axes: Axes) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
 
 
 def variant_of(swept: dict[str, Any]) -> str:
-    return ", ".join(f"{name.rpartition('.')[2]}={value}" for name, value in swept.items())
+    return ", ".join(f"{short_name(name)}={value}" for name, value in swept.items())
 
 
 def corpus_variant(corpus: str, swept: dict[str, Any]) -> str:

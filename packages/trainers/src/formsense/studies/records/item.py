@@ -1,6 +1,6 @@
 """What a user's metric gets, and how it says which way is better."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from formsense.trainers.errors import TrainerError
@@ -18,7 +18,7 @@ class Answers(Protocol):
     def choice(self, index: int) -> float | None: ...
 
 
-def target_of(row: dict[str, Any]) -> str:
+def target_of(row: Mapping[str, Any]) -> str:
     return row["target"] if "target" in row else row["text"]
 
 

@@ -20,6 +20,12 @@ CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in
 Cell = tuple[str, str, str]
 
 
+def short_name(setting: str) -> str:
+    """For a label, such as dropout for training.dropout."""
+    *tables, key = setting.split(".")
+    return f"switch {key}" if tables[-1:] == ["switches"] else key
+
+
 class SharedMeasures(Settings):
     """What [measure] may say in every built-in study."""
 

@@ -13,6 +13,7 @@ from .plan import Job
 #   outputs(rows)              a target for each row
 #   plausibilities(rows)       a number for each row, which is higher the likelier its target is
 #   text_losses(rows), target_losses(rows)   a `Predicted`, for rows with a text or with a target
+#   true_probabilities(rows)   as log_probabilities, for the rows of the sets where the truth is known
 #   vectors(tokens)            a matrix, with a row for each token
 #   states(texts, places)      such a matrix for each layer, with a row for one word of each text
 NEEDS_TARGETS = {"log_probabilities": False, "outputs": True}

@@ -24,6 +24,12 @@ class Side(NamedTuple):
     baseline: Baseline | None = None  # whose scores these are, if not the model's
     number: float | None = None  # in place of any scores
     missing: str = ""  # why nothing will be measured for it, if that is known
+    # With `over` or a slope: for each combination that is averaged over, its cell or those along the slope.
+    parts: tuple[tuple[Cell, ...], ...] = ()
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for own in self.parts for cell in own] or [self.cell]
 
     @property
     def column(self) -> str:
@@ -40,6 +46,12 @@ class Match(NamedTuple):
     rest: str = ""
     same_corpus: bool = True
     paired: bool = True
+    over: tuple[str, ...] = ()  # the full names of what is averaged over
+    along: str = ""  # for a slope, the swept setting or the corpus's number. Side b is then the number 0
+
+    @property
+    def cells(self) -> list[Cell]:
+        return list(dict.fromkeys([*self.a.cells, *self.b.cells]))
 
 
 @dataclass(frozen=True)
@@ -93,7 +105,7 @@ class Training(NamedTuple):
     last_step: float
     unfinished: int  # runs that were still learning at their end
     cut_short: int  # those of them that ended before the longest
-    batch_sizes: tuple[int, ...]  # of each side
+    batch_sizes: tuple[int, ...]  # of each side, or along a slope
 
 
 @dataclass(frozen=True)
@@ -107,6 +119,9 @@ class Verdict:
     row_set: str = ""  # such as "test"
     values: tuple[dict[int, float], ...] = ()  # each side's, by seed
     unseen: tuple[dict[int, float], ...] = ()  # the same for the rows not trained on, if they differ
+    excess: tuple[dict[int, float], ...] = ()  # the same for the excess loss, where losses are compared
+    points: tuple[tuple[float, int, float], ...] = ()  # of a slope: each run's place, seed and value
+    incomplete: int = 0  # seeds that are left out, since they lack one of the runs that are pooled
     curves: tuple[list["Curve"], ...] = ()
     training: Training | None = None
     criterion: float | None = None

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..records.plan import CELL
+from ..records.plan import CELL, short_name
 from ..records.results import Results
 from ..records.verdict import Tested, Verdict
-from .text import sentences
+from .text import counted, listed, sentences
 
 _FIGURES = ["seeds", "effect", "low", "high", "p_value", "p_adjusted"]
 COMPARISONS = ["study", *CELL, "question", "test", "family", *_FIGURES, "note", "key", "status"]
@@ -56,10 +56,34 @@ def measure_in_words(verdict: Verdict) -> str:
     return f"{metric} {_TAKEN[verdict.taken]}"
 
 
+def step_of(verdict: Verdict) -> str:
+    """Of a slope, such as "doubling of train_size"."""
+    match = verdict.match
+    return f"{'doubling' if match.contrast.scale == 'log' else 'unit'} of {short_name(match.along)}"
+
+
+def asked(verdict: Verdict) -> str:
+    match = verdict.match
+    if match.along:
+        return f"the slope for each {step_of(verdict)}"
+    return f"{match.a.label} minus {match.b.label}"
+
+
+def runs_behind(verdict: Verdict) -> int:
+    sides = verdict.values[:1] if verdict.match.along else verdict.values
+    return sum(map(len, sides)) * len(verdict.match.a.cells)
+
+
+def incomplete(verdict: Verdict) -> str:
+    count = verdict.incomplete
+    return f"Left out, for lack of one of its runs: {counted(count, 'seed')}." if count else ""
+
+
 def _question(verdict: Verdict) -> str:
     match = verdict.match
     where = f" ({match.rest})" if match.rest else ""
-    return f"{match.a.label} minus {match.b.label}{where}: {measure_in_words(verdict)}"
+    over = f", averaged over {listed(map(short_name, match.over))}" if match.over else ""
+    return f"{asked(verdict)}{where}{over}: {measure_in_words(verdict)}"
 
 
 def _late(verdict: Verdict) -> str:
@@ -70,8 +94,9 @@ def _note(verdict: Verdict) -> str:
     a, b = (mean(side.values()) for side in verdict.values)
     training = verdict.training
     return sentences(
-        f"Means: {a:.4g} against {b:.4g}.",
-        verdict.censored and f"{verdict.censored} of {sum(map(len, verdict.values))} curves never get there.",
+        not verdict.match.along and f"Means: {a:.4g} against {b:.4g}.",
+        incomplete(verdict),
+        verdict.censored and f"{verdict.censored} of {runs_behind(verdict)} curves never get there.",
         training
         and verdict.criterion is None
         and f"Steps {training.first_step:g} to {training.last_step:g}.",

@@ -11,11 +11,13 @@ import pandas as pd
 from formsense.probing import plot_curves
 
 from ..contrasts.learning import CEILING
+from ..contrasts.sides import final_scores
 from ..records.display import Answer, Block, Plot
-from ..records.results import Results, by_seed
+from ..records.results import Results
 from ..records.verdict import Side, Tested, Verdict
-from .comparisons import measure_in_words
-from .doubts import on_unseen, said_first, what_was_measured
+from . import slopes
+from .comparisons import asked, incomplete, measure_in_words, runs_behind
+from .doubts import on_excess, on_unseen, said_first, what_was_measured
 from .learning import diverged
 from .panels import MOST_CELLS, plots
 from .strips import Row, strips
@@ -40,24 +42,27 @@ def _by_name(results: Results) -> dict[str, list[Verdict]]:
 
 def _form(results: Results, verdict: Verdict) -> str:
     """Contrasts of one measure share a precision."""
+    if verdict.match.along:
+        return slopes.FORM
     if verdict.criterion is not None:
         return ",.1f"
     measure = measure_in_words(verdict)
-    tests = [
-        each.test for each in results.contrasts if not each.problem and measure_in_words(each) == measure
-    ]
+    gaps = [each for each in results.contrasts if not each.problem and not each.match.along]
+    tests = [each.test for each in gaps if measure_in_words(each) == measure]
     return gap_form([(test.effect, *test.interval) for test in tests])
 
 
 def _outcome(verdict: Verdict) -> str:
     if verdict.at_ceiling and verdict.outcome == "undecided":
         return "at ceiling"
-    return _OUTCOMES.get(verdict.outcome, "a difference")
+    said = _OUTCOMES.get(verdict.outcome, "a difference")
+    return said.replace("difference", "trend").replace("ranking", "verdict") if verdict.match.along else said
 
 
 def figures_of(verdict: Verdict, form: str) -> list[str]:
     """For a table: the two means, the gap, its interval and its corrected p."""
     means = [number(mean(side.values()), form) for side in verdict.values]
+    means = ["–", "–"] if verdict.match.along else means
     test = verdict.test
     return [*means, number(test.effect, f"+{form}"), interval(*test.interval, form), p_text(test.p_adjusted)]
 
@@ -68,6 +73,8 @@ def _in_plain_words(verdict: Verdict, several: bool) -> str:
     opening = f"On {match.rest}: {said}" if several else said.capitalize()
     if verdict.problem:
         return f"{opening}, since {verdict.problem}"
+    if match.along:
+        return f"{opening}. {slopes.trend(verdict)}"
     a = match.a.label
     b = match.b.label
     if verdict.unfinished:
@@ -100,7 +107,7 @@ def _advice(verdict: Verdict, linked: Callable[[str], str] = str) -> str:
     contrast = verdict.match.contrast
     if verdict.censored:
         cut = (
-            f"{verdict.censored} of {sum(map(len, verdict.values))} curves never get there, and count as "
+            f"{verdict.censored} of {runs_behind(verdict)} curves never get there, and count as "
             "their last step"
         )
         is_early = verdict.training and verdict.training.unfinished
@@ -148,6 +155,8 @@ def _named(verdict: Verdict, side: Side) -> str:
 
 def _result(results: Results, verdict: Verdict) -> str:
     match = verdict.match
+    if match.along:
+        return sentences(slopes.in_figures(results, verdict), incomplete(verdict), _advice(verdict))
     form = _form(results, verdict)
     a, b = (pd.Series(each) for each in verdict.values)
     label = f"{match.contrast.name}, {measure_in_words(verdict)}"
@@ -165,6 +174,7 @@ def _result(results: Results, verdict: Verdict) -> str:
     return sentences(
         f"{start} {counted(verdict.test.comparison.seeds, 'seed')}, the mean is {means}.",
         f"The gap is {linked(gap_in_words(verdict.test, form))}.",
+        incomplete(verdict),
         _advice(verdict, linked),
     )
 
@@ -178,7 +188,7 @@ def _scores(results: Results, verdict: Verdict, metric: str, step: int | None = 
     """Of each side that is a model, if all have some."""
     sides = [side for side in (verdict.match.a, verdict.match.b) if not side.baseline and side.number is None]
     found = {
-        _named(verdict, side): by_seed(results.cells[side.cell], side.group, metric, step) for side in sides
+        _named(verdict, side): final_scores(results, verdict.match, side, metric, step) for side in sides
     }
     return found if all(map(len, found.values())) else {}
 
@@ -194,12 +204,16 @@ def _before_training(results: Results, verdict: Verdict, several: bool) -> str:
     scores = _scores(results, verdict, metric.untrained) or _scores(results, verdict, metric.name, step=0)
     if not scores:
         return ""
-    who = "the two score" if len(scores) > 1 else "the model scores"
+    who = (
+        "the two score" if len(scores) > 1 else "the slope is" if verdict.match.along else "the model scores"
+    )
     where = f" on {verdict.match.rest}" if several else ""
     return f"Before training, {who} {_cited(results, verdict, 'before training', scores)}{where}."
 
 
 def _best_baseline(results: Results, verdict: Verdict, several: bool) -> str:
+    if verdict.match.along:
+        return slopes.of_baselines(results, verdict, several)
     side = verdict.match.a
     # A baseline has no curve, so beside a curve stands its score on the test rows.
     declared = chain.from_iterable(results.metrics[side.cell].values())
@@ -229,8 +243,12 @@ def contrast_answers(results: Results) -> Iterator[tuple[str, Answer]]:
             told = tested
         else:
             tally = Counter(map(_outcome, own))
+            match = own[0].match
+            done = (
+                "The slope is tested" if match.along else f"{match.a.label} is compared with {match.b.label}"
+            )
             said = (
-                f"{own[0].match.a.label} is compared with {own[0].match.b.label} in {len(own):,} conditions: "
+                f"{done} in {len(own):,} conditions: "
                 f"{listed(f'{each} in {n:,}' for each, n in tally.items())}."
             )
             told = sorted(tested, key=lambda each: -abs(each.test.effect))[:1]
@@ -246,11 +264,12 @@ def contrast_answers(results: Results) -> Iterator[tuple[str, Answer]]:
                 "Largest gap" if len(own) > _MOST_TOLD else "Result": " ".join(
                     _result(results, each) for each in told
                 ),
+                "Above the ideal learner": sentences(*(on_excess(each, several) for each in told)),
                 "Memory": sentences(*(on_unseen(each, form, several) for each in told)),
                 "Control": sentences(*controls) or "This measure has none of its own.",
                 "Without a model": sentences(*baselines) or "No baseline is measured for this.",
             }
-        cells = [side.cell for each in own for side in (each.match.a, each.match.b)]
+        cells = {cell for each in own for cell in each.match.cells}
         said = sentences(diverged(results, cells), said)
         if not own[0].declared:
             points["Caution"] = (
@@ -265,6 +284,10 @@ def dropped_contrasts(results: Results) -> Iterator[str]:
 
 
 def _plot(tested: list[Verdict]) -> Plot:
+    if tested[0].match.along:
+        return slopes.slope_plot(
+            tested, "Steps" if tested[0].criterion is not None else tested[0].match.contrast.metric
+        )
     shown = tested[:MOST_CELLS]
     sides = [
         (each, dict(zip((each.match.a.label, each.match.b.label), each.values, strict=True)))
@@ -296,7 +319,7 @@ def contrast_blocks(results: Results) -> Iterator[Block]:
     curves = []
     for name, own in _by_name(results).items():
         late = "" if own[0].declared else " (not declared before the first result)"
-        rows.append([f"{name}: {own[0].match.a.label} minus {own[0].match.b.label}{late}"])
+        rows.append([f"{name}: {asked(own[0])}{late}"])
         form = next((_form(results, each) for each in own if not each.problem), "")
         for each in own:
             if each.problem:
@@ -306,7 +329,7 @@ def contrast_blocks(results: Results) -> Iterator[Block]:
             rows.append(
                 [each.match.rest or "all", each.test.comparison.seeds, *figures_of(each, form), outcome]
             )
-        curves += [each for each in own if each.curves][:_MOST_TOLD]
+        curves += [each for each in own if each.curves and not each.match.a.parts][:_MOST_TOLD]
     if rows:
         columns = "Condition", "Seeds", "First", "Second", "Gap", "Interval", "Corrected p", "Outcome"
         yield Block(
@@ -319,7 +342,12 @@ def _method(results: Results) -> str:
     tests = sum(2 if each.match.contrast.margin else 1 for each in every)
     return sentences(
         "The gap is the first side’s mean minus the second’s.",
-        any(each.match.paired for each in every)
+        any(each.match.over for each in every)
+        and "Where a contrast averages over settings, each seed gives one mean for each side.",
+        any(each.match.along for each in every)
+        and "For a trend, a straight line is fitted to each seed’s runs, and the gap is the mean "
+        "of their slopes.",
+        any(each.match.paired and not each.match.along for each in every)
         and "Where the two sides of a seed share their rows or their starting weights, the test compares "
         "them seed by seed.",
         not all(each.match.paired for each in every)

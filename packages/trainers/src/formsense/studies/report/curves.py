@@ -24,6 +24,7 @@ def curve_plots(
     axis: str,
     levels: Levels | None = None,
     few: bool = False,
+    zoomed: bool = True,
 ) -> tuple[list[Plot], str]:
     """The figures, and what to say of them. `lines` has each group's label."""
     levels = levels or {}
@@ -48,7 +49,9 @@ def curve_plots(
         _add_levels(ax, {label: height for label, height in heights.items() if pd.notna(height)})
         if metric not in _LOSSES and own["value"].between(0, 1).all():
             ax.set_ylim(-0.02, 1.02)
-        elif pd.notna(list(heights.values())).any():  # the levels lie close together, far below the start
+        elif (
+            zoomed and pd.notna(list(heights.values())).any()
+        ):  # the levels lie close together, far below the start
             last = own[own["step"] == own["step"].max()]["value"]
             ax.set_ylim(min(*heights.values(), *last) - 0.005, max(*heights.values(), *last) + 0.04)
 

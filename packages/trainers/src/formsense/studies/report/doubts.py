@@ -1,11 +1,12 @@
 """What a contrast's answer says first, or beside its result, about training and about memory."""
 
-import pandas as pd
+from statistics import mean
 
+from ..records.plan import short_name
 from ..records.results import Results
 from ..records.verdict import Verdict
 from .learning import cut_short, failures
-from .text import counted, number, sentences
+from .text import counted, listed, number, sentences
 
 
 def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> str:
@@ -13,12 +14,15 @@ def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> 
     training = verdict.training
     a = verdict.match.a.label
     b = verdict.match.b.label
-    cells = dict.fromkeys((verdict.match.a.cell, verdict.match.b.cell))
+    cells = verdict.match.cells
     parts = [] if verdict.at_ceiling or training else [cut_short(results, cells)]
     parts.append(failures(results, cells))
     if training and len(set(training.batch_sizes)) > 1:
-        first, second = training.batch_sizes
-        parts.append(f"The steps are not comparable: one is {first:,} rows for {a}, and {second:,} for {b}.")
+        first, second, *_ = dict.fromkeys(training.batch_sizes)
+        where = ("in one condition", "in another") if verdict.match.along else (f"for {a}", f"for {b}")
+        parts.append(
+            f"The steps are not comparable: one is {first:,} rows {where[0]}, and {second:,} {where[1]}."
+        )
     if training and training.cut_short:
         parts.append(
             f"Training was cut short in {counted(training.cut_short, 'run')}, which ended while still "
@@ -29,17 +33,41 @@ def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> 
             f"The rows that training never saw tell another story than the whole set. "
             f"{on_unseen(verdict, form, several)} What follows is for the whole set."
         )
+    if verdict.differs and verdict.excess and _gap(verdict.excess) * verdict.test.effect <= 0:
+        parts.append(
+            "The languages differ in how predictable they are, and that decides this comparison: measured "
+            "from the ideal learner, it goes the other way."
+        )
     return sentences(*parts)
+
+
+def _gap(sides: tuple[dict[int, float], ...]) -> float:
+    return mean(sides[0].values()) - mean(sides[1].values())
+
+
+def on_excess(verdict: Verdict, several: bool) -> str:
+    if not verdict.excess:
+        return ""
+    match = verdict.match
+    where = f" on {match.rest}" if several else ""
+    if match.along:
+        return f"The slope of the excess loss{where} is {number(_gap(verdict.excess), '+.3g')}."
+    a, b = (number(mean(side.values()), ".3f") for side in verdict.excess)
+    return (
+        f"The excess loss{where} is {a} for {match.a.label} and {b} for {match.b.label}, which is a gap of "
+        f"{number(_gap(verdict.excess), '+.3f')}."
+    )
 
 
 def on_unseen(verdict: Verdict, form: str, several: bool) -> str:
     if not verdict.unseen:
         return ""
     match = verdict.match
-    a, b = (number(pd.Series(side).mean(), form) for side in verdict.unseen)
+    a, b = (number(mean(side.values()), form) for side in verdict.unseen)
     where = f" of {match.rest}" if several else ""
+    found = f"slope is {a}" if match.along else f"mean is {a} for {match.a.label} and {b} for {match.b.label}"
     return sentences(
-        f"On the unseen rows{where} alone, the mean is {a} for {match.a.label} and {b} for {match.b.label}.",
+        f"On the unseen rows{where} alone, the {found}.",
         not match.same_corpus and "Those are each corpus’s rarer rows, and no fair sample of it.",
     )
 
@@ -48,7 +76,16 @@ def what_was_measured(verdict: Verdict) -> str:
     """The rows and the steps behind a contrast, and which way is better."""
     training = verdict.training
     metric = verdict.match.a.metric
-    parts = [verdict.row_set and f"Both sides are scored on the {verdict.row_set} rows."]
+    match = verdict.match
+    parts = [
+        verdict.row_set
+        and f"{'All runs' if match.along else 'Both sides'} are scored on the {verdict.row_set} rows."
+    ]
+    if match.over:
+        parts.append(
+            f"Within each seed, it is averaged over {listed(map(short_name, match.over))} "
+            f"({counted(len(match.a.parts), 'condition')})."
+        )
     if training and verdict.criterion is None:
         parts.append(f"The curves run from step {training.first_step:,.0f} to {training.last_step:,.0f}.")
         if training.shortest < training.last_step:

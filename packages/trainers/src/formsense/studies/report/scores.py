@@ -148,7 +148,7 @@ def beside(results: Results, key: str, form: str = ".2f", group: str = "") -> st
     parts = [
         f"{each.words} scores {cite_cells(results, f'{label}, {each.words}', own, form)}"
         for name, each in _measured(results, key).items()
-        if (own := scores_of(results, key, name, group))
+        if name != "ideal" and (own := scores_of(results, key, name, group))
     ]
     return listed(parts) if parts else ""
 

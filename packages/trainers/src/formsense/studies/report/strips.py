@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..records.display import Plot
-from ..records.plan import CELL, Cell
+from ..records.plan import CELL, Cell, short_name
 from ..records.results import Results
 from .panels import COLOURS, COLUMN, GREY, MOST_CELLS, legend_below, tidy, wrapped
 
@@ -111,7 +111,7 @@ def _levels(results: Results, cells: list[Cell]) -> tuple[dict[str, list[Cell]],
     factors: dict[str, dict[str, list[Cell]]] = {}
     for cell in cells:
         labels = {"corpus": cell[0], "model": cell[1]}
-        labels |= {k: f"{k.rpartition('.')[2]}={v}" for k, v in results.plan.cells[cell].swept.items()}
+        labels |= {k: f"{short_name(k)}={v}" for k, v in results.plan.cells[cell].swept.items()}
         for factor, label in labels.items():
             factors.setdefault(factor, {}).setdefault(label, []).append(cell)
     varying = [list(levels.items()) for levels in factors.values() if len(levels) > 1]

@@ -29,6 +29,13 @@ TERMS = {
     "held-out": "Said of a kind of row that was kept out of training on purpose, to test whether the model "
     "generalises to it.",
     "lookup": "A baseline that only remembers the training rows, and guesses where a row is new.",
+    "ideal learner": "An imagined learner that knows the true probability of every sentence. No model can "
+    "have a lower loss, other than by luck.",
+    "excess loss": "How far a loss is above the ideal learner’s on the same rows. It is what is left "
+    "to learn.",
+    "entropy": "How unpredictable a language is. It is the loss that even the ideal learner has.",
+    "nats": "The unit of loss. A token with a probability of 0.37 costs one nat, and a certain one none.",
+    "slope": "How much a score changes for each step along some number, such as the size of the corpus.",
     "ceiling": "A score so near to perfect, 0.99 or more, that nothing can be much better.",
     "best model": "A run’s model at the moment when it did best on the validation rows.",
     "loss": "How surprised a model is by the right token, on average. Lower is better.",

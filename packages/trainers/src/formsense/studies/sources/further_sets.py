@@ -9,6 +9,7 @@ from random import Random
 from formsense.trainers.data.cells import Row
 from formsense.trainers.errors import TrainerError, some
 
+from .grammar_rows import from_grammar, grammar_of
 from .rows import from_generator
 from .settings import SPLITS, CorpusSettings
 
@@ -29,7 +30,9 @@ def rows_of(
     seed = [settings.seed, 2, zlib.crc32(name.encode())]
     size = own.size if own else None
     held = own.hold_out if own else None
-    if own and not own.path and (generator := own.generator or settings.generator):
+    if grammar := grammar_of(settings, name):
+        rows, skipped = _kept(name, from_grammar(grammar, seed), size or _SIZE, held, trained)
+    elif own and not own.path and (generator := own.generator or settings.generator):
         arguments = own.arguments if own.generator else settings.arguments | own.arguments
         most = size or _SIZE
         with closing(from_generator(generator, seed, arguments, most, f"tests.{name}")) as source:

@@ -1,5 +1,7 @@
-"""One row of a user's corpus, from a generator or from where it is stored."""
+"""One row of a user's corpus, from a generator, from a grammar or from where it is stored."""
 
+import math
+import numbers
 import unicodedata
 from collections.abc import Collection, Generator, Mapping
 from difflib import get_close_matches
@@ -17,16 +19,20 @@ from formsense.trainers.data.sources import Read, Reading, read_rows
 from formsense.trainers.errors import TrainerError
 
 from .generators import Malformed, generated
+from .grammar_rows import from_grammar, grammar_of
 from .settings import CorpusSettings
 
 _FORMS = 'A row is {"text": "…"} or {"source": "…", "target": "…"}, and may have "groups": ["…"] too.'
 _SHAPES = [{"text"}, {"source", "target"}]
 _OURS = ("text", "source", "target", "groups")
+_KNOWN = (*EXTRAS, "log_probability")
 _MISTAKEN = ("label", "labels", "answer", "input", "output")  # a model would never see them
 _FLAGS = {"Set --subset": "Set subset", "drop --subset": "drop subset", "--revision": "revision"}
 
 
 def from_corpus(settings: CorpusSettings) -> Generator[Row, None, None]:
+    if grammar := grammar_of(settings):
+        return from_grammar(grammar, settings.seed)
     needed = sum(settings.size(split) or 0 for split in settings.splits)
     return from_generator(settings.source, settings.seed, settings.arguments, needed)
 
@@ -36,44 +42,54 @@ def from_generator(
 ) -> Generator[Row, None, None]:
     kinds = set()
 
-    def read(row: Any) -> Row:
-        if not isinstance(row, Mapping) or row.keys() & {"text", "source", "target"} not in _SHAPES:
-            raise Malformed(_FORMS)
-        others = {key: value for key, value in row.items() if key not in _OURS}
-        if mistyped := next(filter(_looks_mistyped, others), None):
-            raise Malformed(
-                f"Its field {mistyped!r} looks like a slip. {_FORMS} Others need a name unlike those."
-            )
-        kinds.add(labelled := "target" in row)
+    def read(given: Any) -> Row:
+        row = as_row(given)
+        kinds.add(row.target is None)
         if len(kinds) > 1:
             raise Malformed(
                 "Earlier rows were of the other kind. Give all a text, or all a source and a target."
             )
-        source = _string(row, "source" if labelled else "text", labelled)
-        target = _string(row, "target", labelled) if labelled else None
-        if fault := fault_in(source, target):
-            raise Malformed(fault)
-        groups = row.get("groups", ())
-        if not isinstance(groups, list | tuple | set | frozenset | str | Mapping | np.ndarray | None):
-            raise Malformed('Its groups must be a list of labels, such as ["depth=2"].')
-        try:
-            extras = packed(others, source, target) if others else ""
-        except ValueError as error:
-            raise Malformed(error) from None
-        return Row(source, target, labels_of([groups] if isinstance(groups, str) else groups), extras)
+        return row
 
     return generated(spec, seed, arguments, read, needed, table=table)
 
 
+def as_row(row: Any) -> Row:
+    """From what a user's function gave."""
+    if not isinstance(row, Mapping) or row.keys() & {"text", "source", "target"} not in _SHAPES:
+        raise Malformed(_FORMS)
+    others = {key: value for key, value in row.items() if key not in _OURS}
+    if mistyped := next(filter(_looks_mistyped, others), None):
+        raise Malformed(
+            f"Its field {mistyped!r} looks like a slip. {_FORMS} Others need a name unlike those."
+        )
+    labelled = "target" in row
+    source = _string(row, "source" if labelled else "text", labelled)
+    target = _string(row, "target", labelled) if labelled else None
+    if fault := fault_in(source, target):
+        raise Malformed(fault)
+    groups = row.get("groups", ())
+    if not isinstance(groups, list | tuple | set | frozenset | str | Mapping | np.ndarray | None):
+        raise Malformed('Its groups must be a list of labels, such as ["depth=2"].')
+    score = row.get("log_probability")
+    if score is not None and not (isinstance(score, numbers.Real) and -math.inf < float(score) <= 1e-9):
+        raise Malformed("Its log_probability must be the natural logarithm of a probability above 0.")
+    try:
+        extras = packed(others, source, target) if others else ""
+    except ValueError as error:
+        raise Malformed(error) from None
+    return Row(source, target, labels_of([groups] if isinstance(groups, str) else groups), extras)
+
+
 @cache
 def _looks_mistyped(key: object) -> bool:
-    if key in EXTRAS:
+    if key in _KNOWN:
         return False
     name = str(key).lower()
     return (
         not isinstance(key, str)
         or name in _MISTAKEN
-        or bool(get_close_matches(name, (*_OURS, *EXTRAS), cutoff=0.85))
+        or bool(get_close_matches(name, (*_OURS, *_KNOWN), cutoff=0.85))
     )
 
 

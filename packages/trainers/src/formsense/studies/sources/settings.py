@@ -1,13 +1,14 @@
-"""What [corpus] may say of a generator or of files."""
+"""What [corpus] may say of a generator, a grammar or files."""
 
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, StrictBool, field_validator, model_validator
 
 from formsense.trainers.config import Count, FalseIsOff, Settings
 
+from ..grammars.rules import LONGEST
 from ..records.row_sets import HELD_OUT
 from .users_code import SPEC, shown
 
@@ -20,6 +21,11 @@ _LOWER = BeforeValidator(lambda value: value.lower() if isinstance(value, str) e
 Control = Annotated[Literal["shuffled"] | None, _LOWER, FalseIsOff]
 Tokens = Annotated[Literal["words", "characters"] | None, _LOWER, FalseIsOff]
 ColumnNames = Annotated[list[str] | dict[str, str] | str | None, FalseIsOff]
+Length = Annotated[Annotated[Count, Field(le=LONGEST)] | None, FalseIsOff]
+WINDOW = re.compile(r"window-([2-9]|[1-9]\d{1,3})")
+TRANSFORMS = ("reversed", "shuffled", "permuted")
+FILES = ("generator", "path", "grammar", "lexicon", "transform")  # the settings that may name one
+_OF_A_GRAMMAR = ("lexicon", "start", "switches", "min_length", "max_length")
 _OF_FILES = ("subset", "text_column", "revision", "columns", "tokens")
 
 
@@ -34,14 +40,27 @@ class SetSettings(Settings):
     generator: Text = None
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     path: Text = None
+    grammar: Text = None
+    lexicon: Text = None
+    start: Text = None
+    min_length: Length = None
+    max_length: Length = None
     hold_out: Text = None
     size: Size = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         _check_generator(self.generator)
-        if not (self.generator or self.arguments or self.path or self.hold_out):
-            raise ValueError("say where its rows come from: give arguments, generator, path or hold_out")
+        lengths = self.min_length or self.max_length
+        if not (self.generator or self.arguments or self.path or self.grammar or lengths or self.hold_out):
+            raise ValueError(
+                "say where its rows come from: give arguments, generator, path, grammar, min_length, "
+                "max_length or hold_out"
+            )
+        if (self.lexicon or self.start) and not self.grammar:
+            raise ValueError("lexicon and start go with a grammar of the set's own")
+        if (self.grammar or lengths) and (self.generator or self.arguments or self.path):
+            raise ValueError("grammar, min_length and max_length go with no generator, arguments or path")
         if self.path and (self.generator or self.arguments or SPEC.fullmatch(self.path)):
             raise ValueError("path names a file of rows, and goes with no generator or arguments")
         return self
@@ -51,6 +70,12 @@ class CorpusSettings(Settings):
     generator: Text = None
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     path: Annotated[str | dict[str, str] | None, FalseIsOff] = None
+    grammar: Text = None
+    lexicon: Text = None
+    start: Text = None
+    switches: dict[str, StrictBool] = Field(default_factory=dict)
+    min_length: Length = None
+    max_length: Length = None
     columns: ColumnNames = None
     tokens: Tokens = None
     subset: Text = None
@@ -61,14 +86,32 @@ class CorpusSettings(Settings):
     test_size: Size = None
     hold_out: Text = None
     overlap: bool = True
+    transform: Text = None
     control: Control = None
     seed: int = 0
     tests: dict[str, SetSettings] = Field(default_factory=dict)  # the study file has them at its top
 
+    @field_validator("transform")
+    @classmethod
+    def _check_transform(cls, name: str | None) -> str | None:
+        if not name or SPEC.fullmatch(name):
+            return name
+        if name.lower() not in TRANSFORMS and not WINDOW.fullmatch(name.lower()):
+            raise ValueError(
+                f"give one of {', '.join(TRANSFORMS)}, a window of two or more tokens such as window-3, or "
+                "FILE.py:FUNCTION"
+            )
+        return name.lower()
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if bool(self.generator) == bool(self.path):
-            raise ValueError('give one of generator = "language.py:rows" and path = "sentences.txt"')
+        if sum(map(bool, (self.generator, self.grammar, self.path))) != 1:
+            raise ValueError(
+                'give one of generator = "language.py:rows", grammar = "english.gr" and '
+                'path = "sentences.txt"'
+            )
+        if self.transform == "shuffled" and self.control:
+            raise ValueError('transform = "shuffled" and control = "shuffled" do the same. Keep one')
         _check_generator(self.generator)
         self._check_tests()
         if isinstance(self.path, dict) and not {"train"} <= self.path.keys() <= {*SPLITS}:
@@ -78,11 +121,16 @@ class CorpusSettings(Settings):
         if self.path and SPEC.fullmatch(self.source):
             raise ValueError(f"{self.source} is a program: give it as generator, and not as path")
         reads_files = any(each.path for each in self.tests.values())
-        for key in _OF_FILES if self.generator else ("arguments",):
-            if reads_files and key in ("columns", "text_column", "tokens"):
-                continue
-            if getattr(self, key):
-                raise ValueError(f"{key} applies only to a {'path' if self.generator else 'generator'}")
+        applies_to = {
+            "path": [
+                key for key in _OF_FILES if not (reads_files and key in ("columns", "text_column", "tokens"))
+            ],
+            "generator": ["arguments"],
+            "grammar": _OF_A_GRAMMAR,
+        }
+        for kind, keys in applies_to.items():
+            if not getattr(self, kind) and (idle := [key for key in keys if getattr(self, key)]):
+                raise ValueError(f"{idle[0]} applies only to a {kind}")
         return self
 
     def _check_tests(self) -> None:
@@ -98,6 +146,8 @@ class CorpusSettings(Settings):
                 raise ValueError(
                     f"[tests.{name}] has arguments, and neither it nor the corpus has a generator"
                 )
+            if (own.min_length or own.max_length) and not (own.grammar or self.grammar):
+                raise ValueError(f"[tests.{name}] has a length, and neither it nor the corpus has a grammar")
 
     @property
     def held(self) -> set[str]:
@@ -111,8 +161,10 @@ class CorpusSettings(Settings):
 
     @property
     def source(self) -> str:
-        """The generator, or where the training rows are."""
-        return self.path["train"] if isinstance(self.path, dict) else self.path or self.generator or ""
+        """The generator, the grammar, or where the training rows are."""
+        if isinstance(self.path, dict):
+            return self.path["train"]
+        return self.path or self.generator or self.grammar or ""
 
     @property
     def splits(self) -> tuple[str, ...]:
@@ -121,11 +173,11 @@ class CorpusSettings(Settings):
     def size(self, split: str) -> int | None:
         """None for as many rows as a stored corpus gives."""
         split = "test" if split == HELD_OUT else split
-        return getattr(self, f"{split}_size") or (_GENERATED[split] if self.generator else None)
+        return getattr(self, f"{split}_size") or (None if self.path else _GENERATED[split])
 
 
 def corpus_name(settings: CorpusSettings) -> str:
-    """Such as language, language-nested for language.py:nested, or language-shuffled."""
+    """Such as language, language-nested for language.py:nested, or language-reversed."""
     found = SPEC.fullmatch(settings.generator or "")
     stem = Path(found["file"] if found else settings.source).stem
     if isinstance(settings.path, dict):  # such as cogs-gen, for cogs/train.tsv and cogs/gen.tsv
@@ -135,4 +187,10 @@ def corpus_name(settings: CorpusSettings) -> str:
         stem += "" if test.lower() == "test" else f"-{test}"
     function = found["function"] if found and found["function"] != "rows" else None
     name = re.sub(r"[^\w-]", "_", "-".join(filter(None, (stem, function, settings.subset))))[:60] or "corpus"
-    return f"{name}-{settings.control}" if settings.control else name
+    return "-".join(filter(None, (name, transform_name(settings.transform), settings.control)))
+
+
+def transform_name(transform: str | None) -> str:
+    found = SPEC.fullmatch(transform or "")
+    name = found["function"] or Path(found["file"]).stem if found else transform or ""
+    return re.sub(r"[^\w-]", "_", name)[:30]

@@ -4,28 +4,28 @@ A row of validation or test may be in train too. Leaving those out would leave o
 rows, and so test another language. Only `overlap = false` does that.
 """
 
-import json
+import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import PurePath
 from random import Random
 
 from formsense.trainers.data.cells import Row
-from formsense.trainers.data.extras import EXTRAS
 from formsense.trainers.errors import TrainerError, some
 
 from ..records.row_sets import HELD_OUT
 from . import further_sets
 from .further_sets import DRAWS_A_ROW, FREE_DRAWS
+from .grammar_rows import described, grammar_of, with_probabilities
 from .rows import from_corpus, from_path, from_test_files
 from .settings import SPLITS, CorpusSettings
+from .transforms import Dealt, shuffled_control, transformed
+from .true_probabilities import why_not
 
 _SHARE, _MOST = 0.1, 1000  # of a stored corpus, for a split that it lacks
-_RESHUFFLES = 20
-Dealt = Iterator[tuple[str, Row]]
 
 
 @dataclass
@@ -35,12 +35,32 @@ class Dealing:
     read: list[str] = field(default_factory=list)  # the files and columns
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, float] = field(default_factory=dict)  # by split, the share left out for being in train
+    has_probabilities: bool = False  # whether the source knows how likely its rows are
 
 
 def dealt(settings: CorpusSettings, dealing: Dealing) -> Dealt:
     """Each row with its split, train first. Nothing but hashes is kept of an endless generator's rows."""
-    rows = _drawn(settings, dealing) if settings.generator else _stored(settings, dealing)
-    return _shuffled(rows, settings) if settings.control else rows
+    rows = _stored(settings, dealing) if settings.path else _drawn(settings, dealing)
+    rows = _with_grammars(rows, settings, dealing)
+    if settings.transform:
+        rows = transformed(rows, settings, dealing.notes)
+    return shuffled_control(rows, settings) if settings.control else rows
+
+
+def _with_grammars(rows: Dealt, settings: CorpusSettings, dealing: Dealing) -> Dealt:
+    """Notes what was read of each, and gives the rows that are tested their true probabilities."""
+    for split, own in groupby(rows, lambda each: each[0]):
+        grammar = grammar_of(settings, split)
+        if grammar and split not in settings.splits[1:]:
+            dealing.read.append(f"{'' if split == 'train' else f'for {split}, '}{described(grammar)}")
+            notes = [note.replace(f"{PurePath(grammar.file).parent}{os.sep}", "") for note in grammar.notes]
+            dealing.notes += [note for note in notes if note not in dealing.notes]
+        scored: Iterable[Row] = (row for _, row in own)
+        if grammar and split != "train" and not why_not(settings):
+            scored = with_probabilities(list(scored), grammar)
+        for row in scored:
+            dealing.has_probabilities |= bool(grammar) or '"log_probability"' in row.extras
+            yield split, row
 
 
 def _drawn(settings: CorpusSettings, dealing: Dealing) -> Dealt:
@@ -201,27 +221,3 @@ def _set_aside(rows: list[Row], size: int, rng: Random, overlap: bool) -> tuple[
     for key, row in zip(keys, rows, strict=True):
         (go if key in chosen else stay).append(row)
     return stay, go
-
-
-def _shuffled(rows: Iterable[tuple[str, Row]], settings: CorpusSettings) -> Dealt:
-    """The same rows, with each text's or source's tokens in a random order. A target stays as it is."""
-    rng = Random(f"shuffled {settings.seed}")
-    trained = set[int]()
-    for split, row in rows:
-        words = row.source.split(" ")
-        for _ in range(_RESHUFFLES):  # a short sentence may come out as one that is in train
-            rng.shuffle(words)
-            source = " ".join(words)
-            if split == "train" or hash(source) not in trained:
-                break
-        if split == "train" and not settings.overlap:
-            trained.add(hash(source))
-        yield split, Row(source, row.target, row.groups, _without_region(row))
-
-
-def _without_region(row: Row) -> str:
-    """A shuffled text no longer has its region, and its candidates are of another language."""
-    if not row.extras or row.target is not None:
-        return row.extras
-    others = {key: value for key, value in json.loads(row.extras).items() if key not in EXTRAS}
-    return json.dumps(others) if others else ""

@@ -16,6 +16,7 @@ from .order import check_mixed
 from .settings import SPLITS, CorpusSettings
 from .splitting import Dealing, dealt
 from .telling import Telling
+from .true_probabilities import Ideal, ideal_of
 
 _CHUNK = 10_000
 _MEMORY = ("seen", "unseen")
@@ -42,6 +43,7 @@ class Tally:
         self.tested: dict[str, list[Row]] = {}  # the rows of all but train, with our groups too
         self.labels: set[str | None] = set()  # the targets of train, up to a number
         self.offered: set[str] = set()  # the tokens of the rows' candidates
+        self.ideal = Ideal([])
         self._digest = hashlib.sha256()
         self.telling = Telling()
 
@@ -56,6 +58,7 @@ class Tally:
                     tested[split] = rows
         if self.settings.generator:
             check_mixed(self.settings.origin, self.groups, self.lengths, self.settings.overlap)
+        self.ideal = ideal_of(self.settings, tested, self.dealing.has_probabilities)
         if any(name in labels for name in _MEMORY for labels in self.groups.values()):
             self.memory = ("rows=seen", "rows=unseen")  # the user's own groups keep their names
         for split, rows in tested.items():
@@ -79,12 +82,12 @@ class Tally:
         return split, rows
 
     def _count(self, split: str, rows: list[Row]) -> None:
-        if self.rows and self.labelled != (rows[0].target is not None):
+        self.labelled = self.labelled if self.rows else rows[0].target is not None
+        if any(self.labelled != (row.target is not None) for row in rows):
             raise TrainerError(
                 f"The rows of {split} and those of train are of different kinds. Give all a text, or all a "
                 "source and a target."
             )
-        self.labelled = rows[0].target is not None
         for source, target, groups, extras in rows:
             words = f"{source} {target or ''}".split()
             self.words[split].update(words)
@@ -94,7 +97,7 @@ class Tally:
                 self.telling.add(source, target, groups)
                 self.labels.update([target] if len(self.labels) < _MOST_LABELS else ())
             else:
-                if extras:
+                if '"candidates"' in extras:
                     self.offered.update(" ".join(json.loads(extras).get("candidates", ())).split())
                 self.with_unknown[split] += not all(word in self.words["train"] for word in words)
                 self.overlap[split] += hash(source) in self.sources["train"]
@@ -131,6 +134,8 @@ class Tally:
             "tokens": self.words["train"].total() / self.rows["train"],
             "vocabulary": len(self.vocabulary),
         }
+        if self.ideal.entropy is not None:
+            found["entropy"] = self.ideal.entropy
         for split in self.rows:
             found |= {f"{split}_rows": self.rows[split], f"{split}_distinct": len(self.sources[split])}
         for split in self.tested:

@@ -97,6 +97,12 @@ def loaded(spec: str, default_name: str = "", what: str = "generator") -> Iterat
             yield Loaded(_function(module, name, path), name, path, code_beside(path))
 
 
+def script_folder() -> Path:
+    """That of the user's file that is running, or else the working folder."""
+    script = sys.modules.get(_MODULE)
+    return Path(str(script.__file__)).parent if script else Path()
+
+
 def code_beside(path: Path) -> str:
     """A hash of that file, and of those beside it that have been imported by now."""
     files = [getattr(each, "__file__", None) for each in list(sys.modules.values())]
@@ -118,6 +124,7 @@ def _as_a_script(path: Path) -> Iterator[types.ModuleType]:
     folder = path.parent
     module.__file__ = str(path)
     before = set(sys.modules)
+    outer = sys.modules.get(_MODULE)  # a transform is at work while the generator is
     bytecode = sys.dont_write_bytecode
     sys.modules[_MODULE] = module
     sys.dont_write_bytecode = True
@@ -131,6 +138,8 @@ def _as_a_script(path: Path) -> Iterator[types.ModuleType]:
             top = name.partition(".")[0]
             if name == _MODULE or (folder / f"{top}.py").exists() or any((folder / top).glob("*.py")):
                 del sys.modules[name]
+        if outer:
+            sys.modules[_MODULE] = outer
 
 
 @contextmanager

@@ -38,9 +38,13 @@ def units(sentences: Sentences, rows: np.ndarray) -> int:
     return int(predicted_tokens(sentences, rows).sum())
 
 
+def sample_of(count: int, most: int | None) -> np.ndarray:
+    """The places of some rows, which are the same at every step and for every seed."""
+    return np.random.default_rng(0).permutation(count)[:most]
+
+
 def choose_rows(sentences: Sentences, most: int | None) -> np.ndarray:
-    """A sample that is the same at every step and for every seed."""
-    rows = np.random.default_rng(0).permutation(len(sentences))[:most]
+    rows = sample_of(len(sentences), most)
     return rows[np.argsort(sentences.lengths[rows], kind="stable")]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from formsense.studies.contrasts.claims import against
 from formsense.studies.measures.classes import Classes
 from formsense.studies.measures.layers import Task, group_task, word_task
+from formsense.studies.measures.rows import EXCESS
 from formsense.studies.records.contrast import Claim
 from formsense.studies.records.metric import Metric
 from formsense.studies.records.plan import Job
@@ -15,6 +16,7 @@ from formsense.studies.records.row_sets import HELD_OUT, groups_within, in_words
 from formsense.studies.records.run import Run
 from formsense.studies.records.study import Items
 from formsense.studies.scorers import ROW_SCORERS
+from formsense.studies.scorers.ideal import known_sets
 from formsense.trainers.data.pair_rows import Pair
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint
@@ -40,10 +42,17 @@ def _headline(job: Job, split: str) -> tuple[str, str]:
 
 def _planned_rows(job: Job, metric: Metric) -> Iterator[Metric]:
     groups = job.found["groups"]
-    yield metric._replace(groups=["all", *groups["validation"]], curve=True, test="validation", scorers=())
+    known = known_sets(job)
+    if metric.name != EXCESS.name or "validation" in known:
+        followed = ["all", *groups["validation"]]
+        yield metric._replace(groups=followed, curve=True, test="validation", scorers=())
     for split, label in sets_of(job.found).items():
-        own = groups_within(label, groups[split])
-        final = metric._replace(groups=own, test=split, scorers=ROW_SCORERS.get(metric.asks, ()))
+        if metric.name == EXCESS.name and split not in known:
+            continue
+        scorers = ROW_SCORERS.get(metric.asks, ())
+        if metric.name == "loss" and split in known:
+            scorers += ("ideal",)
+        final = metric._replace(groups=groups_within(label, groups[split]), test=split, scorers=scorers)
         if metric.name == ("correct" if job.found["labelled"] else "loss"):
             key, title = _headline(job, split)
             final = final._replace(key=key, title=title)

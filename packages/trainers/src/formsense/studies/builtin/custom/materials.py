@@ -8,15 +8,19 @@ from contextlib import closing
 from itertools import islice
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+import numpy as np
+from pydantic import Field, field_validator
 
 from formsense.studies.folder.item_files import FIRST, OF_THE_RUN
+from formsense.studies.records.contrast import ONE_IS_A_LIST
 from formsense.studies.records.plan import SharedMeasures
 from formsense.studies.sources.generators import Malformed, generated
 from formsense.studies.sources.rows import in_our_words
 from formsense.studies.sources.settings import ColumnNames, CorpusSettings, Text
+from formsense.studies.sources.transforms import transform_of
 from formsense.studies.sources.users_code import PICKLED, SPEC, shown
 from formsense.trainers.config import Count, FalseIsOff
+from formsense.trainers.data.cells import Row
 from formsense.trainers.data.pair_files import GROUPS, read_pairs
 from formsense.trainers.data.pair_rows import SENTENCES, Pair
 from formsense.trainers.errors import TrainerError
@@ -24,10 +28,10 @@ from formsense.trainers.errors import TrainerError
 from .per_item.functions import name_of
 from .per_item.usual import RIVAL, USUAL
 
-_ONE_IS_A_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _OURS = [*FIRST, *OF_THE_RUN, "perplexity", "items", "vocabulary", "pairs", "pairs_seen", "probe", "lookup"]
+_OURS += ["entropy", "validation_floor"]
 _TAKEN = re.compile(
-    rf"{'|'.join(_OURS)}|commonest_target|{RIVAL}.*|.*_(untrained|ngram|lookup|commonest)"
+    rf"{'|'.join(_OURS)}|commonest_target|{RIVAL}.*|.*_(untrained|ngram|lookup|commonest|ideal)"
     r"|(train|validation|test)_(rows|distinct|overlap|tokens|unknown|dropped)"
 )
 
@@ -40,7 +44,7 @@ class MeasureSettings(SharedMeasures):
     pairs_bad: Text = None
     classes: Text = None
     permutations: Annotated[Count, Field(le=10_000_000)] = 999
-    metrics: Annotated[list[str] | None, _ONE_IS_A_LIST, FalseIsOff] = None
+    metrics: Annotated[list[str] | None, ONE_IS_A_LIST, FalseIsOff] = None
 
     @field_validator("metrics")
     @classmethod
@@ -67,16 +71,32 @@ def pairs_of(measure: MeasureSettings, corpus: CorpusSettings, notes: list[str])
     if not source:
         return []
     if SPEC.fullmatch(source):
-        drawn = generated(source, [corpus.seed, 1], corpus.arguments, _pair, measure.pairs_size, pairs=True)
+        arguments = {"switches": corpus.switches} if corpus.grammar else corpus.arguments
+        drawn = generated(source, [corpus.seed, 1], arguments, _pair, measure.pairs_size, pairs=True)
         with closing(drawn) as rows:
             source = list(islice(rows, measure.pairs_size))
         if not source:
             raise TrainerError(f"{shown(str(measure.pairs))} ended without giving a pair.")
     sides = measure.pairs_good or SENTENCES[0], measure.pairs_bad or SENTENCES[1]
     try:
-        return read_pairs(source, None, sides, notes=notes, columns=measure.pairs_columns)
+        pairs = read_pairs(source, None, sides, notes=notes, columns=measure.pairs_columns)
     except TrainerError as error:
         raise TrainerError(in_our_words(error, _FLAGS)) from None
+    return _transformed(pairs, corpus) if corpus.transform else pairs
+
+
+def _transformed(pairs: list[Pair], corpus: CorpusSettings) -> list[Pair]:
+    """A model is asked in the language that it learned. Both sentences get the same random numbers."""
+    found = []
+    with transform_of(corpus) as transform:
+        for index, pair in enumerate(pairs):
+            rows = [Row(pair[key], None) for key in SENTENCES]
+            good, bad = (transform(row, np.random.default_rng([corpus.seed, 4, index])) for row in rows)
+            if good and bad:
+                found.append(pair | dict(zip(SENTENCES, (good.source, bad.source), strict=True)))
+    if not found:
+        raise TrainerError(f"The transform {shown(str(corpus.transform))} left none of the minimal pairs.")
+    return found
 
 
 def _pair(row: Any) -> dict[str, Any]:

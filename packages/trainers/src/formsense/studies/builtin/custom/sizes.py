@@ -30,6 +30,10 @@ def metrics(job: Job) -> list[Metric]:
         "tokens": "The mean number of tokens in a training row.",
         "vocabulary": "How many different tokens the corpus has.",
     }
+    if "validation" in job.found.get("ideal", ()):
+        meanings["entropy"] = (
+            "The language’s entropy in nats a token: the ideal learner’s loss on validation."
+        )
     for split in job.found["rows"]:
         own = _OF_EVERY_SPLIT if split == "train" else _OF_EVERY_SPLIT | _BESIDE_TRAIN
         meanings |= {f"{split}_{name}": meaning.format(split) for name, meaning in own.items()}

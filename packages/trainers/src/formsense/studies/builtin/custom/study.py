@@ -24,7 +24,7 @@ def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:
     small = {"train_size": max(1, min(2000, rows["train"] // 2)), "validation_size": 1, "test_size": 1}
     return (
         job.corpus,
-        job.corpus_settings | small | {"overlap": True, "tests": {}},
+        job.corpus_settings | small | {"overlap": True, "tests": {}, "transform": None},
         rows["train"],
         rows["validation"],
     )
@@ -46,8 +46,8 @@ STUDY = Study(
         build,
         stand_in=_stand_in,
         name_of=corpus_name,
-        named_by=("generator", "path", "subset", "control"),
-        matched_by=("control",),
+        named_by=("generator", "grammar", "path", "subset", "transform", "control"),
+        matched_by=("switches", "transform", "control"),
         has_targets=lambda job: job.found["labelled"],
         items=ITEMS,
     ),

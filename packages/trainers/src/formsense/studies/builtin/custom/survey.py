@@ -1,6 +1,5 @@
 """Goes through every corpus before any training, to name it by its rows and to find mistakes early."""
 
-import json
 import os
 import re
 from collections import defaultdict
@@ -14,9 +13,11 @@ from typing import Any
 from formsense.studies.records.plan import Job
 from formsense.studies.records.row_sets import HELD_OUT, as_number, naturally
 from formsense.studies.records.study import Pin
+from formsense.studies.sources.extra_fields import as_dict
 from formsense.studies.sources.further_sets import rows_of
 from formsense.studies.sources.rows import from_corpus
-from formsense.studies.sources.settings import SPLITS, CorpusSettings
+from formsense.studies.sources.settings import FILES, SPLITS, CorpusSettings
+from formsense.studies.sources.splitting import Dealing, dealt
 from formsense.studies.sources.tally import Tally
 from formsense.studies.sources.users_code import PICKLED, SPEC, file_of, shown
 from formsense.trainers import hub
@@ -35,6 +36,7 @@ from .per_item.usual import BY_FIELD, RIVAL
 
 _MOST_WORKERS = 4
 _MOST_RIVALS = 20
+_CODE = ("generator", "arguments", "transform")
 _REPEATED = 20_000  # rows drawn twice, to see that a seed repeats
 _NO_REPEAT = (
     "{} gave different rows for the same seed, so no result could be repeated. Make every random choice with "
@@ -55,11 +57,12 @@ def could_find(job: Job) -> dict[str, dict[str, Any]]:
         "metrics": [Described(name, reads=["choice"]) for name in dict.fromkeys(names)],
         HELD_OUT: settings.hold_out,
         "memory": ["seen", "unseen"],
+        "ideal": splits[1:],
         "pair_groups": ["all"] if job.measure["pairs"] else [],
         "classes": {"a": [], "b": []} if job.measure["classes"] else {},
     }
     cases = {"If the rows are texts": found | {"labelled": False}}
-    if not job.measure["pairs"] and job.config.objective != "masked":
+    if not (job.measure["pairs"] or settings.grammar) and job.config.objective != "masked":
         cases["If they have a source and a target"] = found | {"labelled": True}
     return cases
 
@@ -82,9 +85,7 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
         for spec in (*(table["generator"] for table in tables), job.measure.get("pairs")):
             if spec and SPEC.fullmatch(spec):
                 file_of(spec)
-        source = fingerprint(
-            job.corpus_settings.get("generator"), job.corpus_settings.get("arguments"), job.measure
-        )
+        source = fingerprint([job.corpus_settings[key] for key in _CODE], job.measure)
         task = tasks.setdefault(
             fingerprint(job.corpus_settings), (job.corpus_settings, {}, source not in sources)
         )
@@ -102,6 +103,7 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
         replace(job, found=looked[fingerprint(job.corpus_settings)][0][fingerprint(job.measure)])
         for job in jobs
     ]
+    _check_switches(jobs)
     for job in jobs:
         if job.found["labelled"] and job.config.objective == "masked":
             raise TrainerError(f"{job.model} is a masked model, and cannot learn to give a target. Try gpt2.")
@@ -115,6 +117,25 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
     return jobs, [*notes.values(), *unknown]
 
 
+def _check_switches(jobs: list[Job]) -> None:
+    """Sentences that keep one word order would be asked of models that learned another."""
+    pairs = defaultdict(set)
+    for job in (job for job in jobs if any(name.startswith("corpus.switches.") for name in job.swept)):
+        for name, own in job.corpus_settings["tests"].items():
+            if own["generator"] or own["path"]:
+                raise TrainerError(
+                    f"The rows of tests.{name} cannot follow the switches that are swept. Give that set a "
+                    "grammar with the same switches."
+                )
+        if job.measure["pairs"]:
+            pairs[fingerprint(job.corpus_settings | {"switches": {}}, job.measure)].add(job.found["pairs"])
+    if any(len(own) == 1 for own in pairs.values()):
+        raise TrainerError(
+            "The minimal pairs stay the same while the switches change the word order. Give them by a "
+            "generator such as pairs(rng, switches), which gets the switches of each corpus."
+        )
+
+
 def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str, Any]], dict[str, Any]]:
     def placed(start: Path, typed: str) -> str:
         return _in_full(beside(PICKLED) if typed.endswith(PICKLED) else start, typed)
@@ -124,15 +145,17 @@ def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str
         found = dict(given)
         for name, own in given.get("tests", {}).items():
             start = beside(f"tests.{name}")
-            paths = {key: placed(start, own[key]) for key in ("generator", "path") if own[key]}
+            paths = {key: placed(start, own[key]) for key in FILES if own.get(key)}
             found["tests"] = found["tests"] | {name: own | paths}
         if given.get("metrics"):
             start = beside("measure.metrics")
             found["metrics"] = [
                 placed(start, each) if SPEC.fullmatch(each) else each for each in given["metrics"]
             ]
-        for key in (key for key in ("generator", "path", "pairs", "classes") if given.get(key)):
+        for key in filter(given.get, (*FILES, "pairs", "classes")):
             value = given[key]
+            if key == "transform" and not SPEC.fullmatch(value):
+                continue
             start = beside(f"{table}.{key}")
             if isinstance(value, dict):
                 found[key] = {split: _in_full(start, file) for split, file in value.items()}
@@ -166,6 +189,8 @@ def _look(
     settings = CorpusSettings(**given)
     if first and settings.generator and _first_rows(settings) != _first_rows(settings):
         raise TrainerError(_NO_REPEAT.format(settings.origin))
+    if first and SPEC.fullmatch(settings.transform or "") and _changed(settings) != _changed(settings):
+        raise TrainerError(_NO_REPEAT.format(shown(str(settings.transform))))
     for name, own in settings.tests.items():
         if (
             first
@@ -199,6 +224,8 @@ def _look(
         HELD_OUT: settings.hold_out,
         "memory": list(tally.memory),
         "telling": tally.telling.groups(),
+        "ideal": tally.ideal.sets,
+        "no_ideal": tally.ideal.lacking,
         "read": read,
         "notes": on_files,
         "unknown": {split: tally.unknown(split) for split in list(tally.tested)[1:]},
@@ -219,22 +246,14 @@ def _numbers(groups: Iterable[str]) -> dict[str, list[float]]:
 
 def _metrics(measure: MeasureSettings, tally: Tally) -> list[Described]:
     """Those that are asked for, and then those for the fields that some row has."""
-    sets = {}
-    for split, rows in tally.tested.items():
-        texts = (
-            {"source": row.source, "target": row.target} if tally.labelled else {"text": row.source}
-            for row in rows
-        )
-        sets[split] = [
-            text | {"groups": list(row.groups)} | json.loads(row.extras or "{}")
-            for text, row in zip(texts, rows, strict=True)
-        ]
+    sets = {split: list(map(as_dict, rows)) for split, rows in tally.tested.items()}
     every = list(chain.from_iterable(sets.values()))
+    is_changed = tally.settings.control or tally.settings.transform  # which may take such fields out
     specs = {name_of(spec): spec for spec in measure.metrics or ()}
     for field, name in BY_FIELD.items():
         if any(field in row for row in every):
             specs.setdefault(name, name)
-        elif specs.get(name) == name and not tally.settings.control:  # which takes such fields out
+        elif specs.get(name) == name and not is_changed:
             raise TrainerError(f"The metric {name} needs rows that have a field {field!r}, and none does.")
     rivals = sorted({name for row in every for name in row.get("rivals", ())})
     if len(rivals) > _MOST_RIVALS:
@@ -246,6 +265,10 @@ def _metrics(measure: MeasureSettings, tally: Tally) -> list[Described]:
 def _first_rows(settings: CorpusSettings) -> list[Any]:
     with closing(from_corpus(settings)) as rows:
         return list(islice(rows, min(_REPEATED, sum(settings.size(split) or 0 for split in SPLITS))))
+
+
+def _changed(settings: CorpusSettings) -> list[Any]:
+    return list(islice(dealt(settings, Dealing()), _REPEATED // 10))
 
 
 def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str, Any]:
@@ -273,9 +296,10 @@ def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str,
             )
     permutations = measure.permutations if classes else None
     probed = [measure.probe_items] if measure.probe_items else []
+    ideal = tally.ideal.sets
     metrics = _metrics(measure, tally)
     return {
-        "measure": fingerprint(pairs, list(classes.items()), permutations, metrics, *probed),
+        "measure": fingerprint(pairs, list(classes.items()), permutations, metrics, *probed, *ideal),
         "metrics": [list(each) for each in metrics],
         "pairs": fingerprint(pairs),
         "pair_groups": sorted({group for pair in pairs for group in groups_of(pair)}, key=naturally),

@@ -15,6 +15,7 @@ from formsense.studies.records.plan import Job
 from formsense.studies.records.row_sets import groups_within, in_words, sets_of
 from formsense.studies.records.run import Run
 from formsense.studies.scorers import BASELINES, ROW_SCORERS
+from formsense.studies.scorers.ideal import IDEAL, known_sets
 from formsense.studies.scorers.model import MODEL
 from formsense.studies.sources.store import read_rows
 from formsense.trainers.files import write_atomic
@@ -41,6 +42,7 @@ def metrics(job: Job) -> Iterator[Metric]:
     if "metrics" not in job.found:  # the folder is older than items are
         return
     scorers = ROW_SCORERS["outputs" if job.found["labelled"] else "log_probabilities"]
+    scorers += (IDEAL.name,)
     yield Metric(STORED, "How many items were stored.", ["corpus"], better="neither", scorers=scorers)
     for own in described(job):
         for split, label in sets_of(job.found).items():
@@ -60,6 +62,8 @@ def metrics(job: Job) -> Iterator[Metric]:
 
 def measure(run: Run) -> Iterator[Measurement]:
     labels = sets_of(run.found)
+    if run.scorer is IDEAL:
+        labels = {split: label for split, label in labels.items() if split in known_sets(run.job)}
     scored = Scored(run, {split: read_rows(run.corpus, split) for split in labels})
     names = [
         own.name
@@ -86,13 +90,18 @@ def _store(run: Run, scored: Scored, metrics: dict[str, np.ndarray]) -> None:
         "groups": ["; ".join(row["groups"]) for row in rows],
         "tokens": np.array([len(target.split()) + 1 for target in targets], np.int32),
     }
-    if answers.labelled:
+    if answers.has("output"):
         table["output"] = answers.outputs
         table["correct"] = [ours == theirs for ours, theirs in zip(answers.outputs, targets, strict=True)]
     if answers.has("surprisals"):
         table["loss"] = [own.mean() for own in answers.predicted.losses]
+    elif run.scorer is IDEAL:
+        table["loss"] = -run.ask("true_probabilities", rows) / table["tokens"]
     elif not answers.labelled:
         table["loss"] = -run.ask("log_probabilities", targets) / table["tokens"]
+    if "loss" in table and (is_known := np.isin(tests, known_sets(run.job))).any():
+        truth = np.array([row.get("log_probability", np.nan) for row in rows], float)
+        table["excess_loss"] = np.where(is_known, table["loss"] + truth / table["tokens"], np.nan)
     buffer = io.BytesIO()
     pq.write_table(pa.table(table | metrics), buffer)
     write_atomic(items_path(run.folder.parents[1], run.job, run.scorer), buffer.getvalue())

@@ -16,6 +16,7 @@ from formsense.studies.records.metric import Measurement, Metric
 from formsense.studies.records.plan import Job
 from formsense.studies.records.row_sets import groups_within, sets_of
 from formsense.studies.records.run import Run
+from formsense.studies.scorers.ideal import known_sets
 from formsense.studies.scorers.model import at_milestones
 from formsense.studies.sources.store import read_rows
 from formsense.trainers.data.pair_files import groups_of
@@ -42,7 +43,8 @@ def metrics(job: Job) -> Iterator[Metric]:
     for split, label in _labels(job).items():
         own = [Metric(each.name, each.meaning, better=each.better) for each in described(job)]
         if label:
-            own += [each for each in rows.kinds(job) if each.name != "perplexity"]
+            left_out = ["perplexity", *([] if split in known_sets(job) else [rows.EXCESS.name])]
+            own += [each for each in rows.kinds(job) if each.name not in left_out]
         groups = groups_within(label, job.found["groups"][split])
         yield from (each._replace(groups=groups, curve=True, test=split, asks="", scorers=()) for each in own)
     for each in planned(job, "pairs", pairs.METRIC)[:1]:
@@ -78,7 +80,10 @@ def _of_sets(scored: Scored, labels: dict[str, str], step: int) -> Iterator[Meas
         return
     losses, right = scored.answers.predicted
     means = np.where(is_further, [own.mean() for own in losses], np.nan)
-    yield from scored.means({"loss": means}, labels, step, np.array([len(own) for own in losses]))
+    tokens = np.array([len(own) for own in losses])
+    truth = np.array([row.get("log_probability", np.nan) for row in scored.rows], float)
+    excess = np.where(np.isin(scored.tests, known_sets(scored.run.job)), means + truth / tokens, np.nan)
+    yield from scored.means({"loss": means, rows.EXCESS.name: excess}, labels, step, tokens)
     if scored.answers.labelled and right is not None:
         yield from scored.means({"correct": np.where(is_further, right, np.nan)}, labels, step)
 

@@ -20,7 +20,7 @@ from formsense.studies.report.scores import (
 )
 from formsense.studies.report.text import cite_cells, each_cell, listed, seed_range, sentences
 
-from . import sets
+from . import ideal, sets
 from .methods import same_rows
 
 _FORM = ".3f"
@@ -28,7 +28,7 @@ _NOTABLE = 0.005  # the least share of rows that is worth a sentence
 _ANOTHER_STORY = 0.1  # how far the share correct must fall on the unseen rows to be said first
 _MOST_TOLD = 3
 _SUBJECTS = {"pairs": "the minimal pairs", "probe": "sorting words into their classes"}
-_LABELS = ("Result", "Held out", "Other test sets", "Memory", "Control", "Without a model")
+_LABELS = ("Result", "Ideal learner", "Held out", "Other test sets", "Memory", "Control", "Without a model")
 
 
 def answer(results: Results) -> Answer:
@@ -72,6 +72,7 @@ def answer(results: Results) -> Answer:
         title = declared(real, key).title
         verdicts.append(against_baselines(real, key, _SUBJECTS.get(key, f"“{title}”")))
         points[title] = [in_figures(real, key)]
+    points["Ideal learner"] = [ideal.in_words(results)]
     points["Caution"] = [*_cautions(results, real), *sets.cautions(results)]
     plot = sets.answer_plot(results) or (score_plot(results, next(iter(on_rows))) if on_rows else None)
     return Answer(

@@ -1,0 +1,74 @@
+"""The things that vary between a study's cells, and how a contrast names them."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from formsense.trainers.errors import TrainerError, some
+
+from ..records.plan import Job, short_name
+
+_ALIASES = {"corpus.names": "corpus", "training.model": "model"}
+
+
+def factors_of(job: Job) -> dict[str, Any]:
+    return {"corpus": job.corpus, "model": job.model, **job.swept}
+
+
+def same(one: Any, other: Any) -> bool:
+    if isinstance(one, str) and isinstance(other, str):
+        return one.lower() == other.lower()
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def shown(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def label(values: dict[str, Any]) -> str:
+    return ", ".join(
+        shown(value) if name in ("corpus", "model") else f"{short_name(name)}={shown(value)}"
+        for name, value in values.items()
+    )
+
+
+def fitting(typed: str, known: Sequence[str]) -> list[str]:
+    """The full names that it could be. dropout will do for training.dropout."""
+    name = _ALIASES.get(typed.lower(), typed.lower())
+    exact = [each for each in known if each.lower() == name]
+    return exact or [each for each in known if each.lower().endswith(f".{name}")]
+
+
+def resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") -> dict[str, Any]:
+    """By full name. TOML reads an unquoted training.dropout as a table."""
+    found: dict[str, Any] = {}
+    known = ("group", *factors)
+    for key, value in side.items():
+        name = prefix + key
+        names = fitting(name, known)
+        if isinstance(value, dict) and value and (not names or names == ["corpus"]):
+            found |= resolved(value, factors, f"{name}.")
+        elif len(names) == 1:
+            found[names[0]] = value
+        else:
+            problem = f"could be {' or '.join(names)}" if names else "is not swept in this study"
+            raise TrainerError(f"{name} {problem}. A side can select by {some(known)}.")
+    return found
+
+
+def averaged(over: Sequence[str], varying: Sequence[str], taken: set[str]) -> list[str]:
+    """By full name. A table's name, such as switches, stands for those of its keys that are not `taken`."""
+    found = []
+    for typed in over:
+        names = fitting(typed, varying)
+        if len(names) > 1:
+            raise TrainerError(f"over: {typed} could be {' or '.join(names)}.")
+        if taken.intersection(names):
+            raise TrainerError(f"over names {typed}, which the contrast selects by or runs along.")
+        inside = [name for name in varying if f".{typed.lower()}." in f".{name.lower()}"]
+        names = names or [name for name in inside if name not in taken]
+        if not names:
+            left = some(name for name in varying if name not in taken) or "nothing"
+            raise TrainerError(f"over: {typed} is not swept in this study. It can average over {left}.")
+        found += names
+    return list(dict.fromkeys(found))

@@ -1,0 +1,1 @@
+"""Context-free grammars with weights: reading them, drawing sentences, and each sentence's probability."""

@@ -1,0 +1,178 @@
+"""A sentence's probability, summed over all its parses by the inside algorithm, and that of each length."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from typing import Any
+
+import numpy as np
+
+from formsense.trainers.errors import TrainerError
+
+from .rules import LONGEST, Rule, Symbol
+
+_BATCH_NUMBERS = 2_000_000  # in one chart, for several sentences
+_MOST_NUMBERS = 100_000_000  # the same for one sentence: two such charts take 1.6 GB
+_NOTHING = -1e30  # the logarithm of 0, such that differences stay numbers
+
+
+class Inside:
+    """The grammar in a form in which a rule has either one word, or two symbols that both have words.
+
+    A long right side is split into pairs, by symbols that stand for its beginnings. Rules with one category,
+    and children that come out empty, are summed over beforehand, so their cycles need no care later.
+    """
+
+    def __init__(self, rules: Sequence[Rule], start: str, reversing: Set[str]) -> None:
+        self._places: dict[Any, int] = {Symbol(start, False): 0}
+        pairs: dict[tuple[int, int], int] = {}
+        words = defaultdict[str, list[tuple[int, float]]](list)
+        single = []
+        double: list[tuple[int, int, float]] = []
+        empty = []
+
+        def pair_of(right: tuple[Symbol, ...]) -> int:
+            first = symbol_of(right[:1])
+            for end in range(2, len(right)):
+                is_new = right[:end] not in self._places
+                pair = pairs.setdefault((first, symbol_of(right[end - 1 : end])), len(pairs))
+                first = self._place(right[:end])
+                double.extend([(first, pair, 1.0)] if is_new else ())
+            return pairs.setdefault((first, symbol_of(right[-1:])), len(pairs))
+
+        def symbol_of(one: tuple[Symbol, ...]) -> int:
+            (symbol,) = one
+            if symbol.is_word and symbol not in self._places:
+                words[symbol.name].append((self._place(symbol), 1.0))
+            return self._place(symbol)
+
+        for rule in rules:
+            left = self._place(Symbol(rule.left, False))
+            right = rule.right[::-1] if rule.switch in reversing else rule.right
+            if len(right) > 1:
+                double.append((left, pair_of(right), rule.weight))
+            elif not right:
+                empty.append((left, 0, rule.weight))
+            elif right[0].is_word:
+                words[right[0].name].append((left, rule.weight))
+            else:
+                single.append((left, symbol_of(right), rule.weight))
+        size = len(self._places)
+        self._firsts, self._seconds = np.array(list(pairs), int).reshape(-1, 2).T
+        self._words = dict(words)
+        branching = _matrix(double, size, len(pairs))
+        self._empty, chains = self._emptiness(
+            _matrix(empty, size, 1)[:, 0], _matrix(single, size, size), branching
+        )
+        self._above = _closure(chains).T  # from a symbol to those that can stand over it, with no other word
+        self._parents = branching.T @ self._above  # the same from a pair
+
+    def _place(self, symbol: Any) -> int:
+        return self._places.setdefault(symbol, len(self._places))
+
+    def _emptiness(
+        self, empty: np.ndarray, single: np.ndarray, branching: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """How likely each symbol is to give no word, and to leave all its words to each other symbol.
+
+        The second is the derivative of the equation for the first, which Newton's method solves.
+        """
+        found = np.zeros(len(empty))
+        chains = single
+        for _ in range(60 if empty.any() else 0):
+            error = empty + single @ found + branching @ (found[self._firsts] * found[self._seconds]) - found
+            if (np.abs(error) <= 1e-14 * found).all():
+                break
+            found += _closure(chains) @ error
+            chains = single.copy()
+            np.add.at(chains.T, self._firsts, (branching * found[self._seconds]).T)
+            np.add.at(chains.T, self._seconds, (branching * found[self._firsts]).T)
+        return found, chains
+
+    def lengths(self) -> np.ndarray:
+        """How likely a sentence is to have 0 words, 1 word, and so on up to the limit."""
+        found = np.zeros((LONGEST + 1, len(self._places)))
+        for own in self._words.values():
+            for place, weight in own:
+                found[1, place] += weight
+        found[1] = found[1] @ self._above
+        for length in range(2, LONGEST + 1):
+            both = found[1:length, self._firsts] * found[length - 1 : 0 : -1, self._seconds]
+            found[length] = both.sum(0) @ self._parents
+        return np.array([self._empty[0], *found[1:, 0]])
+
+    def log_probabilities(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        by_length = defaultdict(list)
+        for index, words in enumerate(sentences):
+            by_length[len(words)].append(index)
+        found = np.empty(len(sentences))
+        with np.errstate(divide="ignore"):
+            found[by_length.pop(0, [])] = np.log(self._empty[0])
+            for length, own in by_length.items():
+                numbers = (length + 1) ** 2 * max(1, len(self._firsts))
+                if numbers > _MOST_NUMBERS:
+                    raise TrainerError(
+                        f"A sentence of {length} words is too long to be parsed with so large a grammar. Set "
+                        f"max_length = {int((_MOST_NUMBERS / len(self._firsts)) ** 0.5) - 1} or less."
+                    )
+                step = max(1, _BATCH_NUMBERS // numbers)
+                for at in range(0, len(own), step):
+                    batch = own[at : at + step]
+                    found[batch] = self._of_one_length([sentences[index] for index in batch])
+        return found
+
+    def _of_one_length(self, sentences: list[Sequence[str]]) -> np.ndarray:
+        """A span's numbers are kept near 1, beside the logarithm of their scale, so that none underflows."""
+        count = len(sentences)
+        length = len(sentences[0])
+        spans = np.zeros((count, length, len(self._places)))
+        for index, words in enumerate(sentences):
+            for at, word in enumerate(words):
+                for place, weight in self._words.get(word, ()):
+                    spans[index, at, place] += weight
+        spans = spans @ self._above
+        scale = np.zeros((count, length))
+        # Each span as the first of a pair, by its start and width, and as the second, by its end and width.
+        firsts, seconds = np.empty((2, count, length + 1, length + 1, len(self._firsts)))
+        first_scales, second_scales = np.empty((2, count, length + 1, length + 1))
+        for width in range(1, length + 1):
+            starts = length - width + 1
+            if width > 1:
+                before = np.s_[:, :starts, 1:width]
+                after = np.s_[:, width:, width - 1 : 0 : -1]
+                scales = first_scales[before] + second_scales[after]
+                scale = scales.max(2)
+                shares = np.exp(scales - scale[..., None])
+                spans = (
+                    np.einsum("bskp,bskp,bsk->bsp", firsts[before], seconds[after], shares) @ self._parents
+                )
+            largest = spans.max(2)
+            spans /= np.where(largest > 0, largest, 1)[..., None]
+            scale = np.maximum(scale + np.log(largest), _NOTHING)
+            firsts[:, :starts, width] = spans[..., self._firsts]
+            seconds[:, width:, width] = spans[..., self._seconds]
+            first_scales[:, :starts, width] = scale
+            second_scales[:, width:, width] = scale
+        return scale[:, 0] + np.log(spans[:, 0, 0])
+
+
+def _matrix(entries: list[tuple[int, int, float]], rows: int, columns: int) -> np.ndarray:
+    found = np.zeros((rows, columns))
+    for row, column, weight in entries:
+        found[row, column] += weight
+    return found
+
+
+def _closure(chains: np.ndarray) -> np.ndarray:
+    """The sum of all powers. Squaring only adds, so what is impossible stays at exactly 0."""
+    found = np.eye(len(chains))
+    linked = np.flatnonzero(chains.any(0) | chains.any(1))
+    power = chains[np.ix_(linked, linked)]
+    total = np.eye(len(linked))
+    for _ in range(64):
+        more = total @ power
+        if (more <= 1e-17 * total).all():
+            break
+        total += more
+        power = power @ power
+    found[np.ix_(linked, linked)] = total
+    return found

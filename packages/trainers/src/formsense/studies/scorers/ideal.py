@@ -1,0 +1,36 @@
+"""The ideal learner, which knows how likely each row really is. No model does better, other than by luck."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..records.item import target_of
+from ..records.plan import Job
+from ..records.run import Run, Scorer
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+def known_sets(job: Job) -> list[str]:
+    """A masked model sees both sides of a token, so the ideal learner's loss is no floor for it."""
+    return [] if job.config.objective == "masked" else job.found.get("ideal", [])
+
+
+def _true_probabilities(run: Run, rows: Rows) -> np.ndarray:
+    return np.array([row["log_probability"] for row in rows], float)
+
+
+def floors(rows: Rows, groups: Mapping[str, Sequence[int]]) -> dict[str, float]:
+    """Its loss for each token of each group, whose places among the rows are given."""
+    scores = np.array([row["log_probability"] for row in rows])
+    tokens = np.array([len(target_of(row).split()) + 1 for row in rows])
+    return {group: -scores[list(own)].sum() / tokens[list(own)].sum() for group, own in groups.items()}
+
+
+IDEAL = Scorer(
+    "ideal",
+    "the ideal learner",
+    {"true_probabilities": _true_probabilities},
+    lambda job: bool(known_sets(job)),
+)

@@ -1,0 +1,79 @@
+"""Whether the rows of a set are a fair sample of a language whose probabilities are known."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from formsense.trainers.data.cells import Row
+from formsense.trainers.errors import TrainerError
+
+from .extra_fields import fields_of
+from .settings import CorpusSettings
+
+_ONE_TO_ONE = (None, "reversed", "permuted")  # transforms under which a sentence keeps its probability
+_ROUNDING = 1e-3
+_ADVICE = (
+    "It must be the natural logarithm of the probability of the whole text, or of the target given the "
+    "source, summed over all the ways in which the generator can come to it."
+)
+
+
+class Ideal(NamedTuple):
+    sets: list[str]  # those that have an ideal learner
+    lacking: str = ""  # why there is none, though the source knows its probabilities
+    entropy: float | None = None  # its loss on the validation rows
+
+
+def why_not(settings: CorpusSettings) -> str:
+    """To follow "since". Nothing if the rows keep the probabilities that their source gives them."""
+    if settings.control:
+        return "shuffling can turn different sentences into one"
+    if settings.transform not in _ONE_TO_ONE:
+        return "the transform may turn different sentences into one, or drop some"
+    if settings.held:
+        return "hold_out takes rows out of the language, which changes the probabilities of the rest"
+    if not settings.overlap:
+        return "overlap = false takes rows out of the test, which changes the probabilities of the rest"
+    return ""
+
+
+def ideal_of(settings: CorpusSettings, tested: Mapping[str, list[Row]], is_known: bool) -> Ideal:
+    """`is_known` says whether the source gives probabilities at all."""
+    if reason := why_not(settings):
+        return Ideal([], reason if is_known else "")
+    scores = {
+        split: [fields_of(row).get("log_probability") for row in rows] if is_known else []
+        for split, rows in tested.items()
+    }
+    known = {split: own for split, own in scores.items() if any(each is not None for each in own)}
+    for split, own in known.items():
+        _check(split, tested[split], own, settings.origin)
+    if "validation" not in known:
+        return Ideal(list(known))
+    predicted = (row.source if row.target is None else row.target for row in tested["validation"])
+    tokens = sum(len(text.split()) + 1 for text in predicted)
+    return Ideal(list(known), "", -sum(known["validation"]) / tokens)  # type: ignore[arg-type]
+
+
+def _check(split: str, rows: list[Row], scores: list[float | None], origin: str) -> None:
+    first: dict[tuple[str, str | None], float] = {}
+    totals: dict[str, float] = {}
+    for row, score in zip(rows, scores, strict=True):
+        if score is None:
+            raise TrainerError(
+                f"{origin}: some rows of {split} have a log_probability, and {row.text!r:.100} has none."
+            )
+        key = row.source, row.target
+        if key not in first:
+            given = "" if row.target is None else row.source
+            totals[given] = totals.get(given, 0) + math.exp(score)
+        if abs(first.setdefault(key, score) - score) > _ROUNDING:
+            raise TrainerError(
+                f"{origin}: {row.text!r:.100} has the log_probability {first[key]:.4g} in one row, and "
+                f"{score:.4g} in another. {_ADVICE}"
+            )
+    if (total := max(totals.values())) > 1 + _ROUNDING:
+        raise TrainerError(
+            f"{origin}: by their log_probability, the different rows of {split} have a probability of "
+            f"{total:.3g} together, which is over 1. {_ADVICE}"
+        )
