@@ -145,15 +145,17 @@ def _along(typed: str | None, varying: list[str], plan: Plan, study: Study) -> s
         for name in varying
         if all(type(job.swept.get(name)) in (int, float) for job in plan.cells.values())
     ]
-    measured = (study.metrics(job)[0] for job in plan.cells.values())
-    of_corpora = [each.name for own in measured for each in own if list(each.groups) in (["corpus"], ["…"])]
+    described = [
+        each for job in plan.cells.values() for each in study.metrics(job)[0] if each.better == "neither"
+    ]
+    of_corpora = [each.name for each in described if each.covers(each.name, "corpus")]
     names = fitting(typed, varying) or [name for name in of_corpora if name == typed.lower()][:1]
     if len(names) > 1:
         raise TrainerError(f"slope: {typed} could be {' or '.join(names)}.")
     if not names or names[0] not in (*numbers, *of_corpora):
         raise TrainerError(
             f"slope: {typed} is no number that varies in this study. The swept numbers are: "
-            f"{some(numbers) or 'none'}. Those that each corpus has are in the group corpus, such as tokens."
+            f"{some(numbers) or 'none'}. Those of each corpus are: {some(of_corpora) or 'none'}."
         )
     return names[0]
 

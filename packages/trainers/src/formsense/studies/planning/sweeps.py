@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..records.plan import StudySettings, short_name
+from ..records.plan import SWITCHES, StudySettings, short_name
 
 Axes = dict[tuple[str, ...], list[Any]]  # by a setting's table and key, its values
 _LISTS = ("columns", "pairs_columns", "metrics")  # one value of these is a list of names
@@ -44,7 +44,13 @@ def combinations(axes: Axes) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
 
 
 def variant_of(swept: dict[str, Any]) -> str:
-    return ", ".join(f"{short_name(name)}={value}" for name, value in swept.items())
+    """Such as "dropout=0.1, switches=1+3", which names the swept switches that are on."""
+    switches = {name: value for name, value in swept.items() if name.startswith(SWITCHES)}
+    parts = [f"{short_name(name)}={value}" for name, value in swept.items() if name not in switches]
+    if switches:
+        on = [name.removeprefix(SWITCHES) for name, value in switches.items() if value]
+        parts.append(f"switches={'+'.join(on) or 'none'}")
+    return ", ".join(parts)
 
 
 def corpus_variant(corpus: str, swept: dict[str, Any]) -> str:

@@ -18,12 +18,13 @@ ALPHA = 0.05
 FOLDER_VERSION = 2
 CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in their seed
 Cell = tuple[str, str, str]
+SWITCHES = "corpus.switches."  # starts the full name of each
 
 
 def short_name(setting: str) -> str:
     """For a label, such as dropout for training.dropout."""
-    *tables, key = setting.split(".")
-    return f"switch {key}" if tables[-1:] == ["switches"] else key
+    key = setting.rpartition(".")[2]
+    return f"switch {key}" if setting.startswith(SWITCHES) else key
 
 
 class SharedMeasures(Settings):

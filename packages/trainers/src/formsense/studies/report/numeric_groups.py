@@ -31,7 +31,7 @@ def _kinds(results: Results) -> dict[str, Places]:
 
 
 def _series(results: Results, name: str, rows: pd.DataFrame) -> dict[str, str]:
-    """By their metrics, the model and the baseline that does best on these rows."""
+    """By their metrics, the model, the baseline that does best on these rows, and any ideal learner."""
     declared = chain.from_iterable(own for cell in results.cells for own in results.metrics[cell].values())
     own = [metric for metric in declared if metric.name == name]
     words = {
@@ -41,7 +41,8 @@ def _series(results: Results, name: str, rows: pd.DataFrame) -> dict[str, str]:
     if means.empty or own[0].better == "neither":
         return {name: "model"}
     best = str(means.idxmin() if own[0].better == "lower" else means.idxmax())
-    return {name: "model", best: f"best baseline ({words[best]})"}
+    ideal = {each.beside["ideal"].metric: "ideal learner" for each in own if "ideal" in each.beside}
+    return {name: "model", best: f"best baseline ({words[best]})"} | ideal
 
 
 def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
@@ -86,7 +87,7 @@ def _draw(
     for index, (metric, label) in enumerate(series.items()):
         for _, own in rows[rows["metric"] == metric].groupby("set"):
             by_seed = own.pivot(index="at", columns="seed", values="value")
-            look: Any = {"color": GREY, "lw": 0.8, "ls": "--"}
+            look: Any = {"color": GREY, "lw": 0.8, "ls": "--" if index == 1 else ":"}
             if not index:
                 ax.plot(by_seed.index, by_seed.to_numpy(), color=COLOURS[0], lw=0.5, alpha=0.3)
                 look = {"color": COLOURS[0], "lw": 1.4, "zorder": 3}

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from formsense.studies.records.plan import Job
+from formsense.studies.records.plan import SWITCHES, Job
 from formsense.studies.records.row_sets import HELD_OUT, as_number, naturally
 from formsense.studies.records.study import Pin
 from formsense.studies.sources.extra_fields import as_dict
@@ -120,7 +120,7 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
 def _check_switches(jobs: list[Job]) -> None:
     """Sentences that keep one word order would be asked of models that learned another."""
     pairs = defaultdict(set)
-    for job in (job for job in jobs if any(name.startswith("corpus.switches.") for name in job.swept)):
+    for job in (job for job in jobs if any(name.startswith(SWITCHES) for name in job.swept)):
         for name, own in job.corpus_settings["tests"].items():
             if own["generator"] or own["path"]:
                 raise TrainerError(

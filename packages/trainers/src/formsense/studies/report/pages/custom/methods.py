@@ -35,9 +35,10 @@ def _origin(job: Job) -> str:
 def describe(job: Job) -> str:
     settings = job.corpus_settings
     read = job.found.get("read")
+    is_told = read and not settings.get("generator")
     return sentences(
-        f"{job.found['rows']['train']:,} training rows{'' if read else f' from {_origin(job)}'}.",
-        read and f"Read from {_origin(job)}: {'; '.join(read)}.",
+        f"{job.found['rows']['train']:,} training rows{'' if is_told else f' from {_origin(job)}'}.",
+        read and f"Read {f'from {_origin(job)}: ' if settings.get('path') else ''}{'; '.join(read)}.",
         *job.found.get("notes", ()),
         _changes(job),
         settings.get("control")
@@ -99,7 +100,7 @@ def methods(results: Results) -> tuple[str, str]:
         any(job.corpus_settings.get("overlap") is False for job in jobs)
         and "Rows that occurred in training were left out of validation and testing.",
         any(any(job.corpus_settings.get("switches", {}).values()) for job in jobs)
-        and "The languages of one seed had the same trees, in which the children of some rules were reversed.",
+        and "The languages of one seed had the same trees, with the children of some rules reversed.",
         transforms and f"Once divided into sets, the rows were transformed: {listed(transforms)}.",
         any(job.corpus_settings.get("control") for job in jobs)
         and "In a control condition, the tokens of each row were shuffled.",

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from formsense.studies.records.display import Block
 from formsense.studies.records.results import Results
 from formsense.studies.report.blocks import each_corpus
-from formsense.studies.report.measures import rows_blocks
 from formsense.studies.report.text import mean_of
 from formsense.studies.sources.settings import SPLITS
 
@@ -37,13 +36,13 @@ def _sizes(results: Results) -> Iterator[Block]:
     )
 
 
-def _rows(results: Results) -> list[Block]:
-    return [*ideal.blocks(results), *rows_blocks(results)]
+def _items(results: Results) -> list[Block]:
+    return [*ideal.blocks(results), *sets.items_blocks(results)]
 
 
 TASK = methods.task
 DESCRIBE = methods.describe
-BLOCKS = {"corpus": _sizes, "rows": _rows, "items": sets.items_blocks, "following": sets.following_blocks}
+BLOCKS = {"corpus": _sizes, "items": _items, "following": sets.following_blocks}
 WORDS = {
     "answer": answer,
     "methods": methods.methods,
