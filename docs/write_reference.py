@@ -22,7 +22,7 @@ PACKAGES = ("studies", "trainers", "probing", "logic_corpora", "attitude_corpora
 NOTICE = "<!-- Written by docs/write_reference.py. Edit the source, and run `hatch run docs`. -->"
 CONSTANTS = {
     "BASELINES": "The usual scorers: the untrained model, token frequency, token counts, an n-gram model, "
-    "the commonest target and a lookup.",
+    "the commonest target, a lookup and the ideal learner.",
     "CONSTRAINTS": "The names of the logic paper's four corpora.",
     "CONDITIONS": "The 21 kinds of row in production, each as a `Condition`.",
     "DISTRIBUTIONS": "The names of the attitude paper's nine datasets.",
@@ -101,6 +101,8 @@ def codebook() -> Iterator[str]:
         )
     for study, overrides in WIDEST.items():
         (plan,), meanings = make_plans([study], None, {"seeds": 1} | overrides), defaultdict(dict)
+        for job in plan.jobs if study == "custom" else ():
+            job.found["ideal"] = ["validation", "test"]  # as if its rows came from a grammar
         for metric in (metric for job in plan.jobs for metric in find_study(study).metrics(job)[0]):
             meanings[metric.name][metric.meaning] = None
         yield f"## Metrics of the {study} study"

@@ -20,6 +20,7 @@ TABLE = "1\tROOT\tS\n1\tS\tNP VP\t1\n3\tNP\tdogs\n1\tNP\told NP\t2\n1\tVP\tdon't
 SAME = {
     "windows": "\ufeff\r\n# mine\r\n" + TABLE.replace("\n", "\t\r\n"),
     "comments": TABLE.replace("\n", "  # a remark\n\n"),
+    "spreadsheet": TABLE.replace("\t2\n", "\t2.0\n"),
     "repeats": TABLE.replace("3\tNP\tdogs", "1\tNP\tdogs\n2\tNP\tdogs\n0\tNP\tcats"),
     "tabs within": "3\tNP\tdogs\n1\tS\tNP\tVP\n1\tNP\told\tNP\n1\tVP\tdon't\n1\tVP\tsee\tNP\n",
     "spaces": "1 S   NP VP\n0.75 NP dogs\n.25 NP old NP\n1e-3 VP don't\n1e-3 VP see NP",
@@ -89,6 +90,7 @@ def test_a_lexicon_brackets_and_words_that_look_like_something_else(read, tmp_pa
         ("1;S;a b", {}, "line 1: .* is not a rule"),
         ("S -> A  A -> a", {}, "two arrows"),
         ("1 S A A 1\n1 A a", {}, "line 1: the 1 at its end could be a word or a switch"),
+        ("1\tS\ta b\tone", {}, "line 1: only the number of a switch can follow"),
         ("S -> a | ε", {}, "Write <empty>"),
         ("S -> <pad>", {}, "line 1: <pad> is reserved"),
         ("# nothing", {}, "has no rules"),

@@ -16,7 +16,7 @@ from .rules import MOST_BYTES, MOST_RULES, Rule, Symbol
 _ARROW = re.compile(r"\s*([^\s#]+?)\s*(?:--?>|→)(.*)")
 _START = re.compile(r"\s*%\s*start\s+(\S+)\s*(?:#.*)?", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_NUMBER = re.compile(r"[0-9]+")
+_NUMBER = re.compile(r"[0-9]{1,9}(?:\.0+)?")  # a spreadsheet may add the zeros
 _FEATURES = re.compile(r"\w\[\s*(?:[+-]\s*[^\W\d]|\w+\s*=)")
 _LARK = re.compile(r"\s*(?:%(?:import|ignore|declare)\b|[?!]?[^\W\d][\w.]*\s*:(?!:))")
 _PIECE = re.compile(
@@ -121,7 +121,7 @@ def _as_table(lines: Lines) -> Read:
     switched = _switched(table)
     rules = []
     for place, fields in table.items():
-        switch = str(int(fields.pop())) if place in switched else None
+        switch = str(int(float(fields.pop()))) if place in switched else None
         weight, left, *names = " ".join(fields).split()
         right = _right_side([Symbol(name, False) for name in names], place)
         rules.append(Rule(left, right, _weight(weight, place), switch, place))
@@ -143,6 +143,11 @@ def _switched(table: dict[str, list[str]]) -> set[str]:
     found = set()
     for place, fields in table.items():
         last = rights[place][-1]
+        if len(fields) > 3 and " " in fields[2] and not (len(fields) == 4 and _NUMBER.fullmatch(fields[3])):
+            raise TrainerError(
+                f"{place}: only the number of a switch can follow the right side, and not "
+                f"{' '.join(fields[3:])!r:.40}. Start a comment with #."
+            )
         if len(rights[place]) < 2 or not _NUMBER.fullmatch(last):
             continue
         is_apart = fields[-1] == last
