@@ -62,7 +62,7 @@ def test_every_form_gives_the_language_worked_out_by_hand(read, text):
 def test_a_lexicon_brackets_and_words_that_look_like_something_else(read, tmp_path):
     (tmp_path / "words.txt").write_text("N -> cafe\u0301 | C#\nV' -> is", "utf-8")
     assert read("S -> N V'", lexicon=tmp_path / "words.txt").log_probability("café is") == math.log(0.5)
-    assert math.exp(read("S -> [ S ] | | ( )").log_probability("[ ]")) == pytest.approx(1 / 9)
+    assert math.exp(read("S -> [ S ] | <empty> | ( )").log_probability("[ ]")) == pytest.approx(1 / 9)
     quoted = read("S -> 'S' '#' '|' '->' 'New York'")
     assert quoted.sample(np.random.default_rng(0))["text"] == "S # | -> New York"
     assert math.exp(read("1 S 1 S 1\n1 S 0").log_probability("1 0 1")) == pytest.approx(0.25)
@@ -76,7 +76,7 @@ def test_a_lexicon_brackets_and_words_that_look_like_something_else(read, tmp_pa
         ("1\tS\tA\n0\tA\ta", {}, "line 2: A can never end"),
         ("1\tS\ta\n9\tS\tS S", {}, "line 2: .*no finite mean length.* 1.8 .*S -> S S, or set max_length"),
         ("S -> a | S S", {}, "no finite mean length"),
-        ("S -> a [1] | S S [9] | [1]", {"max_length": 5}, r"no finite mean length.*S -> S S\.$"),
+        ("S -> 'a' [1] | S S [9] | [1]", {"max_length": 5}, r"no finite mean length.*S -> S S\.$"),
         ("S -> 'a' NP", {}, "line 1: NP has no rule"),
         ("S -> NP Vp\nNP -> dogs\nVP -> run", {}, "line 1: Vp has no rule, and no rule leads to VP"),
         ("% start T\nS -> a", {}, "line 1: T has no rule"),
@@ -91,6 +91,14 @@ def test_a_lexicon_brackets_and_words_that_look_like_something_else(read, tmp_pa
         ("S -> A  A -> a", {}, "two arrows"),
         ("1 S A A 1\n1 A a", {}, "line 1: the 1 at its end could be a word or a switch"),
         ("1\tS\ta b\tone", {}, "line 1: only the number of a switch can follow"),
+        ("S -> a (P) | P\nP -> p", {}, r"line 1: \(P\) would be read as a word. There is no shorthand"),
+        ("S -> A*\nA -> {dog, cat}", {}, r"line 1: A\* would be"),
+        ("S -> dog / cat", {}, "/ would be"),
+        ("1\tS\ta | b", {}, r"\| would be"),
+        ("S -> a b 0.9 | a 0.1", {}, "0.9 would be read as a word. A weight comes"),
+        ("S -> ‘dog’", {}, "curly"),
+        ("S -> a S a | # | c", {}, "line 1 has an alternative with nothing in it"),
+        ("<s> ::= a b", {}, "this is BNF"),
         ("S -> a | ε", {}, "Write <empty>"),
         ("S -> <pad>", {}, "line 1: <pad> is reserved"),
         ("# nothing", {}, "has no rules"),
@@ -103,7 +111,7 @@ def test_a_lexicon_brackets_and_words_that_look_like_something_else(read, tmp_pa
         ("S -> a [1] | a S [199]", {}, r"13\.5% of its sentences have over 400 words"),
         ("\n".join(f"C{n} -> C{n + 1}" for n in range(1001)), {}, "1,001 categories, and the limit"),
         ("S -> " + "a " * 2001, {}, "2,001 in all, and the limit"),
-        ("S -> " + "a|" * 50_001, {}, "the limit is 50,000"),
+        ("S -> " + "a|" * 50_000 + "a", {}, "the limit is 50,000"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -115,6 +123,9 @@ def test_a_fault_is_named_with_its_line(read, text, options, message):
 def test_what_looks_odd_is_noted(read):
     notes = read("S -> NP Verb\nNP -> dogs\nOld -> Old x").notes
     assert "line 1: these have no rule, and so are read as words: Verb" in notes[0]
+    assert "read as words: Name" in read("S -> N | Name\nN -> John").notes[0]
+    assert "read as words: verb" in read("s -> verb n\nn -> dogs").notes[0]
+    assert not read("S -> N | 'I'\nN -> 'dogs'").notes
     assert "line 3: nothing leads from S to Old" in notes[1]
 
 
@@ -214,7 +225,10 @@ def test_a_long_sentence_with_very_many_parses_has_its_catalan_probability(read)
     ("text", "options"),
     [
         ("S -> S S [9] | a [1] | b [2]", {"max_length": 3}),
-        ("S -> A b [2] | S A [1] | A [1]\nA -> S [1] | a [3] | [2]", {"min_length": 1, "max_length": 3}),
+        (
+            "S -> A b [2] | S A [1] | A [1]\nA -> S [1] | a [3] | <empty> [2]",
+            {"min_length": 1, "max_length": 3},
+        ),
     ],
 )
 def test_sentences_are_drawn_as_often_as_their_probability_says(read, text, options):

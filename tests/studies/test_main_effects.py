@@ -39,8 +39,7 @@ def judged(out, *contrasts, missing=None):
     def rows_of(job):
         score = SCORES[place(job)]
         curve = [(step, "all", "perplexity", score + max(0, 10 - step / 10)) for step in STEPS]
-        tokens = (None, "corpus", "tokens", job.corpus_settings["train_size"] / 100 + job.seed % 2)
-        return [] if place(job) == missing else [(None, "all", "perplexity", score), *curve, tokens]
+        return [] if place(job) == missing else [(None, "all", "perplexity", score), *curve]
 
     return made_up(out, "logic", rows_of, contrast=named(*contrasts), **SWEEP).contrasts
 
@@ -69,15 +68,29 @@ def test_a_seed_with_a_missing_run_is_left_out_whole(tmp_path):
 
 
 def test_a_slope_is_each_seeds_least_squares_line(tmp_path):
-    of_corpus = {"slope": "tokens", "over": ["model", "dropout"]}
-    by_doubling, by_tokens, of_area = judged(tmp_path, TREND, of_corpus, TREND | {"summary": "area"})
+    by_doubling, of_area = judged(tmp_path, TREND, TREND | {"summary": "area"})
     slopes = np.polyfit(np.log2(SIZES), SCORES[..., 0].mean(2).T, 1)[0]
     assert list(by_doubling.values[0].values()) == pytest.approx(slopes)
     assert by_doubling.test.comparison.result.p_value == pytest.approx(exact_p(slopes))
     assert of_area.test.effect == pytest.approx(slopes.mean())
-    assert by_tokens.test.effect == pytest.approx(
-        np.polyfit([10.5, 20.5, 80.5], SCORES.mean((0, 2, 3)), 1)[0]
-    )
+
+
+@pytest.mark.parametrize("apart", [10, 0.01])
+def test_a_slope_along_a_number_of_each_language_needs_languages_that_differ_in_it(tmp_path, apart):
+    names = ["syntactic", "grounding", "truthfulness"]
+
+    def rows_of(job):
+        index = names.index(job.corpus)
+        score = SCORES[job.seed, index, 0, 0] + job.corpus_settings["train_size"]
+        return [(None, "all", "perplexity", score), (None, "corpus", "tokens", apart * index + job.seed % 2)]
+
+    sweep = {"corpus.names": names, "corpus.train_size": SIZES[:2], "training.model": MODELS[0], "seeds": 10}
+    found = made_up(tmp_path, "logic", rows_of, contrast=named({"slope": "tokens"}), **sweep).contrasts
+    assert [each.match.rest for each in found] == ["train_size=1000", "train_size=2000"]
+    if apart < 1:
+        assert "no more than samples of one language do" in found[0].problem
+    else:
+        assert found[0].test.effect == pytest.approx(np.polyfit([0, 10, 20], SCORES[..., 0, 0].mean(0), 1)[0])
 
 
 def test_the_report_and_the_tables(tmp_path):

@@ -43,6 +43,9 @@ def verb_first(row, rng):
     if verb == "see":
         return {"text": " ".join([verb, *row["text"].replace("see", "").split()])}
 
+def backwards(row, rng):
+    return row | {"text": row["text"][::-1]}
+
 def nothing(row, rng):
     return None
 
@@ -144,6 +147,8 @@ def test_each_set_has_the_probabilities_of_its_own_lengths():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        ({"generator": "mine.py:coins", "arguments": {"claimed": [-2]}}, "0.271 together, but by how often"),
+        ({"generator": "mine.py:letters", "transform": "mine.py:backwards"}, "left its candidates as before"),
         ({"grammar": "mine.gr", "transform": "mine.py:nothing"}, "left none of the 200 rows of train"),
         ({"grammar": "mine.gr", "transform": "mine.py:broken"}, r"mine.py, line \d+: broken returned '"),
         ({"path": "mine.txt", "transform": "mine.py:verb_first"}, r"line \d+: KeyError: 'tree'. The row was"),
@@ -151,7 +156,7 @@ def test_each_set_has_the_probabilities_of_its_own_lengths():
             {"generator": "mine.py:coins", "arguments": {"claimed": [0.5]}},
             "natural logarithm of a probability",
         ),
-        ({"generator": "mine.py:coins", "arguments": {"claimed": [-0.1]}}, "1.81 together, which is over 1"),
+        ({"generator": "mine.py:coins", "arguments": {"claimed": [-0.1]}}, "1.81 together, but by how often"),
         ({"generator": "mine.py:coins", "arguments": {"claimed": [-1, -2]}}, "in one row, and -. in another"),
     ],
 )
@@ -188,6 +193,8 @@ def test_conditions_of_one_draw_are_paired_and_each_other_grammar_has_its_test(t
     contrasts = [
         {"a": {"transform": False}, "b": {"transform": "reversed"}, "over": "switches"},
         {"a": {"switches.1": False}, "b": {"switches.1": True}, "over": ["transform", "grammar"]},
+        {"a": {"transform": False}, "b": {"transform": "reversed"}, "over": ["corpus", "switches"]},
+        {"slope": "entropy", "a": {"transform": False}},
         {"a": {"grammar": "a.gr"}, "b": {"grammar": "b.gr"}, "over": ["transform", "switches"]},
     ]
     contrasts = [each | {"name": str(at), "metric": "loss"} for at, each in enumerate(contrasts)]
@@ -200,6 +207,8 @@ def test_conditions_of_one_draw_are_paired_and_each_other_grammar_has_its_test(t
         ("a", "grammar=a.gr", 2, True),
         ("b", "grammar=b.gr", 2, True),
         ("switch 1=false", "", 4, True),
+        ("transform=false", "", 4, True),
+        ("the model", "transform=false", 4, True),
         ("grammar=a.gr", "", 4, False),
     ]
 

@@ -56,8 +56,11 @@ def resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") -> 
     return found
 
 
-def averaged(over: Sequence[str], varying: Sequence[str], taken: set[str]) -> list[str]:
-    """By full name. A table's name, such as switches, stands for those of its keys that are not `taken`."""
+def averaged(over: Sequence[str], varying: Sequence[str], taken: set[str], in_name: set[str]) -> list[str]:
+    """By full name. A table's name, such as switches, stands for those of its keys that are not `taken`.
+
+    `in_name` has the settings that a corpus is named by. If one is taken, corpus stands for the others.
+    """
     found = []
     for typed in over:
         names = fitting(typed, varying)
@@ -66,9 +69,30 @@ def averaged(over: Sequence[str], varying: Sequence[str], taken: set[str]) -> li
         if taken.intersection(names):
             raise TrainerError(f"over names {typed}, which the contrast selects by or runs along.")
         inside = [name for name in varying if f".{typed.lower()}." in f".{name.lower()}"]
+        if typed.lower() == "corpus":
+            inside = [name for name in inside if name in in_name]
+            names = [] if taken & in_name else names
         names = names or [name for name in inside if name not in taken]
         if not names:
             left = some(name for name in varying if name not in taken) or "nothing"
             raise TrainerError(f"over: {typed} is not swept in this study. It can average over {left}.")
         found += names
     return list(dict.fromkeys(found))
+
+
+def left_free(varying: Sequence[str], named: set[str], in_name: set[str], along: str) -> list[str]:
+    """What gives a test for each of its values, since the contrast has not `named` it.
+
+    A corpus's name and the settings that it is named by say one thing, so only one of the two counts.
+    """
+    hidden = {"corpus"} if in_name & named and "corpus" not in named else in_name
+    free = [name for name in varying if name not in named | hidden]
+    if along and along not in varying:  # a number of each corpus, so every language is a point of the trend
+        return [name for name in free if not _makes_a_language(name)]
+    return free
+
+
+def _makes_a_language(name: str) -> bool:
+    """And not only another sample of one."""
+    is_of_sample = name.endswith("_size") or name in ("corpus.overlap", "corpus.hold_out")
+    return name.partition(".")[0] == "corpus" and (name.count(".") > 1 or not is_of_sample)

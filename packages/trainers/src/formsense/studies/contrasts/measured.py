@@ -78,9 +78,21 @@ def _measured(contrast: Contrast, side: Side, name: str, jobs: list[Job], study:
             return side._replace(metric=found[0]._replace(name=contrast.metric))
         if not complete:
             return side._replace(metric=Metric(contrast.metric, ""))
+    if contrast.metric == "excess_loss" and (reason := why_no_ideal(jobs)):
+        return side._replace(
+            metric=Metric(contrast.metric, ""), missing=f"nothing measures excess_loss. {reason}".strip()
+        )
     if contrast.summary != "final":  # so that the message can say what is measured only at the end
         known += metrics
     return side._replace(metric=Metric(contrast.metric, ""), missing=why_nothing(contrast, side.group, known))
+
+
+def why_no_ideal(jobs: Iterable[Job]) -> str:
+    """A sentence with a space after it, or nothing."""
+    for job in jobs:
+        if reason := job.found.get("no_ideal"):
+            return f"{job.corpus} has no ideal learner, since {reason}. "
+    return ""
 
 
 def fitting(contrast: Contrast, group: str, metrics: Iterable[Metric]) -> list[Metric]:

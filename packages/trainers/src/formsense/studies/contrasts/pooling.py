@@ -39,16 +39,25 @@ def positions(match: Match, results: Results) -> dict[Cell, float]:
     return found
 
 
+def _noise(match: Match, results: Results) -> float:
+    """Three standard errors of a corpus's own number. A swept one has none."""
+    errors = [by_seed(results.cells[cell], "corpus", match.along).sem() for cell in match.a.cells]
+    return 3 * float(np.nan_to_num(errors).max())
+
+
 def weights_of(match: Match, side: Side, results: Results) -> dict[Cell, float]:
     if not match.along:
         return dict.fromkeys(side.cells, 1 / len(side.cells))
     places = positions(match, results)
+    noise = _noise(match, results)
     found: dict[Cell, float] = {}
     for cells in side.parts:
         x = np.array([places[cell] for cell in cells])
+        if np.ptp(x) <= max(noise, 1e-9 * np.abs(x).max()):
+            raise Untestable(
+                f"its conditions differ in {match.along} no more than samples of one language do."
+            )
         x = np.log2(x) if match.contrast.scale == "log" else x
-        if np.ptp(x) <= 1e-9 * np.abs(x).max():
-            raise Untestable(f"its conditions all have the same {match.along}.")
         x -= x.mean()
         found |= dict(zip(cells, (x / (x @ x) / len(side.parts)).tolist(), strict=True))  # least squares
     return found

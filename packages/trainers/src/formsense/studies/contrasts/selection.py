@@ -11,8 +11,8 @@ from ..records.contrast import Contrast
 from ..records.plan import ALPHA, Cell, Job, Plan
 from ..records.study import Study
 from ..records.verdict import Match, Side
-from .factors import averaged, factors_of, fitting, label, resolved, same, shown
-from .measured import measured_alike, unlike
+from .factors import averaged, factors_of, fitting, label, left_free, resolved, same, shown
+from .measured import measured_alike, unlike, why_no_ideal
 
 
 def matches(plan: Plan, study: Study) -> list[Match]:
@@ -91,14 +91,11 @@ def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
     if not differing and one_group and rival is None:
         raise TrainerError("a and b select the same measurements.")
 
-    along = _along(contrast.slope, [name for name in varying if name not in a], plan, study)
-    over = averaged(contrast.over or (), varying, {*a, along})
-    # A corpus's name and the settings that it is named by say one thing, so to choose one frees the other.
     in_name = {f"corpus.{key}" for key in study.corpus.named_by}
-    hidden = {"corpus"} if in_name & {*a, *over} and "corpus" not in over else in_name
-    free = [name for name in varying if name not in {*a, *hidden, *over, along}]
-    if along and along not in varying:  # every corpus is then a point of the trend
-        free = [name for name in free if name.partition(".")[0] != "corpus"]
+    chosen = [job for cell, job in plan.cells.items() if _fits(a, cells[cell])] or list(plan.cells.values())
+    along = _along(contrast.slope, [name for name in varying if name not in a], chosen, study)
+    over = averaged(contrast.over or (), varying, {*a, along}, in_name)
+    free = left_free(varying, {*a, *over, along}, in_name, along)
     first = _selected(a, cells, free, over)
     second = _selected(b, cells, free, over)
     fixed = [name for name in a if name in varying and name not in differing]
@@ -127,7 +124,7 @@ def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
         same_corpus = all(_has_same_rows(*own, jobs) for own in compared)
         found.append(Match(contrast, one, other, where, same_corpus, paired, tuple(over), along))
     if not found:
-        runs = some(map(label, cells.values()))
+        runs = some(f"({label(each)})" for each in cells.values())
         raise TrainerError(f"no run fits all of a, or all of b. The runs are {runs}.")
     return found
 
@@ -136,26 +133,32 @@ def _has_same_rows(one: Cell, other: Cell, jobs: dict[Cell, list[Job]]) -> bool:
     return [job.corpus_folder for job in jobs[one]] == [job.corpus_folder for job in jobs[other]]
 
 
-def _along(typed: str | None, varying: list[str], plan: Plan, study: Study) -> str:
-    """The full name of a swept number, or the name of one that each corpus has."""
+def _fits(side: dict[str, Any], factors: dict[str, Any]) -> bool:
+    return all(same(factors.get(name), value) for name, value in side.items())
+
+
+def _along(typed: str | None, varying: list[str], jobs: list[Job], study: Study) -> str:
+    """The full name of a swept number, or the name of one that the corpus of each job has."""
     if not typed:
         return ""
-    numbers = [
-        name
-        for name in varying
-        if all(type(job.swept.get(name)) in (int, float) for job in plan.cells.values())
+    numbers = [name for name in varying if all(type(job.swept.get(name)) in (int, float) for job in jobs)]
+    of_each = [
+        [
+            each.name
+            for each in study.metrics(job)[0]
+            if each.better == "neither" and each.covers(each.name, "corpus")
+        ]
+        for job in jobs
     ]
-    described = [
-        each for job in plan.cells.values() for each in study.metrics(job)[0] if each.better == "neither"
-    ]
-    of_corpora = [each.name for each in described if each.covers(each.name, "corpus")]
-    names = fitting(typed, varying) or [name for name in of_corpora if name == typed.lower()][:1]
+    of_corpora = [name for name in of_each[0] if all(name in own for own in of_each)]
+    names = fitting(typed, varying) or [typed.lower()]
     if len(names) > 1:
         raise TrainerError(f"slope: {typed} could be {' or '.join(names)}.")
-    if not names or names[0] not in (*numbers, *of_corpora):
+    if names[0] not in (*numbers, *of_corpora):
+        reason = why_no_ideal(jobs) if names[0] == "entropy" else ""
         raise TrainerError(
-            f"slope: {typed} is no number that varies in this study. The swept numbers are: "
-            f"{some(numbers) or 'none'}. Those of each corpus are: {some(of_corpora) or 'none'}."
+            f"slope: {typed} is no number that varies in this study. {reason}The swept numbers are: "
+            f"{some(numbers) or 'none'}. Those of every corpus are: {some(of_corpora) or 'none'}."
         )
     return names[0]
 
@@ -170,7 +173,7 @@ def _selected(
             raise TrainerError(f"no run has {name} = {shown(value)}. The runs have {have}.")
     found: dict[str, dict[str, list[Cell]]] = {}
     for cell, each in cells.items():
-        if all(same(each.get(name), value) for name, value in side.items()):
+        if _fits(side, each):
             rest, level = (label({name: each.get(name) for name in names}) for names in (free, over))
             found.setdefault(rest, {}).setdefault(level, []).append(cell)
     return found

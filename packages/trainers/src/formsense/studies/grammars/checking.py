@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from difflib import get_close_matches
 
 from formsense.trainers.data.vocabulary import SPECIAL_TOKENS
@@ -16,7 +16,7 @@ def chosen_start(rules: Sequence[Rule], starts: Sequence[str]) -> str:
     return max(starts, key=lambda name: len(_reachable(rules, name)))
 
 
-def checked(every: Sequence[Rule], start: str, file: str) -> tuple[list[Rule], list[str]]:
+def checked(every: Sequence[Rule], start: str, file: str, quoted: Set[str]) -> tuple[list[Rule], list[str]]:
     """The rules that can be used, each once and with its probability, and notes on what looks odd."""
     _check_size(every, file)
     if start not in (lefts := {rule.left for rule in every}):
@@ -26,7 +26,7 @@ def checked(every: Sequence[Rule], start: str, file: str) -> tuple[list[Rule], l
     possible = [rule for rule in every if rule.weight]
     reachable = _reachable(possible, start)
     rules = _merged([rule for rule in possible if rule.left in reachable])
-    notes = list(_oddities(every, rules, reachable, start))
+    notes = list(_oddities(every, rules, reachable, start, quoted))
     ending = fewest_words(rules)
     # A category that only waits for another is no culprit, and the last that was reached is likeliest to be.
     if endless := [name for name in reachable if name not in ending]:
@@ -98,21 +98,22 @@ def fewest_words(rules: Sequence[Rule]) -> dict[str, float]:
 
 
 def _oddities(
-    every: Sequence[Rule], used: Sequence[Rule], reachable: dict[str, None], start: str
+    every: Sequence[Rule], used: Sequence[Rule], reachable: dict[str, None], start: str, quoted: Set[str]
 ) -> Iterator[str]:
     """Without quotation marks a mistyped category is a word, and what it meant may be left unreachable."""
     unused = {rule.left: rule.place for rule in reversed(every) if rule.left not in reachable}
     categories = [*reachable, *unused]
     are_capital = all(name[0].isupper() for name in categories)
     doubtful: dict[str, str] = {}
+    phrases = {rule.left for rule in used if rule.categories}
     for rule in used:
-        for word in rule.words:
-            is_capital = word[0].isupper()
-            if rule.categories or word.isupper() or "_" in word:
-                if unused and (is_capital or not are_capital):
-                    _refuse_slip(word, rule.place, list(unused))
-                if is_capital and are_capital and len(rule.right) > 1:
-                    doubtful.setdefault(word, rule.place)
+        for word in (word for word in rule.words if word not in quoted):
+            looks_alike = word[0].isupper() if are_capital else word[0].isalpha() and bool(rule.categories)
+            if looks_alike and (rule.left in phrases or "_" in word or (len(word) > 1 and word.isupper())):
+                _refuse_slip(word, rule.place, list(unused))
+                doubtful.setdefault(word, rule.place)
+            elif not are_capital and rule.left in phrases:
+                _refuse_slip(word, rule.place, list(unused))
     if doubtful:
         yield (
             f"{next(iter(doubtful.values()))}: these have no rule, and so are read as words: "

@@ -43,7 +43,7 @@ class Grammar:
         self.forms = read.forms
         self.written = len(read.rules)
         self.start = start or chosen_start(read.rules, read.starts)
-        self.rules, self.notes = checked(read.rules, self.start, self.file)
+        self.rules, self.notes = checked(read.rules, self.start, self.file, read.quoted)
         self.switches = sorted({rule.switch for rule in self.rules if rule.switch}, key=int)
         self.expected = expected(self.rules, self.start)
         for key, value in (("min_length", min_length), ("max_length", max_length)):

@@ -11,6 +11,7 @@ from formsense.trainers.data.cells import EMPTY
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import read_text
 
+from .notation import refuse_shorthand
 from .rules import MOST_BYTES, MOST_RULES, Rule, Symbol
 
 _ARROW = re.compile(r"\s*([^\s#]+?)\s*(?:--?>|→)(.*)")
@@ -20,11 +21,11 @@ _NUMBER = re.compile(r"[0-9]{1,9}(?:\.0+)?")  # a spreadsheet may add the zeros
 _FEATURES = re.compile(r"\w\[\s*(?:[+-]\s*[^\W\d]|\w+\s*=)")
 _LARK = re.compile(r"\s*(?:%(?:import|ignore|declare)\b|[?!]?[^\W\d][\w.]*\s*:(?!:))")
 _PIECE = re.compile(
-    r"""(?P<quoted>(?:'[^']*'|"[^"]*")(?=[\s|\[]|$))
+    r"""(?P<quoted>(?:'[^']*'|"[^"]*")(?=[\s|\[\#'"]|$))
     | (?P<comment>\#.*)
     | (?P<bar>\|)
     | \[(?P<weight>[^\s\[\]|]+|\s*[\d.]+\s*)\](?=\s*(?:\||\#|$))
-    | (?P<name>[^\s|]+?(?=\[[\d.]+\]|[\s|]|$))""",
+    | (?P<name>[^\s|]+?(?=\[[\d.][\d.eE+-]*\]|[\s|]|$))""",
     re.VERBOSE,
 )
 _FORMS = (
@@ -38,6 +39,7 @@ class Read(NamedTuple):
     rules: list[Rule]
     forms: list[str]  # of each file, in words
     starts: list[str]  # the categories at which a sentence may start, by the file's form or its own word
+    quoted: frozenset[str] = frozenset()  # the words that stood in quotation marks, and so are no slips
 
 
 def read_rules(paths: Sequence[Path]) -> Read:
@@ -46,19 +48,21 @@ def read_rules(paths: Sequence[Path]) -> Read:
     categories = {rule.left for each in found for rule in each.rules}
     rules = []
     for each in found:
-        quotes = any(rule.words for rule in each.rules)
+        quoting = next((rule for rule in each.rules if rule.words), None)
         for rule in each.rules:
-            if quotes and (undefined := [name for name in rule.categories if name not in categories]):
+            refuse_shorthand(rule, categories)
+            if quoting and (undefined := [name for name in rule.categories if name not in categories]):
                 raise TrainerError(
                     f"{rule.place}: {undefined[0]} has no rule. Give it one, or if it is a word, put it in "
-                    "quotation marks like the file's other words."
+                    f"quotation marks, as {quoting.words[0]} is on {quoting.place.rpartition(', ')[2]}."
                 )
             right = tuple(Symbol(name, is_word or name not in categories) for name, is_word in rule.right)
             rules.append(rule._replace(right=right))
     if len(rules) > MOST_RULES:
         raise TrainerError(f"{paths[0]} has {len(rules):,} rules, and the limit is {MOST_RULES:,}.")
     starts = [name for name in found[0].starts if name in categories]
-    return Read(rules, [form for each in found for form in each.forms], starts)
+    quoted = frozenset(word for each in found for rule in each.rules for word in rule.words)
+    return Read(rules, [form for each in found for form in each.forms], starts, quoted)
 
 
 def _read_file(path: Path) -> Read:
@@ -86,6 +90,8 @@ def _refuse_other_kinds(path: Path, lines: Lines) -> None:
     if path.suffix.lower() == ".lark" or is_lark:
         raise TrainerError(f"{path} is a Lark grammar, and {only}, such as `S -> NP VP`.")
     for place, text in lines:
+        if text.split()[1:2] == ["::="]:
+            raise TrainerError(f"{place}: this is BNF. Write -> in place of ::=.")
         if _FEATURES.search(_bare(text)):
             raise TrainerError(
                 f"{place}: this is a feature grammar, and {only}. Give each combination of features a "
@@ -103,12 +109,7 @@ def _weight(text: str, place: str) -> float:
     return weight
 
 
-def _right_side(symbols: list[Symbol], place: str) -> tuple[Symbol, ...]:
-    if symbols == [Symbol("ε", False)]:
-        raise TrainerError(
-            f"{place}: ε could be a word or the lack of one. Write {EMPTY} for no word. For the word, use "
-            "rules with arrows, and put every word in quotation marks."
-        )
+def _right_side(symbols: list[Symbol]) -> tuple[Symbol, ...]:
     return tuple(each for each in symbols if each.name != EMPTY)
 
 
@@ -123,7 +124,7 @@ def _as_table(lines: Lines) -> Read:
     for place, fields in table.items():
         switch = str(int(float(fields.pop()))) if place in switched else None
         weight, left, *names = " ".join(fields).split()
-        right = _right_side([Symbol(name, False) for name in names], place)
+        right = _right_side([Symbol(name, False) for name in names])
         rules.append(Rule(left, right, _weight(weight, place), switch, place))
     lefts = [rule.left for rule in rules]
     return Read(rules, ["a table of weighted rules"], ["ROOT"] if "ROOT" in lefts else ["S", *lefts[:1]])
@@ -165,6 +166,7 @@ def _switched(table: dict[str, list[str]]) -> set[str]:
 def _with_arrows(lines: Lines) -> Read:
     rules = []
     start = None
+    gaps = []  # the places of alternatives with nothing in them
     weighted: dict[str, bool] = {}
     for place, text in _joined(lines):
         if declared := _START.fullmatch(text):
@@ -176,12 +178,17 @@ def _with_arrows(lines: Lines) -> Read:
         for symbols, weight in _alternatives(found[2], place):
             if weighted.setdefault(left, weight is not None) != (weight is not None):
                 raise TrainerError(f"{place}: give a weight to every rule for {left}, or to none.")
-            rules.append(
-                Rule(left, _right_side(symbols, place), 1 if weight is None else weight, None, place)
-            )
+            gaps += [] if symbols else [place]
+            rules.append(Rule(left, _right_side(symbols), 1 if weight is None else weight, None, place))
     if start and start[0] not in weighted:
         raise TrainerError(f"{start[1]}: {start[0]} has no rule, so no sentence can start there.")
-    form = "NLTK’s rules, with quoted words" if any(rule.words for rule in rules) else "rules with arrows"
+    has_quotes = any(rule.words for rule in rules)
+    if gaps and not has_quotes:
+        raise TrainerError(
+            f"{gaps[0]} has an alternative with nothing in it, or only a comment. Remove the spare bar, or "
+            f"write {EMPTY} for no word. For the word #, put every word in quotation marks."
+        )
+    form = "NLTK’s rules, with quoted words" if has_quotes else "rules with arrows"
     return Read(rules, [form], [start[0] if start else rules[0].left])
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from formsense.trainers.data.cells import Row
 
 from ..grammars.grammar import Grammar
+from ..grammars.rules import LONGEST
 from .extra_fields import with_fields
-from .settings import CorpusSettings
+from .settings import CorpusSettings, SetSettings
 from .users_code import script_folder
 
 
@@ -45,16 +46,27 @@ def grammar_of(settings: CorpusSettings, split: str = "train") -> Grammar | None
     files = own if own and own.grammar else settings
     if not files.grammar:
         return None
-    lengths = own if own and (own.grammar or own.min_length or own.max_length) else settings
+    shortest, longest = _lengths(own, files)
     switches = {name: True for name, is_on in settings.switches.items() if is_on}
     paths = [Path(each) for each in (files.grammar, files.lexicon) if each]
     return Grammar(
         paths,
         files.start,
         settings.switches if files is settings else switches,
-        lengths.min_length,
-        lengths.max_length,
+        shortest,
+        longest,
     )
+
+
+def _lengths(own: SetSettings | None, base: SetSettings | CorpusSettings) -> tuple[int | None, int | None]:
+    """A set keeps the corpus's other bound, unless its own lies beyond that."""
+    shortest = own.min_length if own else None
+    longest = own.max_length if own else None
+    if not shortest and (base.min_length or 0) <= (longest or LONGEST):
+        shortest = base.min_length
+    if not longest and (base.max_length or LONGEST) >= (shortest or 0):
+        longest = base.max_length
+    return shortest, longest
 
 
 def from_grammar(grammar: Grammar, seed: Any) -> Generator[Row, None, None]:

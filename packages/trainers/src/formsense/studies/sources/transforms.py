@@ -73,7 +73,26 @@ def _by_function(own: Loaded, row: Row, rng: np.random.Generator) -> Row | None:
         raise TrainerError(
             f"{own.place}: {own.name} returned {new!r:.200}. {error} A transform may also return None."
         ) from None
+    if stale := _left_behind(row, found):
+        raise TrainerError(
+            f"{own.place}: {own.name} made {found.source!r:.100} of {row.source!r:.100}, and left its "
+            f'{stale} as before. Change that too, or take it out with `| {{"{stale}": None}}`.'
+        )
     return found if "groups" in new else found._replace(groups=row.groups)
+
+
+def _left_behind(old: Row, new: Row) -> str:
+    """The field, if any, that still belongs to the text as it was."""
+    if new.target is not None or new.source == old.source:
+        return ""
+    before = fields_of(old)
+    after = fields_of(new)
+    if before.get("candidates") and before["candidates"] == after.get("candidates"):
+        return "candidates"
+    if "region" in before and before["region"] == after.get("region"):
+        meant, found = (row.source.split()[slice(*before["region"])] for row in (old, new))
+        return "region" if meant != found and {*meant} <= {*new.source.split()} else ""
+    return ""
 
 
 def _reordered(name: str, seed: int, row: Row, rng: np.random.Generator) -> Row:

@@ -1,6 +1,7 @@
 """Whether the rows of a set are a fair sample of a language whose probabilities are known."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ _ONE_TO_ONE = (None, "reversed", "permuted")  # transforms under which a sentenc
 _ROUNDING = 1e-3
 _ADVICE = (
     "It must be the natural logarithm of the probability of the whole text, or of the target given the "
-    "source, summed over all the ways in which the generator can come to it."
+    "source, summed over all the ways in which the generator can come to it. Rows must "
+    "be drawn at random, as often as that says."
 )
 
 
@@ -57,23 +59,27 @@ def ideal_of(settings: CorpusSettings, tested: Mapping[str, list[Row]], is_known
 
 def _check(split: str, rows: list[Row], scores: list[float | None], origin: str) -> None:
     first: dict[tuple[str, str | None], float] = {}
-    totals: dict[str, float] = {}
+    counts = defaultdict[str, Counter[tuple[str, str | None]]](Counter)  # by what is given
     for row, score in zip(rows, scores, strict=True):
         if score is None:
             raise TrainerError(
                 f"{origin}: some rows of {split} have a log_probability, and {row.text!r:.100} has none."
             )
         key = row.source, row.target
-        if key not in first:
-            given = "" if row.target is None else row.source
-            totals[given] = totals.get(given, 0) + math.exp(score)
+        counts["" if row.target is None else row.source][key] += 1
         if abs(first.setdefault(key, score) - score) > _ROUNDING:
             raise TrainerError(
                 f"{origin}: {row.text!r:.100} has the log_probability {first[key]:.4g} in one row, and "
                 f"{score:.4g} in another. {_ADVICE}"
             )
-    if (total := max(totals.values())) > 1 + _ROUNDING:
-        raise TrainerError(
-            f"{origin}: by their log_probability, the different rows of {split} have a probability of "
-            f"{total:.3g} together, which is over 1. {_ADVICE}"
-        )
+    for own in counts.values():
+        total = sum(math.exp(first[key]) for key in own)
+        # By Good and Turing, the rows that never came are as likely as those that came once.
+        times = Counter(own.values())
+        expected = 1 - times[1] / own.total()
+        leeway = (6 * math.sqrt(times[1] + 2 * times[2]) + 20) / own.total()  # six standard errors
+        if total > 1 + _ROUNDING or abs(total - expected) > leeway:
+            raise TrainerError(
+                f"{origin}: by their log_probability, the different rows of {split} have a probability of "
+                f"{total:.3g} together, but by how often they came, about {expected:.2g}. {_ADVICE}"
+            )

@@ -1,11 +1,14 @@
 """What a user must hear about a corpus, before training and again in the report."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import mean
 
 from formsense.studies.planning.sweeps import corpus_variant
-from formsense.studies.records.plan import Job
+from formsense.studies.records.plan import SWITCHES, Job, short_name
 from formsense.studies.records.row_sets import HELD_OUT, in_words
+from formsense.trainers.errors import TrainerError
+from formsense.trainers.files import fingerprint
 
 
 def percent(share: float) -> str:
@@ -33,3 +36,27 @@ def unknown_tokens(jobs: Sequence[Job]) -> Iterator[str]:
                 f"{f' and {more:,} more' if more else ''}. That is {tokens} of their tokens, and no model "
                 "can have learned them."
             )
+
+
+def switches_left_behind(jobs: Sequence[Job]) -> list[str]:
+    """Sentences that keep one word order would be asked of models that learned another."""
+    swept = [name for name in jobs[0].swept if name.startswith(SWITCHES)]
+    for name, own in jobs[0].corpus_settings["tests"].items() if swept else ():
+        if own["generator"] or own["path"]:
+            raise TrainerError(
+                f"The rows of tests.{name} cannot follow the switches that are swept. Give that set a "
+                "grammar with the same switches."
+            )
+    with_pairs = [job for job in jobs if job.measure.get("pairs")]
+    idle = []
+    for name in swept if with_pairs else ():
+        pairs = defaultdict(set)
+        for job in with_pairs:
+            pairs[fingerprint(job.swept | {name: None}, job.seed)].add(job.found["pairs"])
+        idle += [short_name(name)] if all(len(own) == 1 for own in pairs.values()) else []
+    if idle and len(idle) == len(swept):
+        raise TrainerError(
+            "The minimal pairs stay the same while the switches change the word order. Give them by a "
+            "generator such as pairs(rng, switches), which gets the switches of each corpus."
+        )
+    return [f"{name} changes no minimal pair, so none of them should use its rules." for name in idle]

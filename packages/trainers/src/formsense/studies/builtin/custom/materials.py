@@ -15,6 +15,7 @@ from formsense.studies.folder.item_files import FIRST, OF_THE_RUN
 from formsense.studies.records.contrast import ONE_IS_A_LIST
 from formsense.studies.records.plan import SharedMeasures
 from formsense.studies.sources.generators import Malformed, generated
+from formsense.studies.sources.grammar_rows import grammar_of
 from formsense.studies.sources.rows import in_our_words
 from formsense.studies.sources.settings import ColumnNames, CorpusSettings, Text
 from formsense.studies.sources.transforms import transform_of
@@ -71,7 +72,11 @@ def pairs_of(measure: MeasureSettings, corpus: CorpusSettings, notes: list[str])
     if not source:
         return []
     if SPEC.fullmatch(source):
-        arguments = {"switches": corpus.switches} if corpus.grammar else corpus.arguments
+        arguments: dict[str, Any] = corpus.arguments
+        if grammar := grammar_of(corpus):
+            arguments = {
+                "switches": {int(each): corpus.switches.get(each, False) for each in grammar.switches}
+            }
         drawn = generated(source, [corpus.seed, 1], arguments, _pair, measure.pairs_size, pairs=True)
         with closing(drawn) as rows:
             source = list(islice(rows, measure.pairs_size))
@@ -82,20 +87,25 @@ def pairs_of(measure: MeasureSettings, corpus: CorpusSettings, notes: list[str])
         pairs = read_pairs(source, None, sides, notes=notes, columns=measure.pairs_columns)
     except TrainerError as error:
         raise TrainerError(in_our_words(error, _FLAGS)) from None
-    return _transformed(pairs, corpus) if corpus.transform else pairs
+    return _transformed(pairs, corpus, notes) if corpus.transform else pairs
 
 
-def _transformed(pairs: list[Pair], corpus: CorpusSettings) -> list[Pair]:
+def _transformed(pairs: list[Pair], corpus: CorpusSettings, notes: list[str]) -> list[Pair]:
     """A model is asked in the language that it learned. Both sentences get the same random numbers."""
     found = []
     with transform_of(corpus) as transform:
         for index, pair in enumerate(pairs):
             rows = [Row(pair[key], None) for key in SENTENCES]
             good, bad = (transform(row, np.random.default_rng([corpus.seed, 4, index])) for row in rows)
-            if good and bad:
+            if good and bad and good.source != bad.source:
                 found.append(pair | dict(zip(SENTENCES, (good.source, bad.source), strict=True)))
     if not found:
         raise TrainerError(f"The transform {shown(str(corpus.transform))} left none of the minimal pairs.")
+    if len(found) < len(pairs):
+        notes.append(
+            f"Of {len(pairs):,} minimal pairs, {len(found):,} are left. The transform dropped the others, or "
+            "made their two sentences the same."
+        )
     return found
 
 

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from formsense.studies.records.plan import SWITCHES, Job
+from formsense.studies.records.plan import Job
 from formsense.studies.records.row_sets import HELD_OUT, as_number, naturally
 from formsense.studies.records.study import Pin
 from formsense.studies.sources.extra_fields import as_dict
@@ -29,7 +29,7 @@ from formsense.trainers.errors import TrainerError, some
 from formsense.trainers.files import fingerprint
 from formsense.trainers.workers import LocalPool
 
-from .cautions import unknown_tokens
+from .cautions import switches_left_behind, unknown_tokens
 from .materials import MeasureSettings, classes_of, pairs_of
 from .per_item.functions import Described, name_of, tried
 from .per_item.usual import BY_FIELD, RIVAL
@@ -103,7 +103,7 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
         replace(job, found=looked[fingerprint(job.corpus_settings)][0][fingerprint(job.measure)])
         for job in jobs
     ]
-    _check_switches(jobs)
+    unswitched = switches_left_behind(jobs)
     for job in jobs:
         if job.found["labelled"] and job.config.objective == "masked":
             raise TrainerError(f"{job.model} is a masked model, and cannot learn to give a target. Try gpt2.")
@@ -114,26 +114,7 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
     unknown = list(unknown_tokens(jobs))
     if not unknown and any(job.corpus_settings.get("path") for job in jobs):
         unknown = ["every token of the test rows occurs in train."]
-    return jobs, [*notes.values(), *unknown]
-
-
-def _check_switches(jobs: list[Job]) -> None:
-    """Sentences that keep one word order would be asked of models that learned another."""
-    pairs = defaultdict(set)
-    for job in (job for job in jobs if any(name.startswith(SWITCHES) for name in job.swept)):
-        for name, own in job.corpus_settings["tests"].items():
-            if own["generator"] or own["path"]:
-                raise TrainerError(
-                    f"The rows of tests.{name} cannot follow the switches that are swept. Give that set a "
-                    "grammar with the same switches."
-                )
-        if job.measure["pairs"]:
-            pairs[fingerprint(job.corpus_settings | {"switches": {}}, job.measure)].add(job.found["pairs"])
-    if any(len(own) == 1 for own in pairs.values()):
-        raise TrainerError(
-            "The minimal pairs stay the same while the switches change the word order. Give them by a "
-            "generator such as pairs(rng, switches), which gets the switches of each corpus."
-        )
+    return jobs, [*notes.values(), *unswitched, *unknown]
 
 
 def _locator(beside: Callable[[str], Path], pin: Pin) -> Callable[[str, dict[str, Any]], dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from formsense.studies.builtin.custom.cautions import unknown_tokens
+from formsense.studies.builtin.custom.cautions import switches_left_behind, unknown_tokens
 from formsense.studies.contrasts.standing import doing_as_well, standing
 from formsense.studies.records.display import Answer
 from formsense.studies.records.results import Results
@@ -18,7 +18,7 @@ from formsense.studies.report.scores import (
     scores_of,
     where,
 )
-from formsense.studies.report.text import cite_cells, each_cell, listed, seed_range, sentences
+from formsense.studies.report.text import capital, cite_cells, each_cell, listed, seed_range, sentences
 
 from . import ideal, sets
 from .methods import same_rows
@@ -165,6 +165,7 @@ def _another_story(real: Results, key: str) -> str:
 def _cautions(results: Results, real: Results) -> Iterator[str]:
     plan = results.plan
     yield from list(unknown_tokens(plan.jobs))[:_MOST_TOLD]
+    yield from map(capital, switches_left_behind(plan.jobs))
     yield _filtered(real)
     if telling := dict.fromkeys(group for job in plan.cells.values() for group in job.found["telling"]):
         yield (
