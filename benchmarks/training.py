@@ -120,6 +120,54 @@ def gru_against_lstm(corpus: Path, size: int) -> float:
     return gru / lstm
 
 
+class PlainLstm(torch.nn.Module):
+    """`medium-lstm`, as a user would write it."""
+
+    def __init__(self, vocab_size: int) -> None:
+        super().__init__()
+        self.embedding = torch.nn.Embedding(vocab_size, 32)
+        self.lstm = torch.nn.LSTM(32, 64, num_layers=2, batch_first=True)
+        self.output = torch.nn.Linear(64, vocab_size)
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.output(self.lstm(self.embedding(ids))[0])
+
+
+# Each variant's settings, and its nearest plain model.
+VARIANTS: dict[str, tuple[dict[str, Any], str]] = {
+    **{
+        f"positions = {kind}": ({"positions": kind}, "medium-transformer")
+        for kind in ("learned", "offset", "rotary", "none")
+    },
+    "convolution = 4": ({"convolution": 4}, "medium-transformer"),
+    "rotary and convolution": ({"positions": "rotary", "convolution": 4}, "medium-transformer"),
+    "small-rnn": ({"model": "small-rnn"}, "small-lstm"),
+    "medium-rnn": ({"model": "medium-rnn"}, "medium-lstm"),
+    "a user's LSTM": ({"model": PlainLstm}, "medium-lstm"),
+}
+
+
+def variants_against_plain(corpus: Path, size: int) -> dict[str, float]:
+    """The CPU time of each variant's steps over its plain model's. All take turns, on the same batches."""
+    loaded = load_corpus(corpus, "syntactic" if (corpus / "syntactic").exists() else None)
+    data = loaded.splits["train"]
+    settings = {name: own for name, (own, _) in VARIANTS.items()}
+    settings |= {plain: {"model": plain} for _, plain in VARIANTS.values()}
+    updates = {}
+    for name, own in settings.items():
+        config = TrainConfig(**own, batch_size=size)
+        model = build_model(config, len(loaded.tokens), longest=loaded.longest)
+        updates[name] = Updater(model, data, config, start_accelerator())
+    timer = clock if DEVICE == "cuda" else time.process_time
+    seconds = dict.fromkeys(updates, 0.0)
+    for step, rows in enumerate(epoch_batches(data.lengths, size, "random", 0, 0)[:70]):
+        for name, update in updates.items():
+            start = timer()
+            update(rows, step, 1e-3)
+            seconds[name] += timer() - start if step >= 20 else 0
+    return {name: seconds[name] / seconds[plain] for name, (_, plain) in VARIANTS.items()}
+
+
 def loss_rates(width: int, tokens: int = 2700, words: int = 5023) -> dict[str, float]:
     """Tokens a second through the output layer and its loss and back, for one batch of the paper's size."""
     output, x = torch.nn.Linear(width, words), torch.randn(tokens, width, requires_grad=True)

@@ -1,9 +1,11 @@
 """Training settings. A model name and a recipe give the defaults, and any key can be set over them."""
 
 import difflib
+import json
 import math
 from collections.abc import Collection, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -11,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationError,
     create_model,
     model_validator,
@@ -19,6 +22,7 @@ from pydantic import (
 from . import model_types
 from .errors import TrainerError
 from .files import DOTTED, Dotted
+from .users_code.reading import Code, is_users_model, located, read_code, without_folder
 
 _SHAPE = ("architecture", "embedding", "hidden", "layers", "decoder_layers", "heads", "dropout")
 # The shape, then the paper's learning rate and batch size.
@@ -27,6 +31,8 @@ MODELS: dict[str, tuple[Any, ...]] = {
     "medium-lstm": ("lstm", 32, 64, 2, None, None, 0.2, 1e-4, 128),
     "small-gru": ("gru", 4, 32, 1, None, None, 0.0, 1e-4, 32),
     "medium-gru": ("gru", 32, 64, 2, None, None, 0.2, 1e-4, 128),
+    "small-rnn": ("rnn", 4, 32, 1, None, None, 0.0, 1e-4, 32),
+    "medium-rnn": ("rnn", 32, 64, 2, None, None, 0.2, 1e-4, 128),
     "small-transformer": ("transformer", 4, 32, 4, None, 2, 0.0, 1e-4, 128),
     "small-transformer-released": ("transformer", 32, 4, 4, None, 2, 0.2, 1e-4, 128),
     "medium-transformer": ("transformer", 32, 128, 4, None, 4, 0.2, 5e-5, 128),
@@ -36,13 +42,19 @@ MODELS: dict[str, tuple[Any, ...]] = {
 RECIPES = ("auto", "tuned", "paper")
 CEILING = 20_000  # steps, at which the auto recipe gives up
 _AUTHORS_LSTM = {"lstm_embeddings": "normal", "lstm_dropout": "between-layers"}
-_RECURRENT_ONLY = (*_AUTHORS_LSTM, "gate_bias")
+_RECURRENT = ("lstm", "gru", "rnn")
+_AUTO_RATES = {"lstm": 0.02, "gru": 0.02, "rnn": 0.005}
+_WIDTHS = ("embedding", "hidden")
+# A user's module has none of these. It takes its own as `arguments`.
+_NO_SHAPE = dict.fromkeys(_SHAPE) | {"architecture": "module", "dropout": 0.0}
+_USUAL_POSITIONS = {"transformer": "sinusoidal", "slots": "learned"}
 
 # TOML has no null, so `false` switches a setting off.
 FalseIsOff = BeforeValidator(lambda value: None if value is False else value)
 Count = Annotated[int, Field(ge=1, strict=True)]  # strict, or `true` would count as 1
 OptionalCount = Annotated[Count | None, FalseIsOff]
 OptionalBound = Annotated[Annotated[float, Field(gt=0)] | None, FalseIsOff]
+Positions = Literal["sinusoidal", "learned", "offset", "rotary", "none"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -55,28 +67,45 @@ class Settings(BaseModel):
 def _check_name(key: str, name: str) -> None:
     if key == "recipe" and name not in RECIPES:
         raise ValueError(f"recipe: {name!r} is not one of {', '.join(RECIPES)}")
-    if key == "model" and name not in MODELS and not model_types.is_known(name):
+    if key == "model" and not (name in MODELS or is_users_model(name) or model_types.is_known(name)):
         raise ValueError(
             f"model: {name!r} is not one of {', '.join(MODELS)}, a transformers model type such as gpt2, "
-            "or the path of a config.json"
+            "the path of a config.json, or FILE.py:CLASS"
         )
 
 
+def _ignored(architecture: str) -> tuple[str, ...]:
+    """The settings of recurrent models that this one lacks."""
+    if architecture == "rnn":
+        return ("gate_bias",)
+    return () if architecture in _RECURRENT else (*_AUTHORS_LSTM, "gate_bias")
+
+
+def _as_stored(arguments: Any) -> Any:
+    """So that a resumed run, which reads them from JSON, has the same."""
+    try:
+        return json.loads(json.dumps(arguments, allow_nan=False)) or None
+    except (TypeError, ValueError):
+        raise ValueError("each must be a string, a number, a truth value, a list or a table") from None
+
+
 def _defaults(model: str, recipe: str) -> dict[str, Any]:
-    """A stock model has those of the medium Transformer."""
+    """A stock model has those of the medium Transformer, and so has a user's, apart from its shape."""
     *shape, rate, batch_size = MODELS.get(model, MODELS["medium-transformer"])
     defaults = dict(zip(_SHAPE, shape, strict=True))
+    if is_users_model(model):
+        defaults |= _NO_SHAPE
     slots = defaults["architecture"] == "slots"
     if slots:
         defaults["eval_every"] = 20
-    recurrent = defaults["architecture"] in ("lstm", "gru")
+    recurrent = defaults["architecture"] in _RECURRENT
     if recipe == "auto":
         if recurrent:
             defaults |= {"lstm_embeddings": "normal", "gate_bias": 1.0}
         return defaults | {
             "dropout": 0.0,
             "muon": True,
-            "learning_rate": 0.02 if recurrent else 0.005,
+            "learning_rate": _AUTO_RATES.get(defaults["architecture"], 0.005),
             "batch_size": 128 if slots else 32,
             "weight_decay": 0.01,
             "warmup_steps": 10,
@@ -110,11 +139,18 @@ def _defaults(model: str, recipe: str) -> dict[str, Any]:
 class TrainConfig(Settings):
     """Everything that decides what a run folder holds, apart from the corpus.
 
-    - `model`: one of ours, such as "medium-lstm", a `transformers` type such as "gpt2", or a config.json.
+    - `model`: one of ours, such as "medium-lstm", a `transformers` type such as "gpt2", a config.json, or a
+      torch module of your own, as "mine.py:Net" or as the class itself.
+    - `arguments`: what your own module is built with, after the size of the vocabulary.
     - `recipe`: "auto", "tuned" or "paper". It and the model give the defaults of the rest, not the signature.
     - `seed`: decides the first weights, the order of the rows and dropout.
-    - `architecture`, `transformers_config`: these follow from the model, and cannot be set.
+    - `architecture`, `transformers_config`, `code_digest`: these follow from the model, and cannot be set.
     - `embedding`, `hidden`, `layers`, `decoder_layers`, `heads`: the model's shape.
+    - `parameters`: in place of `embedding` and `hidden`, how many trainable parameters the model should have.
+    - `positions`: how a Transformer knows the order of tokens: "sinusoidal", which is the default, "learned",
+      "offset", "rotary" or "none".
+    - `max_length`: the most tokens in a row that "learned" or "offset" positions can read.
+    - `convolution`: the width, in tokens, of the causal convolutions in each of a Transformer's layers.
     - `learning_rate`, `batch_size`: how far the weights move in one step, and on how many rows.
     - `muon`: whether the layers' matrices are moved by Muon, and not by AdamW like the rest.
     - `averaging`: whether to validate and keep a running average of the weights.
@@ -141,10 +177,12 @@ class TrainConfig(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
     # Filled in from the model and the recipe; these placeholders are never seen.
-    architecture: Literal["lstm", "gru", "transformer", "slots", "causal", "masked"] = "transformer"
-    embedding: Count = 1
-    hidden: Count = 1
-    layers: Count = 1
+    architecture: Literal["lstm", "gru", "rnn", "transformer", "slots", "causal", "masked", "module"] = (
+        "transformer"
+    )
+    embedding: Count | None = 1  # None where `parameters` decides, and for a user's module
+    hidden: Count | None = 1
+    layers: Count | None = 1
     learning_rate: Annotated[float, Field(gt=0)] = 1.0
     batch_size: Count = 1
 
@@ -176,23 +214,49 @@ class TrainConfig(Settings):
     gate_bias: OptionalBound = None
     snapshots: bool = False
     transformers_config: dict[str, Any] | None = None  # what the file holds, where `model` is a config.json
+    positions: Annotated[Positions | None, FalseIsOff] = None
+    max_length: OptionalCount = None
+    convolution: Annotated[Annotated[int, Field(ge=2, le=64, strict=True)] | None, FalseIsOff] = None
+    parameters: OptionalCount = None
+    arguments: Annotated[dict[str, Any] | None, BeforeValidator(_as_stored)] = None
+    code_digest: str | None = None  # of the code, where `model` is a user's module
 
-    @model_validator(mode="before")
+    # That code, or where to find it. It is no setting, so that no path is stored or names a run.
+    _code: Code | str = PrivateAttr("")
+
+    @model_validator(mode="wrap")
     @classmethod
-    def _fill_in(cls, given: Any) -> Any:
+    def _fill_in(cls, given: Any, check: Any) -> Any:
         if not isinstance(given, dict):
-            return given
-        given = model_types.with_file_read(given)
-        names = {
-            key: str(given.get(key, cls.model_fields[key].default)).lower() for key in ("model", "recipe")
-        }
+            return check(given)
+        model = given.get("model", "")
+        if not is_users_model(model):
+            return check(cls._with_defaults(model_types.with_file_read(given)))
+        code: Code | str
+        if given.get("code_digest") and isinstance(model, str | Path):  # stored settings need no file
+            code = located(model)
+            named = {"model": without_folder(model)}
+        else:
+            code = read_code(model, given.get("code_digest"))
+            named = {"model": code.model, "code_digest": code.digest}
+        config = check(cls._with_defaults(given | named))
+        config._code = code
+        return config
+
+    @classmethod
+    def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        names = {key: str(given.get(key, cls.model_fields[key].default)) for key in ("model", "recipe")}
+        is_module = is_users_model(names["model"])
+        names = {key: name if is_module and key == "model" else name.lower() for key, name in names.items()}
         _check_name("recipe", names["recipe"])
         defaults = _defaults(names["model"], names["recipe"])
         if (content := given.get("transformers_config")) is None:
             _check_name("model", names["model"])
         elif not (names["model"].endswith(".json") and isinstance(content, dict)):
             raise ValueError("transformers_config follows from model: give the path of a config.json there")
-        if names["model"] not in MODELS:
+        if given.get("parameters") and names["model"] in MODELS:
+            defaults |= dict.fromkeys(_WIDTHS)
+        if names["model"] not in MODELS and not is_module:
             defaults |= model_types.describe(names["model"], content, given.get("embedding"))
         if given.get("max_steps"):
             defaults.pop("max_epochs", None)
@@ -202,21 +266,58 @@ class TrainConfig(Settings):
             defaults.pop("max_steps", None)
         if given.get("architecture", defaults["architecture"]) != defaults["architecture"]:
             raise ValueError("architecture follows from model, and cannot be set apart from it")
-        if defaults["architecture"] not in ("lstm", "gru"):  # so that they rename no other model's run
-            given = {key: value for key, value in given.items() if key not in _RECURRENT_ONLY}
-        return defaults | given | names
+        # What changes nothing is left out, so that it renames no run.
+        idle = _ignored(defaults["architecture"])
+        if given.get("positions") == _USUAL_POSITIONS.get(defaults["architecture"]):
+            idle += ("positions",)
+        return {key: value for key, value in (defaults | given | names).items() if key not in idle}
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check_module(self) -> None:
+        for key in (*_SHAPE[1:], "parameters"):
+            if getattr(self, key):
+                raise ValueError(
+                    f"{key} does not apply to {self.model}. Your own module takes its settings as arguments"
+                )
+
+    def _check_shape(self) -> None:
+        if self.arguments or self.code_digest:
+            key = "arguments" if self.arguments else "code_digest"
+            raise ValueError(f"{key} applies to a module of your own, and not to {self.model}")
+        if self.parameters and self.stock:
+            raise ValueError(f"parameters sizes only our own models. For {self.model}, set its widths")
+        if self.parameters and (self.embedding or self.hidden):
+            raise ValueError("parameters chooses embedding and hidden, so give either it or them")
+        if not (self.layers and (self.parameters or (self.embedding and self.hidden))):
+            raise ValueError("embedding, hidden and layers must each be a whole number")
         free = self.recurrent or self.transformers_config  # a config.json may size its heads apart
-        if not free and (not self.heads or self.embedding % self.heads):
+        if not free and (not self.heads or (self.embedding or 0) % self.heads):
             raise ValueError(f"heads ({self.heads}) must divide embedding ({self.embedding})")
         if self.recurrent and self.heads:
             raise ValueError(f"heads does not apply to {self.model}")
-        if self.attention_gain != 1 and (self.recurrent or self.stock):
-            raise ValueError(f"attention_gain does not apply to {self.model}")
         if (self.architecture == "slots") != bool(self.decoder_layers):
             raise ValueError("decoder_layers is needed by the slots models, and applies to no other")
+
+    def _check_attention(self) -> None:
+        if self.attention_gain != 1 and self.architecture not in ("transformer", "slots"):
+            raise ValueError(f"attention_gain does not apply to {self.model}")
+        for key in ("positions", "convolution"):
+            if getattr(self, key) and self.architecture != "transformer":
+                raise ValueError(f"{key} applies to our Transformer language models, and not to {self.model}")
+        if self.max_length and self.positions not in ("learned", "offset"):
+            raise ValueError('max_length applies only where positions is "learned" or "offset"')
+        if self.positions == "rotary" and (self.embedding or 0) % (2 * (self.heads or 1)):
+            raise ValueError(
+                f'positions = "rotary" turns pairs of units, so embedding ({self.embedding}) must be an even '
+                f"multiple of heads ({self.heads})"
+            )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.module:
+            self._check_module()
+        else:
+            self._check_shape()
+        self._check_attention()
         if not (self.max_steps or self.max_epochs):
             if self.decay_fraction and (self.patience or self.recipe == "auto"):
                 raise ValueError("decay_fraction needs a known end: set max_steps or max_epochs")
@@ -237,7 +338,17 @@ class TrainConfig(Settings):
 
     @property
     def recurrent(self) -> bool:
-        return self.architecture in ("lstm", "gru")
+        return self.architecture in _RECURRENT
+
+    @property
+    def module(self) -> bool:
+        """Whether the model is a torch module of the user's own."""
+        return self.architecture == "module"
+
+    @property
+    def own(self) -> bool:
+        """Whether the model is one of ours."""
+        return not (self.stock or self.module)
 
     @property
     def stock(self) -> bool:
@@ -248,7 +359,11 @@ class TrainConfig(Settings):
     def unused(self) -> tuple[str, ...]:
         """The settings that change nothing in this run."""
         targets = () if self.task == "slots" else ("open_target", "forbidden_target")
-        return *targets, *(() if self.recurrent else _RECURRENT_ONLY)
+        return *targets, *_ignored(self.architecture), *(_SHAPE[1:] if self.module else ())
+
+    def code(self) -> Code:
+        """The files of a user's module. They are not run."""
+        return read_code(self._code, self.code_digest) if isinstance(self._code, str) else self._code
 
     def last_step(self, rows: int) -> int | None:
         """Where training on so many rows ends at the latest; None if there is no limit."""

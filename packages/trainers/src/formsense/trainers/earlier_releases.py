@@ -28,7 +28,7 @@ def _was_built_otherwise(config: TrainConfig) -> bool:
     base = make_config(content or {"model_type": config.model})
     if base.model_type in _ONCE_PADDED or getattr(base, "trigram_input", False):
         return True
-    if 0 < getattr(base, "rescale_every", 0) < config.layers:
+    if 0 < getattr(base, "rescale_every", 0) < (config.layers or 0):
         return True
     if scalar := getattr(base, "query_pre_attn_scalar", None):
         sized = make_config(sized_content(config))

@@ -22,6 +22,14 @@ class Busy(TrainerError):
     """Another process is at work on the same folder."""
 
 
+class NoSuchPart(TrainerError):
+    """A model of the user's own has no embeddings, or no layers, that can be read."""
+
+
+class Untrusted(TrainerError):
+    """Opening a run would run its author's code, which the caller has not allowed."""
+
+
 def some(names: Iterable[object], most: int = 40) -> str:
     """For a message: the first few different ones, and how many more there are."""
     shown = list(dict.fromkeys(map(str, names)))

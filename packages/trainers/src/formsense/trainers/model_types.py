@@ -12,6 +12,7 @@ from typing import Any
 
 from .errors import TrainerError
 from .files import read_text
+from .users_code.reading import is_users_model, located, read_code
 
 # Where configurations keep each of our sizes. Most reach their own names through the first of each.
 _SIZES = {
@@ -40,8 +41,13 @@ def names_a_file(model: str) -> bool:
 
 
 def with_file_read(training: Mapping[str, Any], beside: Path = Path()) -> dict[str, Any]:
-    """Put a config.json's content in place of its path, so that a run depends on no file outside it."""
-    model = training.get("model")
+    """Put a config.json's content, or the digest of a user's code, in place of its path."""
+    model: Any = training.get("model")
+    if is_users_model(model):
+        code = read_code(located(model, beside), training.get("code_digest"))
+        return {**training, "model": code.model, "code_digest": code.digest}
+    if str(model).lower().endswith(".py"):
+        raise TrainerError(f"model: name the class too, as in {model}:Net.")
     if (
         training.get("transformers_config")
         or not isinstance(model, str | Path)

@@ -39,6 +39,9 @@ def score(
     whole_words: Annotated[
         bool, Option("--whole-words", help="For a masked model: hide a word's later pieces too.")
     ] = False,
+    trust_code: Annotated[
+        bool, Option("--trust-code", help="For a run of someone's own module: run the code in its folder.")
+    ] = False,
     device: Device = "auto",
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each pair's margin.")] = False,
 ) -> None:
@@ -57,6 +60,7 @@ def score(
             end_token=end_token,
             progress=True,
             whole_words=whole_words,
+            trust_code=trust_code,
             device=device,
         )
         if as_json:

@@ -13,6 +13,8 @@ from .commands import ColumnNames, Device, Test, Tokens, Validation, exit_on_mis
 from .config import MODELS, RECIPES, TrainConfig, validated
 from .files import read_toml
 from .model_types import with_file_read
+from .stages import EMBEDDINGS
+from .users_code.reading import naming_code
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -27,8 +29,8 @@ def train(
     model: Annotated[
         str | None,
         Option(
-            help=f"{', '.join(MODELS)}; a transformers model type such as gpt2; or a config.json. "
-            "Default: medium-transformer."
+            help=f"{', '.join(MODELS)}; a transformers model type such as gpt2; a config.json; or "
+            "FILE.py:CLASS for a torch module of your own. Default: medium-transformer."
         ),
     ] = None,
     recipe: Annotated[str | None, Option(help=f"{', '.join(RECIPES)}. Default: auto.")] = None,
@@ -41,6 +43,16 @@ def train(
     tokens: Tokens = None,
     text_column: Annotated[str | None, Option(help="Where a table has its sentences. Default: text.")] = None,
     revision: Annotated[str | None, Option(help="A branch, tag or commit of a Hub corpus.")] = None,
+    start_from: Annotated[
+        Path | None, Option(metavar="RUN", help="A finished run, whose weights this one starts with.")
+    ] = None,
+    embeddings: Annotated[
+        str | None,
+        Option(
+            metavar="|".join(EMBEDDINGS),
+            help="With --start-from: new starts the embeddings and the output layer afresh. Default: kept.",
+        ),
+    ] = None,
     tracker: Annotated[str | None, Option(help="An Accelerate tracker, such as tensorboard.")] = None,
     checkpoint_seconds: Annotated[float, Option(min=0, help="Time between checkpoints.")] = 30.0,
     push: Annotated[str | None, Option(help="Upload the finished run to USER/REPO.")] = None,
@@ -52,15 +64,17 @@ def train(
     with exit_on_mistake():
         flags = {"model": model, "recipe": recipe, "seed": seed, "max_steps": max_steps}
         given = (read_toml(config) if config else {}) | {k: v for k, v in flags.items() if v is not None}
-        given = with_file_read(given, config.parent if config and not model else Path())
+        beside = config.parent if config and not model else Path()
+        given = with_file_read(given, beside) | naming_code(given, beside)
         settings = validated(TrainConfig, given, config or "Settings")
 
         for key in set(given) & set(settings.unused):
             print(f"Note: {key} has no effect on {settings.model}.", file=sys.stderr)
 
-        from .runs.publishing import check_can_publish, publish_run
+        from .runs.publishing import check_can_publish, check_publishable, publish_run
 
         if push:
+            check_publishable(settings.model_dump())
             check_can_publish(push)
         elif private:
             print("Note: --private has no effect without --push.", file=sys.stderr)
@@ -78,6 +92,8 @@ def train(
             columns=columns,
             tokens=tokens,
             revision=revision,
+            start_from=start_from,
+            embeddings=embeddings,
             tracker=tracker,
             checkpoint_seconds=checkpoint_seconds,
             progress=True,
@@ -91,6 +107,16 @@ def train(
 
 def _describe(out: Path, result: dict[str, Any]) -> str:
     lines = [f"{out}: {result['steps']:,} steps, best at step {result['best_step']:,}"]
+    if widths := result.get("widths"):
+        lines.append(
+            f"It has {result['parameters']:,} parameters, at embedding = {widths['embedding']} and "
+            f"hidden = {widths['hidden']}."
+        )
+    if start := result.get("start"):
+        lines.append(
+            f"It started from step {start['best_step']:,} of run {start['run']}, with new embeddings for "
+            f"{start['fresh_tokens']:,} tokens."
+        )
     if not result.get("finished", True):
         lines.append(
             "It was still learning when it reached its limit. For more, raise max_steps or max_epochs."

@@ -14,10 +14,11 @@ from ..data.groups import ALL, sums_by_group
 from ..data.rows import Sentences
 from ..errors import TrainerError
 from ..runs.folder import Run, open_run
+from ..runs.module_files import Trust
 from ..tasks import TASKS, slots
 from ..tasks.shards import Metric
 from .opening import Opened, Source, opened_model
-from .scoring import encode, log_probabilities
+from .scoring import check_length, encode, log_probabilities
 
 Scores = dict[str, dict[str, float]]  # by metric, then by group
 log = logging.getLogger(__package__)
@@ -74,6 +75,7 @@ def evaluate(
     split: str = "test",
     text_column: str | None = None,
     columns: Given = None,
+    trust_code: Trust = False,
     device: str = "auto",
 ) -> Scores:
     """Score a model on a split: `scores["perplexity"]["all"]`, `scores["correct"][group]`.
@@ -86,11 +88,13 @@ def evaluate(
     - `split`: "train", "validation" or "test".
     - `text_column`: the column that holds the sentences, if it is not "text".
     - `columns`: the names of a file's columns, as for `train_model`.
+    - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
+      the module itself, as "mine.py:Net" or a class.
     - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
 
     Returns each metric's value for each group, as nested dictionaries.
     """
-    with opened_model(run, device=device) as opened:
+    with opened_model(run, device=device, trust_code=trust_code) as opened:
         if opened.kind == "slots" and not opened.run:
             raise TrainerError(
                 "A slots model is scored from its run folder, which has the settings of its loss."
@@ -102,6 +106,8 @@ def evaluate(
             )
         if not opened.run:
             return _scores_of_text(opened, rows, data.tokens)
+        if opened.kind == "causal":
+            check_length(opened, int(rows.lengths.max()) + 1)
         task = TASKS[opened.run.config.objective]
         return _nested(task.measure(opened.model, rows, task.choose_rows(rows, None), opened.run.config))
 

@@ -17,10 +17,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..errors import TrainerError
+from ..errors import NoSuchPart, TrainerError
 from ..learners import as_learner
+from ..models.module.building import fresh_module
+from ..models.module.wrapper import ModuleLM
 from ..models.portable.formsense_base import CausalLM
 from ..models.stock import auto_class
+from ..runs.module_files import Trust
 from .interchange_pairs import SPLITS, Batch, Pair, Rows, as_batch, read_pairs, with_arbitrary_answers
 from .opening import Opened, Source, opened_model
 from .patching import reading, writing
@@ -77,6 +80,7 @@ def interchange(
     shifts: Sequence[int] = (0,),
     steps: int = 40,
     seed: int = 0,
+    trust_code: Trust = False,
     device: str = "auto",
 ) -> Interchange:
     """Look for a two-valued variable in a causal model, by moving a source's vector into a base.
@@ -92,6 +96,8 @@ def interchange(
     should change their answer and that on the others, so a patch that does nothing scores 0.5.
 
     - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
+    - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
+      the module itself, as "mine.py:Net" or a class.
     - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
 
     Returns the accuracy `unpatched`, a data frame of all `sites`, and one of the `best` site for the model
@@ -104,9 +110,9 @@ def interchange(
     ):
         raise TrainerError("shifts must be a list of whole numbers, steps one from 1, and seed one from 0.")
     splits, rows = read_pairs(pairs), []
-    with opened_model(model, "causal", device=device) as opened:
+    with opened_model(model, "causal", device=device, trust_code=trust_code) as opened:
         if not as_learner(opened.model).sites():
-            raise TrainerError(f"The layers of {opened.name} cannot be found, so there is nowhere to patch.")
+            raise NoSuchPart(f"The layers of {opened.name} cannot be found, so there is nowhere to patch.")
         batches = {split: as_batch(opened, own, shifts) for split, own in splits.items()}
         validation, test = (_unpatched(opened.model, splits[split], batches[split]) for split in SPLITS[1:])
         bases = len({pair.base for pair in splits["validation"]})  # a base's other pairs are no new evidence
@@ -139,6 +145,8 @@ def _unpatched(model: Any, pairs: list[Pair], batch: Batch) -> float:
 def _untrained(source: Source, opened: Opened, seed: int) -> Any:
     """A run's own first weights, or else fresh ones."""
     model = opened.model
+    if isinstance(model, ModuleLM) and opened.run:
+        return fresh_module(opened.run.config, model.config, model.code).to(model.device).eval()
     if opened.run:
         with opened_model(source, untrained=True, device=model.device.type) as first:
             model = first.model

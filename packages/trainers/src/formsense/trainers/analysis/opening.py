@@ -23,9 +23,11 @@ from ..devices import check_device, choose_device
 from ..errors import TrainerError
 from ..files import read_if_whole
 from ..models.behaviour import looks_ahead
+from ..models.module.wrapper import ModuleLM
 from ..models.portable.formsense_slots import SlotsConfig
 from ..models.stock import auto_class
 from ..runs.folder import Run, learned_targets, open_run, quiet_transformers
+from ..runs.module_files import Trust
 from ..runs.snapshots import load_snapshot
 
 Kind = Literal["causal", "masked", "slots"]
@@ -45,14 +47,14 @@ class Opened:
 
 @contextmanager
 def opened_model(
-    source: Source, *kinds: Kind, untrained: bool = False, device: str = "auto"
+    source: Source, *kinds: Kind, untrained: bool = False, device: str = "auto", trust_code: Trust = False
 ) -> Iterator[Opened]:
     """The model with dropout and gradients off. With `kinds`, any other kind is refused.
 
     A model that is already loaded stays on its device.
     """
     if isinstance(source, str | Path):
-        opened = open_model(source, untrained, choose_device(device))
+        opened = open_model(source, untrained, choose_device(device), trust_code)
     elif untrained:
         raise TrainerError("untrained needs a run's folder, which records how the model began.")
     else:
@@ -73,8 +75,22 @@ def opened_model(
             module.training = training
 
 
+def load_model(run: str | Path, *, trust_code: Trust = False, device: str = "auto") -> tuple[Any, Any]:
+    """Load a model to hook or to call. This works for a module of your own too, which is then `model.net`.
+
+    - `run`: a run folder, a snapshot, or a `transformers` model by folder or by name.
+    - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
+      the module itself, as "mine.py:Net" or a class.
+    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+
+    Returns the model, in evaluation mode, and its tokenizer.
+    """
+    opened = open_model(run, False, choose_device(device), trust_code)
+    return opened.model.eval(), opened.tokenizer
+
+
 def of_run(run: Run, name: object = "the model") -> Opened:
-    tokenizer = run_tokenizer(run.tokens, run.config.objective, stock=run.config.stock)
+    tokenizer = run_tokenizer(run.tokens, run.config.objective, stock=not run.config.own)
     return Opened(str(name), _kind(run.model.config), run.model, tokenizer, run, run.labelled)
 
 
@@ -91,12 +107,14 @@ def _is_run(path: Path) -> bool:
     return (path / "run.json").exists() and whole
 
 
-def open_model(source: str | Path, untrained: bool, device: str) -> Opened:
+def open_model(source: str | Path, untrained: bool, device: str, trust_code: Trust = False) -> Opened:
     path = Path(source)
     if _is_run(path):
-        return of_run(open_run(path, untrained=untrained, device=device), source)
+        return of_run(open_run(path, untrained=untrained, device=device, trust_code=trust_code), source)
     if path.suffix == ".safetensors" and path.resolve().parent.name == "snapshots":
-        run = open_run(path.resolve().parent.parent, untrained=untrained, device=device)
+        run = open_run(
+            path.resolve().parent.parent, untrained=untrained, device=device, trust_code=trust_code
+        )
         if not untrained:
             load_snapshot(path, run.model)
         return of_run(run, source)
@@ -161,6 +179,8 @@ def _in_memory(source: Any) -> Opened:
             "Give a run folder, a snapshot, or a transformers model by folder, by name or loaded."
         )
     kind, name = _kind(model.config), model.name_or_path or "the model"
+    if isinstance(model, ModuleLM) and _is_run(Path(name)):
+        return of_run(replace(open_run(name, device="cpu", trust_code=model.code), model=model), name)
     if kind != "slots" and model.get_output_embeddings() is None:
         raise TrainerError(
             f"{name} has no output layer. Load it with {auto_class(kind == 'masked').__name__}."

@@ -11,6 +11,7 @@ import numpy as np
 from ..data.columns import Given
 from ..data.pair_files import GROUPS, groups_of, read_pairs
 from ..data.pair_rows import SENTENCES
+from ..runs.module_files import Trust
 from .opening import Opened, Source, opened_model
 from .scoring import Encoded, encode, log_probabilities, with_sources_given
 
@@ -38,6 +39,7 @@ def score_pairs(
     end_token: bool = True,
     progress: bool = False,
     whole_words: bool = False,
+    trust_code: Trust = False,
     device: str = "auto",
 ) -> PairScores:
     """Score a causal or masked language model on a file, folder or dataset of pairs, or rows.
@@ -54,13 +56,15 @@ def score_pairs(
       `item`, as in {"label": "condition"}. `good` and `bad` are then labels. Without a header, each
       column's name, as in ["label", "sentence"].
     - `progress`: whether to show a progress bar.
+    - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
+      the module itself, as "mine.py:Net" or a class.
     - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
 
     Returns the `accuracy` and the number of `pairs` by group, and in `margins` each good sentence's lead.
     """
     by = [by] if isinstance(by, str) else by
     rows = read_pairs(pairs, subset, (good, bad), by, columns=columns)
-    with opened_model(model, "causal", "masked", device=device) as opened:
+    with opened_model(model, "causal", "masked", device=device, trust_code=trust_code) as opened:
         if opened.kind == "masked":
             log.info("%s is a masked model, so sentences are scored by pseudo-log-likelihood.", opened.name)
         if whole_words if opened.kind == "causal" else not end_token:

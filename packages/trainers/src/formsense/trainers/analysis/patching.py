@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from ..models.portable.formsense_recurrent import GruLayer, LstmLayer
+from ..models.portable.formsense_recurrent import RecurrentLayer
 
 Hook = Callable[[nn.Module, tuple[Any, ...], Any], Any]
 
@@ -16,7 +16,7 @@ def reading(places: Tensor, found: list[Tensor]) -> Hook:
     """A hook that adds rows x width to `found`. Of a recurrent layer it reads the state: output and cell."""
 
     def hook(layer: nn.Module, inputs: tuple[Any, ...], output: Any) -> None:
-        if isinstance(layer, LstmLayer | GruLayer):
+        if isinstance(layer, RecurrentLayer):
             x = inputs[0]
             start = x.new_zeros(layer.parts, len(x), layer.hidden_size)
             state = layer.read(pack_padded_sequence(x, places.cpu() + 1, True, False), start)[1]
@@ -34,7 +34,7 @@ def writing(places: Tensor, vectors: Tensor) -> Hook:
     def hook(layer: nn.Module, inputs: tuple[Any, ...], output: Any) -> Any:
         states = output[0] if isinstance(output, tuple) else output
         ahead = (torch.arange(states.shape[1], device=places.device) - places[:, None])[..., None]
-        if not isinstance(layer, LstmLayer | GruLayer):
+        if not isinstance(layer, RecurrentLayer):
             states = states.where(ahead != 0, vectors[:, None].to(states.dtype))
             return (states, *output[1:]) if isinstance(output, tuple) else states
         # The layer's own later steps depend on its state, so it reads the rest of each row again.

@@ -10,9 +10,12 @@ from transformers import DynamicCache
 from ..data.batching import make_batch
 from ..data.rows import Sentences
 from ..data.vocabulary import BOS, EOS
+from ..errors import TrainerError
 from ..kernels import quick_layers
 from ..kernels.output_loss import token_scores
 from ..learners import as_learner
+from ..learners.module import Module
+from ..models.module.wrapper import ModuleLM
 from ..models.portable.formsense_base import CausalLM
 from ..models.stock import context_length
 from ..tasks.language_model import SCORED_TOGETHER, predicted_tokens
@@ -38,8 +41,14 @@ def _chunks(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
         order = order[size:]
 
 
+def _check_length(model: Any, longest: int) -> None:
+    if longest > (limit := context_length(model) or longest):
+        raise TrainerError(f"The longest row takes {longest} tokens, and the model reads up to {limit}.")
+
+
 @torch.no_grad()
 def forced(model: Any, sentences: Sentences) -> Forced:
+    _check_length(model, 1 + sentences.lengths.max(initial=0))
     learner = as_learner(model)
     layout = learner.layout(model.device)
     counts = predicted_tokens(sentences, np.arange(len(sentences)))
@@ -57,17 +66,23 @@ def forced(model: Any, sentences: Sentences) -> Forced:
 
 @torch.no_grad()
 def greedy(opened: Opened, prompts: Sequence[Sequence[int]], most: np.ndarray) -> list[list[int]]:
-    """The likeliest token at each step after the start and a prompt, up to the end or `most` tokens."""
+    """The likeliest token at each step after the start and a prompt, up to the end or `most` tokens.
+
+    An output also ends where the model has no position left to read it from.
+    """
     model = opened.model
     lengths = np.array([1 + len(prompt) for prompt in prompts])
     outputs: list[list[int]] = [[] for _ in prompts]
-    is_own = isinstance(model, CausalLM)
+    _check_length(model, lengths.max(initial=0))
+    if limit := context_length(model):
+        most = np.minimum(most, limit + 1 - lengths)
+    is_own = isinstance(model, CausalLM | ModuleLM)
     chunks = _chunks(lengths + most, _DECODED_TOGETHER) if is_own else equal_length_batches(opened, lengths)
     for rows in chunks if len(prompts) else ():
         ids = np.full((len(rows), (lengths + most)[rows].max()), EOS)
         for place, row in enumerate(rows):
             ids[place, : lengths[row]] = BOS, *prompts[row]
-        fill = _fill_own if is_own else _fill_stock
+        fill = _fill_in_step if is_own else _fill_stock
         filled = fill(model, torch.from_numpy(ids).to(model.device), lengths[rows], most[rows]).tolist()
         for row, own in zip(rows, filled, strict=True):
             written = own[lengths[row] : lengths[row] + most[row]]
@@ -75,18 +90,16 @@ def greedy(opened: Opened, prompts: Sequence[Sequence[int]], most: np.ndarray) -
     return outputs
 
 
-def _fill_own(model: Any, ids: torch.Tensor, given: np.ndarray, most: np.ndarray) -> torch.Tensor:
+def _fill_in_step(model: Any, ids: torch.Tensor, given: np.ndarray, most: np.ndarray) -> torch.Tensor:
     """All rows step together, so none is padded. One that is still in its prompt takes the prompt's token."""
     starts = torch.from_numpy(given).to(ids.device)
     ends = torch.from_numpy(given + most).to(ids.device)
     alive = torch.arange(len(ids), device=ids.device)
     cache: Any = DynamicCache()
-    read = 0
     for place in range(given.min(), ids.shape[1]):
-        states = model.states(model.embedding(ids[alive, read:place]), None, cache)
-        read = place
+        logits = _next_logits(model, ids[alive, :place], cache)
         is_free = place >= starts[alive]
-        ids[alive, place] = model.output(states[-1][:, -1]).argmax(1).where(is_free, ids[alive, place])
+        ids[alive, place] = logits.argmax(1).where(is_free, ids[alive, place])
         going = ((ids[alive, place] != EOS) & (place + 1 < ends[alive])).nonzero()[:, 0]
         if not len(going):
             break
@@ -96,13 +109,19 @@ def _fill_own(model: Any, ids: torch.Tensor, given: np.ndarray, most: np.ndarray
     return ids
 
 
+def _next_logits(model: Any, ids: torch.Tensor, cache: Any) -> torch.Tensor:
+    if isinstance(model, ModuleLM):
+        return Module(model).next_logits(ids)
+    states = model.states(model.embedding(ids[:, cache.get_seq_length() :]), None, cache)
+    return model.output(states[-1][:, -1])
+
+
 def _fill_stock(model: Any, ids: torch.Tensor, given: np.ndarray, most: np.ndarray) -> torch.Tensor:
     prompts = ids[:, : given[0]]
-    count = min(most.max(), (context_length(model) or ids.shape[1]) + 1 - given[0])
     return model.generate(
         prompts,
         attention_mask=torch.ones_like(prompts),
         do_sample=False,
         pad_token_id=EOS,
-        max_new_tokens=int(count),
+        max_new_tokens=int(most.max()),
     )

@@ -16,6 +16,7 @@ from ..data.rows import MAX_TOKENS
 from ..data.vocabulary import SEPARATOR, SPECIAL_TOKENS
 from ..errors import TrainerError
 from ..models.stock import context_length
+from ..runs.module_files import Trust
 from .opening import Opened, Source, opened_model
 
 if TYPE_CHECKING:
@@ -146,7 +147,8 @@ def check_length(opened: Opened, longest: int) -> None:
 def equal_length_batches(opened: Opened, lengths: np.ndarray, progress: bool = False) -> Iterator[np.ndarray]:
     """Rows of one length need no padding, which not every model has a token for."""
     check_length(opened, lengths.max())
-    room = min(_BATCH_TOKENS, _BATCH_LOGITS // opened.model.get_input_embeddings().num_embeddings)
+    words = len(opened.run.tokens) if opened.run else opened.model.get_input_embeddings().num_embeddings
+    room = min(_BATCH_TOKENS, _BATCH_LOGITS // words)
     batches = []
     for length in np.unique(lengths[lengths > 0]):
         same, size = np.flatnonzero(lengths == length), max(1, room // (length + 1))
@@ -208,7 +210,12 @@ def _fill_masked(
 
 
 def surprisals(
-    model: Source, sentences: Sequence[str], *, end_token: bool = True, device: str = "auto"
+    model: Source,
+    sentences: Sequence[str],
+    *,
+    end_token: bool = True,
+    trust_code: Trust = False,
+    device: str = "auto",
 ) -> "pd.DataFrame":
     """A row for each token, with its `surprisal`: how unexpected the model finds it, in bits.
 
@@ -219,13 +226,15 @@ def surprisals(
 
     - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
     - `sentences`: a list of strings.
+    - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
+      the module itself, as "mine.py:Net" or a class.
     - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
 
     Returns a data frame.
     """
     import pandas as pd
 
-    with opened_model(model, "causal", "masked", device=device) as opened:
+    with opened_model(model, "causal", "masked", device=device, trust_code=trust_code) as opened:
         rows = with_sources_given(opened, encode(opened, sentences, end_token=end_token), "Surprisals")
         records: list[Any] = []
         for index, (row, scores) in enumerate(zip(rows, log_probabilities(opened, rows), strict=True)):

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from ..errors import TrainerError
+from ..runs.module_files import Trust
 from .opening import Opened, Source, opened_model
 from .scoring import encode, equal_length_batches
 
@@ -16,21 +17,24 @@ def hidden_states(
     places: Sequence[int] | None = None,
     *,
     untrained: bool = False,
+    trust_code: Trust = False,
     device: str = "auto",
 ) -> list[np.ndarray]:
     """A model's vector for one word of each sentence, at the input and after every layer.
 
     `places` counts words from 0, and by default picks each sentence's last. Of a word in several pieces, the
     last is read. The result has a matrix of sentences x width for each layer, which for a slots model are
-    the encoder's. `untrained` reads a run's model as it was before its first step.
+    the encoder's. `untrained` reads a run's model as it was before any training.
 
     - `run`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
     - `sentences`: a list of strings.
+    - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
+      the module itself, as "mine.py:Net" or a class.
     - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
 
     Returns a list of those matrices.
     """
-    with opened_model(run, untrained=untrained, device=device) as opened:
+    with opened_model(run, untrained=untrained, device=device, trust_code=trust_code) as opened:
         return states_of(opened, sentences, places)
 
 

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from .. import hub
 from ..errors import Damaged, TrainerError, some
 from ..files import read_json
+from ..sizing import Extent
 from .cells import Row
 from .division import SUFFIXES
 from .folders import Folder, choose_subset, hub_folder, local_folder
@@ -64,6 +65,16 @@ class Corpus:
     @property
     def longest(self) -> int:
         return max(int(rows.lengths.max()) for rows in self.splits.values())
+
+    def extent(self, objective: str) -> Extent:
+        trained = int(self.splits["train"].lengths.max())
+        return Extent(len(self.tokens_for(objective)), self.slots, self.longest, trained)
+
+    def token_counts(self) -> dict[str, int]:
+        """How often each token occurs in the training rows, or in their sources if they are slots."""
+        rows = self.splits["train"]
+        ids = rows.source.ids if isinstance(rows, SlotRows) else rows.ids
+        return dict(zip(self.tokens, np.bincount(ids, minlength=len(self.tokens)).tolist(), strict=True))
 
     @cached_property
     def content_hash(self) -> str:

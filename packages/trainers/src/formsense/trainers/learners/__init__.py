@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from ..data.batching import Batch, Layout
+from ..models.module.wrapper import ModuleLM
 from ..models.portable.formsense_base import CausalLM
+from .module import Module
 from .own import Own
 from .stock import Stock
 
@@ -31,4 +33,6 @@ class Learner(Protocol):
 
 
 def as_learner(model: Any) -> Learner:
+    if isinstance(model, ModuleLM):
+        return Module(model)
     return Own(model) if isinstance(model, CausalLM) else Stock(model)

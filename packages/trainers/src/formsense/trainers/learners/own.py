@@ -1,5 +1,6 @@
 """The fast path of our own language models: all of a batch's tokens as one flat matrix."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,10 +10,12 @@ from transformers import DynamicCache
 
 from ..data.batching import Batch, Layout
 from ..kernels.block_attention import BlockAttention, Blocks
+from ..kernels.convolution import convolved, reach
+from ..kernels.elman import elman
 from ..kernels.gru import by_place, gru
 from ..kernels.products import ROW_MULTIPLE
 from ..models.portable import formsense_layers as layers
-from ..models.portable.formsense_recurrent import GruLM, LstmLM
+from ..models.portable.formsense_recurrent import GruLM, LstmLM, RnnLM
 from .drawing import Drawer, draw_rows
 
 _SAMPLED_TOGETHER = 1000
@@ -23,7 +26,7 @@ class Own:
         self.model, self.recurrent = model, isinstance(model, LstmLM)
 
     def layout(self, device: torch.device) -> Layout:
-        if device.type == "cpu" and isinstance(self.model, GruLM):
+        if device.type == "cpu" and isinstance(self.model, GruLM | RnnLM):
             return "unpadded"
         if device.type == "cpu":
             return "tiers" if self.recurrent else "blocks"
@@ -50,12 +53,12 @@ class Own:
 
 
 def recurrent_outputs(model: Any, batch: Batch) -> Tensor:
-    if isinstance(model, GruLM) and batch.tokens.is_cpu:
-        return _gru_outputs(model, batch)
+    if isinstance(model, GruLM | RnnLM) and batch.tokens.is_cpu:
+        return _outputs_by_place(model, batch, gru if isinstance(model, GruLM) else elman)
     sizes = [rows * length for rows, length in batch.shapes]
     x = model.drop(model.embedding(batch.tokens), 0)
     for done, layer in enumerate(model.layers, 1):
-        plain: Any = nn.LSTM if isinstance(layer, nn.LSTM) else nn.GRU
+        plain: Any = next(kind for kind in (nn.LSTM, nn.GRU, nn.RNN) if isinstance(layer, kind))
         blocks = zip(x.split(sizes), batch.shapes, strict=True)
         with torch.autocast("cpu", enabled=False):  # a cell's state is a running sum, which needs float32
             out = [plain.forward(layer, block.view(*shape, -1))[0].flatten(0, 1) for block, shape in blocks]
@@ -63,12 +66,12 @@ def recurrent_outputs(model: Any, batch: Batch) -> Tensor:
     return x
 
 
-def _gru_outputs(model: Any, batch: Batch) -> Tensor:
+def _outputs_by_place(model: Any, batch: Batch, kernel: Callable[..., Tensor]) -> Tensor:
     places = by_place(batch.shapes)
     x = model.drop(model.embedding(batch.tokens[places.order]), 0)
     for done, layer in enumerate(model.layers, 1):
         with torch.autocast("cpu", enabled=False):
-            x = model.drop(gru(layer, x, places), done)
+            x = model.drop(kernel(layer, x, places), done)
     return x.index_select(0, places.order.argsort())
 
 
@@ -80,14 +83,22 @@ def transformer_outputs(model: Any, batch: Batch) -> Tensor:
     if quick:
         blocks = Blocks(batch.shapes, heads)
         tokens, positions = (F.pad(each, (0, -len(each) % ROW_MULTIPLE)) for each in (tokens, positions))
-    x = layers.add_positions(model.embedding(tokens), positions, width, rate)
-    for layer in model.layers:
-        projected = layers.project(layer.self_attn, x)
+    reached = reach(positions, model.config) if model.config.convolution else []
+
+    def convolve(number: int, x: Tensor) -> Tensor:
+        return convolved(x, model.convolutions[number].weight, reached)
+
+    if model.draws_offsets:
+        first_of_row = torch.arange(len(positions), device=positions.device) - positions
+        positions = positions + model.offsets(len(positions))[first_of_row]
+    x = model.placed(model.embedding(tokens), positions, width)
+    for layer, extras in zip(model.layers, model.extras(positions, convolve), strict=True):
+        projected = layer.begin(x, extras)
         if quick:
             attended = BlockAttention.apply(projected, blocks, rate)
         else:
             attended = _attend(layer.self_attn, projected, batch, rate)
-        x = layer.finish(x, attended, rate)
+        x = layer.finish(x, attended, rate, extras)
     return x[: len(batch.tokens)]
 
 

@@ -60,11 +60,11 @@ def _check_small(config: TrainConfig, shape: Any, table_rows: int) -> None:
     """Some types have further sizes, such as a number of experts, which would stay at a large model's."""
     with torch.device("meta"):
         model = auto_class(config.architecture == "masked").from_config(shape, trust_remote_code=False)
-    width = config.embedding
+    width, hidden, layers = (getattr(config, key) for key in ("embedding", "hidden", "layers"))
     tables = sum(
         p.numel() for p in model.parameters() if p.shape[0] >= min(shape.vocab_size, _LEAST_POSITIONS)
     )
-    plain = (config.layers + 1) * width * (4 * width + 3 * config.hidden + 20)
+    plain = (layers + 1) * width * (4 * width + 3 * hidden + 20)
     if model.num_parameters() - tables > 2 * plain or tables > 2 * plain + 3 * table_rows * (width + 1):
         raise ValueError(f"its other sizes would give it {model.num_parameters():,} parameters")
 

@@ -30,12 +30,17 @@ from ..files import (
     write_json,
     write_table,
 )
+from ..users_code.reading import write_code
+from .module_files import CODE_FOLDER, Trust, open_module, save_module
 
 if TYPE_CHECKING:
     from ..data.corpus import Corpus
 
 # The code of our own models, which a run of a stock model or of a release before 0.3 lacks.
-_CODE = tuple(f"formsense_{name}.py" for name in ("base", "layers", "recurrent", "transformer", "slots"))
+_CODE = tuple(
+    f"formsense_{name}.py"
+    for name in ("base", "layers", "positions", "convolution", "recurrent", "transformer", "slots")
+)
 MODEL_FILES = (
     *_CODE,
     "config.json",
@@ -52,37 +57,69 @@ STAGING = ".staging"
 log = logging.getLogger(__package__)
 
 
-def run_id(config: TrainConfig, corpus_hash: str) -> str:
+# What a run's record says of its first stage, or None if it has none.
+Start = dict[str, Any] | None
+
+
+def run_id(config: TrainConfig, corpus_hash: str, start: Start = None) -> str:
     """Of all its settings, whether they were typed or are defaults."""
     settings = config.model_dump(exclude={"snapshots"})  # snapshots change no weight
-    return fingerprint(switched_on(settings) | build_mark(config), corpus_hash)
+    return fingerprint(switched_on(settings | {"start": start}) | build_mark(config), corpus_hash)
 
 
-def earlier_run(folder: Path, config: TrainConfig, corpus_hash: str) -> dict[str, Any] | None:
+def stored_settings(folder: Path, record: dict[str, Any]) -> TrainConfig:
+    return validated(TrainConfig, as_released(record["settings"]), folder / "run.json")
+
+
+def earlier_run(folder: Path, config: TrainConfig, corpus_hash: str, start: Start) -> dict[str, Any] | None:
     """What run.json holds. A folder without one must have nothing that training would replace."""
     try:
         return read_json(folder / "run.json", "settings", "corpus")
     except Damaged as error:
-        if (read_if_whole(folder / "done.json") or {}).get("id") == run_id(config, corpus_hash):
+        if (read_if_whole(folder / "done.json") or {}).get("id") == run_id(config, corpus_hash, start):
             return None  # this very run, whose run.json can be written again
         if (folder / "run.json").exists() or any(folder.glob("checkpoint/step-*.safetensors")):
             raise Damaged(f"{error} Choose another folder, or delete {folder} to train afresh.") from None
     snapshots = ["snapshots"] if config.snapshots else []
-    refuse_to_replace(folder, "run", [*RUN_FILES, "checkpoint", STAGING, *snapshots])
+    code = [CODE_FOLDER] if config.module else []
+    refuse_to_replace(folder, "run", [*RUN_FILES, "checkpoint", STAGING, *snapshots, *code])
     return None
 
 
-def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, processes: int) -> None:
+def _changed_settings(earlier: TrainConfig, config: TrainConfig) -> list[str]:
+    return [
+        "other code for its model"
+        if key == "code_digest"
+        else f"{key} = {value!r}, not {getattr(config, key)!r}"
+        for key, value in earlier
+        if value != getattr(config, key)
+    ]
+
+
+def _changed_start(earlier: Start, start: Start) -> str:
+    if not earlier or not start:
+        return "it started from another run" if earlier else "it started from no other run"
+    if earlier["embeddings"] != start["embeddings"]:
+        return f"embeddings = {earlier['embeddings']!r}, not {start['embeddings']!r}"
+    return "it started from other weights"
+
+
+def claim_run(
+    folder: Path, config: TrainConfig, corpus: "Corpus", start: Start, device: str, processes: int
+) -> None:
     """Write run.json, unless the folder holds work that is not this run's."""
     corpus_hash = corpus.content_hash
-    if earlier := earlier_run(folder, config, corpus_hash):
-        settings = validated(TrainConfig, as_released(earlier["settings"]), folder / "run.json")
-        changes = [f"{k} = {v!r}, not {getattr(config, k)!r}" for k, v in settings if v != getattr(config, k)]
+    identity = run_id(config, corpus_hash, start)
+    if earlier := earlier_run(folder, config, corpus_hash, start):
+        settings = stored_settings(folder, earlier)
+        changes = _changed_settings(settings, config)
+        if earlier.get("start") != start:
+            changes.insert(0, _changed_start(earlier.get("start"), start))
         if earlier["corpus"]["hash"] != corpus_hash:
             changes.insert(0, "another corpus")
         elif earlier["corpus"].get("groups", corpus.groups_hash) != corpus.groups_hash:
             changes.insert(0, "other groups")
-        if not changes and build_mark(config) and earlier.get("id") != run_id(config, corpus_hash):
+        if not changes and build_mark(config) and earlier.get("id") != identity:
             changes.append(f"an earlier release built or trained {config.model} in another way")
         if not changes:
             return
@@ -95,7 +132,7 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
         for stale in folder.glob("snapshots/step-*.safetensors") if settings.snapshots else ():
             stale.unlink()
     record = {
-        "id": run_id(config, corpus_hash),
+        "id": identity,
         "seed": config.seed,
         "settings": config.model_dump(),
         "corpus": {"hash": corpus_hash, "task": corpus.task, "groups": corpus.groups_hash, **corpus.origin},
@@ -103,7 +140,7 @@ def claim_run(folder: Path, config: TrainConfig, corpus: "Corpus", device: str, 
         "device": device,
         "processes": processes,
     }
-    write_json(folder / "run.json", record)
+    write_json(folder / "run.json", record | ({"start": start} if start else {}))
 
 
 def record_method(folder: Path, step: int, method: dict[str, Any]) -> None:
@@ -168,8 +205,12 @@ def save_model(folder: Path, model: Any, tokens: list[str], config: TrainConfig)
     # Saved aside and moved in, so that the folder never holds half a model.
     staging = folder / STAGING
     try:
-        model.save_pretrained(staging, max_shard_size="1000GB")
-        run_tokenizer(tokens, config.objective, stock=config.stock).save_pretrained(staging)
+        if config.module:
+            write_code(model.code, folder / CODE_FOLDER)
+            save_module(staging, model)
+        else:
+            model.save_pretrained(staging, max_shard_size="1000GB")
+        run_tokenizer(tokens, config.objective, stock=not config.own).save_pretrained(staging)
         if config.stock:
             _check_tokenizer(staging, model.config.model_type)
         for name in MODEL_FILES:
@@ -194,11 +235,10 @@ def _check_tokenizer(folder: Path, model_type: str) -> None:
         )
 
 
-def finish_run(
-    folder: Path, tokens: list[str], initial: np.ndarray, final: np.ndarray, summary: dict[str, Any]
-) -> None:
+def finish_run(folder: Path, tokens: list[str], vectors: dict[str, Any], summary: dict[str, Any]) -> None:
+    """`vectors` has the `initial` and `final` embeddings, if the model has any."""
     buffer = io.BytesIO()
-    np.savez(buffer, **_token_array(tokens), initial=initial, final=final)
+    np.savez(buffer, **_token_array(tokens), **vectors)
     write_atomic(folder / "embeddings.npz", buffer.getvalue())
     write_json(folder / "done.json", {"id": read_json(folder / "run.json")["id"], **summary})
 
@@ -242,31 +282,41 @@ class Run:
 
 
 def open_run(
-    folder: str | Path, task: str | None = None, *, untrained: bool = False, device: str = "auto"
+    folder: str | Path,
+    task: str | None = None,
+    *,
+    untrained: bool = False,
+    device: str = "auto",
+    trust_code: Trust = False,
 ) -> Run:
-    """A finished run with its best model, or with the model as it was before the first step."""
-    from transformers import AutoModel
-
-    from ..models import build_model
-    from ..models.stock import auto_class, fresh_copy
-
-    quiet_transformers()
+    """A finished run with its best model, or with the weights that its seed gives an untrained one."""
     folder = Path(folder)
     record, done = read_finished(folder)
-    config = validated(TrainConfig, as_released(record["settings"]), folder / "run.json")
+    config = stored_settings(folder, record)
     if task and config.task != task:
         raise TrainerError(f"This needs a {task} run, and {folder} holds {config.model}.")
     if path := damaged_file(folder, WEIGHTS):
         raise Damaged(f"{path} is missing or damaged. Run the command that trained it again.")
-    tokens = read_tokens(folder)
+    if config.module:
+        model: Any = open_module(folder, config, trust_code, untrained)
+    else:
+        model = _open_pretrained(folder, config, untrained)
+    labelled = config.task == "language-model" and learned_targets(done)
+    return Run(config, record, read_tokens(folder), model.to(choose_device(device)).eval(), labelled)
+
+
+def _open_pretrained(folder: Path, config: TrainConfig, untrained: bool) -> Any:
+    from transformers import AutoModel
+
+    from ..models import fresh_own
+    from ..models.stock import auto_class, fresh_copy
+
+    quiet_transformers()
     loader = auto_class(config.objective == "masked") if config.stock else AutoModel
     model = loader.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
-    if untrained and config.stock:
-        model = fresh_copy(model.config, config)
-    elif untrained:
-        model = build_model(config, len(tokens), getattr(model.config, "slots", ()))
-    elif getattr(model.config, "rescale_every", 0) > 0:
+    if untrained:
+        return (fresh_copy if config.stock else fresh_own)(model.config, config)
+    if getattr(model.config, "rescale_every", 0) > 0:
         # An RWKV that rescales was stored with its weights divided, and must not divide them again.
         model.base_model.layers_are_rescaled = True
-    labelled = config.task == "language-model" and learned_targets(done)
-    return Run(config, record, tokens, model.to(choose_device(device)).eval(), labelled)
+    return model

@@ -40,6 +40,7 @@ def publish_run(run: str | Path, repository: str, *, private: bool = False) -> s
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
     record, done = read_finished(Path(run))
+    check_publishable(record["settings"])
     with tempfile.TemporaryDirectory() as scratch:
         files = {path.name: path.read_bytes() for path in sorted(export_run(run, scratch).iterdir())}
     check_can_publish(repository)
@@ -78,6 +79,14 @@ def _check_replaceable(repository: str, remote: set[str], download: Callable[[st
     if others := remote - blank - {".gitattributes", "LICENSE"}:
         raise TrainerError(
             f"{repository} holds {min(others)}, and no run of formsense. Publish to another repository."
+        )
+
+
+def check_publishable(settings: dict[str, Any]) -> None:
+    if settings["architecture"] == "module":
+        raise TrainerError(
+            f"{settings['model']} is no transformers model, so it cannot be published. To pass it on, use "
+            "formsense-export."
         )
 
 

@@ -9,13 +9,16 @@ from safetensors.torch import load_file, save
 
 from ..errors import Damaged, TrainerError
 from ..files import FORMAT_VERSION, write_atomic
+from ..models import has_embeddings
 
 
 def save_snapshot(run: Path, step: int, model: Any) -> None:
     weights = {name: weight.detach().to("cpu", copy=True) for name, weight in model.state_dict().items()}
-    table = model.get_input_embeddings().weight
-    embedding = next(name for name, weight in model.named_parameters() if weight is table)
-    data = save(weights, metadata={"format_version": str(FORMAT_VERSION), "embedding": embedding})
+    metadata = {"format_version": str(FORMAT_VERSION)}
+    if has_embeddings(model):
+        table = model.get_input_embeddings().weight
+        metadata["embedding"] = next(name for name, weight in model.named_parameters() if weight is table)
+    data = save(weights, metadata=metadata)
     write_atomic(run / "snapshots" / f"step-{step:012d}.safetensors", data)
 
 

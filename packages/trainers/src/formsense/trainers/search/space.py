@@ -41,17 +41,22 @@ class _Range(Settings):
 
 
 def task_of(base: Mapping[str, Any]) -> str:
-    named = {key: base[key] for key in ("model", "transformers_config") if key in base}
+    named = {key: base[key] for key in ("model", "transformers_config", "code_digest") if key in base}
     return validated(TrainConfig, named, "training").task
 
 
 def default_space(base: Mapping[str, Any]) -> dict[str, Any]:
-    """The task's space, less the settings that the user has fixed."""
+    """The task's space, less the settings that the user has fixed or that the model lacks."""
     slots = task_of(base) == "slots"
     space = PAPER_SPACE if slots else LANGUAGE_MODEL_SPACE
     if validated(TrainConfig, {key: base[key] for key in ("recipe", "muon") if key in base}, "training").muon:
         space = space | {"learning_rate": _MUON_RATES}
-    return {key: value for key, value in space.items() if key not in base}
+    if base.get("positions") == "rotary":  # which needs heads of an even width
+        space = space | {"embedding": {"low": 8, "high": 64, "step": 8}}
+    fixed = {*base, *(("embedding", "hidden") if base.get("parameters") else ())}
+    if base.get("code_digest"):  # a user's module has no such settings
+        fixed |= {"embedding", "hidden", "layers", "dropout"}
+    return {key: value for key, value in space.items() if key not in fixed}
 
 
 def lowest(choices: Any) -> Any:

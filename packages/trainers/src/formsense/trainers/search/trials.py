@@ -23,6 +23,7 @@ from ..earlier_releases import as_released
 from ..errors import Busy, Damaged, Diverged, TrainerError, is_out_of_memory
 from ..files import locked, read_json, refuse_to_replace, write_json, write_users_table
 from ..model_types import with_file_read
+from ..users_code.reading import naming_code
 from ..workers import Pool, WorkerDied, open_pool
 from .space import default_space, distributions, search_mark, task_of
 
@@ -124,6 +125,7 @@ class Search:
             "seed": 0,
             **with_file_read(base),
         }
+        self.code = naming_code(base)
         space = default_space(self.base) if space is None else space
         self.base = spelled_out(self.base, space)
         self.distributions = distributions(space, self.base)
@@ -195,6 +197,8 @@ class Search:
 
     def train(self, folder: Path, config: TrainConfig) -> dict[str, Any]:
         options = {**self.reading, "revision": self.revision, "device": self.pool.device}
+        if self.code:
+            config = validated(TrainConfig, config.model_dump() | self.code, "Settings")
         return self.pool.call(partial(train_when_free, **options), self.corpus, folder, config)
 
     def _attempt(self, trial: FrozenTrial, folder: Path) -> float | str:

@@ -1,5 +1,6 @@
 """The training loop."""
 
+import json
 import logging
 import math
 import os
@@ -23,12 +24,15 @@ from ..data.corpus import Corpus, load_corpus
 from ..devices import choose_device
 from ..errors import DIVERGED, Diverged, TrainerError
 from ..files import locked
-from ..models import build_model, input_vectors
+from ..models import build_model, has_embeddings, input_vectors
+from ..models.module.checks import check_no_leak
 from ..runs import folder as runs
 from ..runs.snapshots import milestones, save_snapshot
+from ..sizing import sized
 from ..tasks import TASKS
 from . import finishing
 from .checkpoints import State, drop_older_checkpoints, restore_checkpoint, save_checkpoint
+from .starting import take_weights
 from .update import Updater, learning_rate
 
 log = logging.getLogger(__package__)
@@ -48,6 +52,8 @@ def train_model(
     columns: Given = None,
     tokens: str | None = None,
     revision: str | None = None,
+    start_from: str | Path | None = None,
+    embeddings: str | None = None,
     tracker: str | None = None,
     checkpoint_seconds: float = 30.0,
     progress: bool = False,
@@ -67,6 +73,9 @@ def train_model(
       For a header with other names, which is which, as in {"source": "input", "target": "output"}.
     - `tokens`: "characters" for strings that are written without spaces, or "words".
     - `revision`: the commit of a Hub dataset.
+    - `start_from`: a finished run of the same shape, whose weights this one starts with.
+    - `embeddings`: with `start_from`, "kept", which is the default, or "new" to start the input embeddings
+      and the output layer afresh.
     - `tracker`: an Accelerate tracker to log to, such as "tensorboard".
     - `checkpoint_seconds`: the time between two checkpoints.
     - `progress`: whether to show a progress bar.
@@ -75,6 +84,8 @@ def train_model(
     Returns a dictionary with the steps, the time, and the scores on validation and test.
     """
     config, out = config or TrainConfig(), Path(out)
+    if embeddings and not start_from:
+        raise TrainerError("embeddings says what to keep of an earlier run, so it needs start_from.")
     data = load_corpus(
         corpus,
         subset,
@@ -88,8 +99,9 @@ def train_model(
     if data.task != config.task:
         fitting = "small-slots" if data.task == "slots" else "medium-transformer"
         raise TrainerError(f"{config.model} cannot learn a {data.task} corpus. Try --model {fitting}.")
-    # Before the folder is claimed, since a stock model may turn out not to fit.
-    model = build_model(config, len(data.tokens_for(config.objective)), data.slots, data.longest)
+    # Before the folder is claimed, since the model or its first stage may turn out not to fit.
+    model = build_model(config, *data.extent(config.objective))
+    start = take_weights(model, config, data, Path(start_from), embeddings or "kept") if start_from else None
     accelerator = start_accelerator(tracker, out, device)
     with ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng(devices=[]))
@@ -97,21 +109,27 @@ def train_model(
             log.info("Read %s", data.description)
             for note in data.origin["notes"]:
                 log.warning("%s: %s", corpus, note)
-            runs.earlier_run(out, config, data.content_hash)  # before the lock, which leaves a file
+            runs.earlier_run(out, config, data.content_hash, start)  # before the lock, which leaves a file
             stack.enter_context(locked(out, wait=False))
-            runs.claim_run(out, config, data, accelerator.device.type, accelerator.num_processes)
+            runs.claim_run(out, config, data, start, accelerator.device.type, accelerator.num_processes)
             runs.reopen_if_damaged(out)
         accelerator.wait_for_everyone()
         if not (out / "done.json").exists():
-            accelerator.init_trackers("logs", config.model_dump(exclude_none=True))
+            accelerator.init_trackers("logs", _for_trackers(config))
             for opened in accelerator.trackers:
                 stack.callback(opened.finish)
             parts = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
             hidden = not (progress and accelerator.is_main_process)
             bar = stack.enter_context(Progress(*parts, console=Console(stderr=True), disable=hidden))
-            _train(model, data, out, config, accelerator, bar, checkpoint_seconds, keep_milestones)
+            _train(model, data, out, config, start, accelerator, bar, checkpoint_seconds, keep_milestones)
         accelerator.wait_for_everyone()
     return runs.read_finished(out)[1]
+
+
+def _for_trackers(config: TrainConfig) -> dict[str, Any]:
+    """TensorBoard takes no tables."""
+    settings = config.model_dump(exclude_none=True)
+    return {key: json.dumps(value) if isinstance(value, dict) else value for key, value in settings.items()}
 
 
 def check_tracker(tracker: str | None) -> None:
@@ -155,13 +173,14 @@ def _train(
     corpus: Corpus,
     out: Path,
     config: TrainConfig,
+    start: runs.Start,
     accelerator: Accelerator,
     bar: Progress,
     interval: float,
     keep_milestones: bool,
 ) -> None:
     task, train, main = TASKS[config.objective], corpus.splits["train"], accelerator.is_main_process
-    initial = input_vectors(model)
+    vectors = {"initial": input_vectors(model)} if has_embeddings(model) else {}
     update = Updater(model, train, config, accelerator)
     state = restore_checkpoint(out, update)
     per_epoch, last = math.ceil(len(train) / config.batch_size), config.last_step(len(train))
@@ -247,7 +266,9 @@ def _train(
         with update.average.in_place():
             save_snapshot(out, state.step, model)
     model.load_state_dict(state.best_weights)
-    summary = {
+    if config.module:  # training may have opened a leak that the first weights hid
+        check_no_leak(model, corpus.longest + 1)
+    summary: dict[str, Any] = {
         "steps": state.step,
         "best_step": state.best_step,
         "seconds": round(state.seconds, 2),
@@ -265,8 +286,19 @@ def _train(
         runs.write_metrics(out, state.metrics)
         drop_older_checkpoints(out)
         runs.save_model(out, model, tokens := corpus.tokens_for(config.objective), config)
-        summary |= {"parameters": model.num_parameters(), **scores}
-        runs.finish_run(out, tokens, initial, input_vectors(model), summary)
+        summary |= _about_model(model, config, corpus) | ({"start": start} if start else {}) | scores
+        vectors |= {"final": input_vectors(model)} if vectors else {}
+        runs.finish_run(out, tokens, vectors, summary)
+
+
+def _about_model(model: Any, config: TrainConfig, corpus: Corpus) -> dict[str, Any]:
+    about: dict[str, Any] = {"parameters": model.num_parameters()}
+    if config.parameters:
+        chosen = sized(config, corpus.extent(config.objective))
+        about["widths"] = {"embedding": chosen.embedding, "hidden": chosen.hidden}
+    if config.module:
+        about["parts"] = {"embedding": model.config.embedding, "layers": model.config.layers}
+    return about
 
 
 def _finite(value: float, state: State, config: TrainConfig, name: str = "loss") -> float:

@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..models.module.wrapper import ModuleLM
+
 _FASTER = 2  # times AdamW's learning rate
 _MOMENTUM = 0.9
 _ROUNDS = 5
@@ -24,6 +26,10 @@ def inner_matrices(model: Any) -> list[nn.Parameter]:
     outputs = [model.get_output_embeddings(), getattr(model, "heads", None)]
     outer = {weight for module in (*tables, *outputs) if module is not None for weight in module.parameters()}
     outer |= set(model.parameters(recurse=False))
+    if isinstance(model, ModuleLM):
+        for name, weight in model.net.named_parameters():
+            if name in model.config.by_vocabulary or "." not in name or not weight.requires_grad:
+                outer.add(weight)
     return [weight for weight in model.parameters() if weight.ndim == 2 and weight not in outer]
 
 

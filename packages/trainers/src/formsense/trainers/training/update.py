@@ -58,8 +58,8 @@ def _precision(config: TrainConfig, device: torch.device) -> str:
 
 
 def _gains_by_compiling(config: TrainConfig, device: torch.device) -> bool:
-    """cuDNN's LSTM is a fused kernel already, and a stock model would be compiled anew for every width."""
-    return device.type == "cuda" and config.gpu_compile and not (config.recurrent or config.stock)
+    """cuDNN's LSTM is a fused kernel already, and others' models would be compiled anew for every width."""
+    return device.type == "cuda" and config.gpu_compile and config.own and not config.recurrent
 
 
 class Updater:
@@ -70,7 +70,7 @@ class Updater:
         precision = _precision(config, device)
         model.to(device)
         masked = config.objective == "masked"
-        if precision == "bfloat16" and config.stock and not works_in_bfloat16(model, masked):
+        if precision == "bfloat16" and not config.own and not works_in_bfloat16(model, masked):
             log.warning("Note: %s does not work in bfloat16, so it is trained in float32.", config.model)
             precision = "float32"
         objective = _Objective(model, self.task.summed_loss, precision == "bfloat16")

@@ -25,6 +25,21 @@ class Kernels(NamedTuple):
     short_attention: Callable[..., Tensor]
 
 
+def _unchanged(x: Tensor) -> Tensor:
+    return x
+
+
+class Extras(NamedTuple):
+    """What a variant of the Transformer does within one layer."""
+
+    before_attention: Callable[[Tensor], Tensor] = _unchanged
+    after_projection: Callable[[Tensor], Tensor] = _unchanged  # to queries, keys and values side by side
+    before_feed_forward: Callable[[Tensor], Tensor] = _unchanged
+
+
+_PLAIN = Extras()
+
+
 # Quicker routines for a CPU, which formsense puts here while it trains or scores a model.
 QUICK: ContextVar[Kernels | None] = ContextVar("QUICK", default=None)
 
@@ -60,19 +75,6 @@ def embedding_table(size: int, width: int) -> nn.Embedding:
     table = nn.Embedding(size, width)
     nn.init.uniform_(table.weight, -0.1, 0.1)
     return table
-
-
-def add_positions(vectors: Tensor, positions: Tensor, limit: int, rate: float) -> Tensor:
-    """Scaled embeddings plus sinusoids, for positions below `limit`.
-
-    The sinusoids are computed at each call: no sentence is too long, and no buffer has to be saved.
-    """
-    width, device = vectors.shape[-1], vectors.device
-    frequencies = torch.exp(torch.arange(0, width, 2, device=device) * (-math.log(10_000) / width))
-    angles = torch.arange(limit, device=device)[:, None] * frequencies
-    waves = torch.stack((angles.sin(), angles.cos()), dim=-1).flatten(1)[:, :width]
-    x = F.embedding(positions, waves.to(vectors.dtype)).add(vectors, alpha=math.sqrt(width))
-    return dropout(x, rate)
 
 
 def project(attention: nn.MultiheadAttention, x: Tensor, first: int = 0, last: int = 3) -> Tensor:
@@ -187,18 +189,23 @@ class EncoderLayer(nn.TransformerEncoderLayer):
         cache: Any = None,
         index: int = 0,
         attentions: list[Tensor] | None = None,
+        extras: Extras = _PLAIN,
     ) -> Tensor:
         rate = self.dropout.p if self.training else 0.0
-        q, k, v = split_heads(self.self_attn, project(self.self_attn, x))
+        q, k, v = split_heads(self.self_attn, self.begin(x, extras))
         if cache is not None:
             k, v = cache.update(k, v, index)
         attended = attend(q, k, v, rate, causal=causal, visible=visible, attentions=attentions)
-        return self.finish(x, attended, rate)
+        return self.finish(x, attended, rate, extras)
 
-    def finish(self, x: Tensor, attended: Tensor, rate: float) -> Tensor:
+    def begin(self, x: Tensor, extras: Extras) -> Tensor:
+        """Queries, keys and values side by side, for tokens in any layout."""
+        return extras.after_projection(project(self.self_attn, extras.before_attention(x)))
+
+    def finish(self, x: Tensor, attended: Tensor, rate: float, extras: Extras) -> Tensor:
         """All that follows the attention itself, which works on tokens in any layout."""
         x = self.norm1(x + dropout(_dense(self.self_attn.out_proj, attended), rate))
-        return self.norm2(x + dropout(_feed_forward(self, x, rate), rate))
+        return self.norm2(x + dropout(_feed_forward(self, extras.before_feed_forward(x), rate), rate))
 
 
 # From a decoder layer's number, one of its attention modules and the input, to what was attended to.

@@ -1,4 +1,4 @@
-"""The LSTM and GRU language models."""
+"""The LSTM, GRU and Elman language models."""
 
 from typing import Any
 
@@ -20,10 +20,14 @@ class GruConfig(LstmConfig):
     model_type = "formsense-gru"
 
 
-class _Recurrent(nn.RNNBase):
+class RnnConfig(LstmConfig):
+    model_type = "formsense-rnn"
+
+
+class RecurrentLayer(nn.RNNBase):
     """A layer that returns its outputs alone, as a hook expects, and keeps its state in the cache.
 
-    The state is parts x rows x width: an LSTM's output and cell, or a GRU's output.
+    The state is parts x rows x width: an LSTM's output and cell, or any other layer's output.
     """
 
     parts: int
@@ -54,7 +58,7 @@ class _Recurrent(nn.RNNBase):
         )
 
 
-class LstmLayer(_Recurrent, nn.LSTM):  # type: ignore[misc]
+class LstmLayer(RecurrentLayer, nn.LSTM):  # type: ignore[misc]
     parts = 2
 
     def read(self, x: Any, state: Tensor) -> tuple[Any, Tensor]:
@@ -65,11 +69,18 @@ class LstmLayer(_Recurrent, nn.LSTM):  # type: ignore[misc]
         return out, torch.cat(after)
 
 
-class GruLayer(_Recurrent, nn.GRU):  # type: ignore[misc]
+class GruLayer(RecurrentLayer, nn.GRU):  # type: ignore[misc]
     parts = 1
 
     def read(self, x: Any, state: Tensor) -> tuple[Any, Tensor]:
         return nn.GRU.forward(self, x, state)
+
+
+class RnnLayer(RecurrentLayer, nn.RNN):  # type: ignore[misc]
+    parts = 1
+
+    def read(self, x: Any, state: Tensor) -> tuple[Any, Tensor]:
+        return nn.RNN.forward(self, x, state)
 
 
 class LstmLM(CausalLM):
@@ -103,3 +114,8 @@ class LstmLM(CausalLM):
 class GruLM(LstmLM):
     config_class = GruConfig
     layer_class = GruLayer
+
+
+class RnnLM(LstmLM):
+    config_class = RnnConfig
+    layer_class = RnnLayer

@@ -22,7 +22,7 @@ from .formsense_layers import (
     rows_last,
     split_heads,
 )
-from .formsense_transformer import TransformerConfig, stack
+from .formsense_transformer import LayersConfig, stack
 
 # Each decoder layer's keys and values of the source, and which source places are not padding.
 Memory = tuple[list[tuple[Tensor, ...]], Tensor | None]
@@ -30,7 +30,7 @@ Memory = tuple[list[tuple[Tensor, ...]], Tensor | None]
 Kept = dict[str, list[Tensor]]
 
 
-class SlotsConfig(TransformerConfig):
+class SlotsConfig(LayersConfig):
     model_type = "formsense-slots"
     decoder_layers: int = 1
     max_position_embeddings: int = 128

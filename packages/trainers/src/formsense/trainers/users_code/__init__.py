@@ -1,0 +1,1 @@
+"""The code of a user's own model. Only `running` runs it, and nothing here imports torch."""
