@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from formsense.trainers import TrainConfig, train_model
+from formsense.trainers.training.update import Updater
 
 
 def write_corpus(folder, name, splits, **about):
@@ -81,6 +82,25 @@ def slot_run(slot_corpus, tmp_path_factory):
     )
     train_model(slot_corpus, out, config)
     return out
+
+
+@pytest.fixture
+def killed(monkeypatch):
+    """Takes the arguments of `train_model`, and interrupts it just after the checkpoint of step 2."""
+    original = Updater.__call__
+
+    def update(self, rows, step, rate):
+        if step == 3:
+            raise KeyboardInterrupt
+        return original(self, rows, step, rate)
+
+    def train(corpus, out, config, **options):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Updater, "__call__", update)
+            train_model(corpus, out, config, checkpoint_seconds=0, **options)
+        assert list(out.glob("checkpoint/step-*2.safetensors"))
+
+    return train
 
 
 def pytest_runtest_setup(item):

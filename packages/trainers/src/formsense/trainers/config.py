@@ -43,7 +43,7 @@ RECIPES = ("auto", "tuned", "paper")
 CEILING = 20_000  # steps, at which the auto recipe gives up
 _AUTHORS_LSTM = {"lstm_embeddings": "normal", "lstm_dropout": "between-layers"}
 _RECURRENT = ("lstm", "gru", "rnn")
-_AUTO_RATES = {"lstm": 0.02, "gru": 0.02, "rnn": 0.005}
+_AUTO_RATES = {"lstm": 0.02, "gru": 0.02, "rnn": 0.01}
 _WIDTHS = ("embedding", "hidden")
 # A user's module has none of these. It takes its own as `arguments`.
 _NO_SHAPE = dict.fromkeys(_SHAPE) | {"architecture": "module", "dropout": 0.0}
@@ -100,7 +100,7 @@ def _defaults(model: str, recipe: str) -> dict[str, Any]:
         defaults["eval_every"] = 20
     recurrent = defaults["architecture"] in _RECURRENT
     if recipe == "auto":
-        if recurrent:
+        if defaults["architecture"] in ("lstm", "gru"):
             defaults |= {"lstm_embeddings": "normal", "gate_bias": 1.0}
         return defaults | {
             "dropout": 0.0,

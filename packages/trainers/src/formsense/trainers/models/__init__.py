@@ -87,7 +87,7 @@ def fresh_own(shape: Any, config: TrainConfig) -> Any:
 
 def input_vectors(model: Any) -> Any:
     """A copy of the input embeddings, as a NumPy matrix of tokens x width."""
-    return model.get_input_embeddings().weight[: model.config.vocab_size].detach().cpu().numpy().copy()
+    return model.get_input_embeddings().weight.detach().cpu().numpy().copy()
 
 
 def has_embeddings(model: Any) -> bool:

@@ -67,7 +67,8 @@ def find_parts(model: ModuleLM, length: int) -> None:
 
     def looks_up_tokens(name: str) -> bool:
         inputs = passes[0][name][0].inputs
-        is_table = isinstance(model.net.get_submodule(name), nn.Embedding)
+        part = model.net.get_submodule(name)
+        is_table = isinstance(part, nn.Embedding) and part.num_embeddings == config.vocab_size
         return is_table and len(inputs) == 1 and torch.equal(inputs[0], batches[0])
 
     candidates = set(_candidates(model.net, "", list(config.by_vocabulary)))

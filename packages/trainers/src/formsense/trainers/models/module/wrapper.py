@@ -54,7 +54,8 @@ class ModuleLM(nn.Module):
     def get_input_embeddings(self) -> Any:
         if self.config.embedding is None:
             raise NoSuchPart(
-                f"{self.code.model} has no embeddings to read: it looks its tokens up in no nn.Embedding."
+                f"{self.code.model} has no embeddings to read: it looks its tokens up in no nn.Embedding "
+                "of vocab_size rows."
             )
         return self.net.get_submodule(self.config.embedding)
 
