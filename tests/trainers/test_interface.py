@@ -27,12 +27,21 @@ from formsense.trainers.models import build_model
 from formsense.trainers.models.portable.formsense_base import CACHE
 
 OURS = ["medium-transformer", "medium-lstm", "medium-gru"]
+VARIANTS = {
+    "medium-rnn": {"model": "medium-rnn"},
+    "rotary": {"positions": "rotary", "convolution": 3},
+    "offset": {"positions": "offset"},
+}
 SLOTS = [{"name": name, "words": list(name)} for name in ("ab", "cde", "fg")]
 IDS = torch.tensor([[1, 3, 4, 5, 6, 7], [0, 0, 1, 7, 3, 4], [1, 5, 5, 3, 0, 0]])
 
 
+def config_of(name, **more):
+    return TrainConfig(**VARIANTS.get(name, {"model": name}), layers=2, **more)
+
+
 def untrained(name):
-    return build_model(TrainConfig(model=name, layers=2), 8, SLOTS).eval()
+    return build_model(config_of(name), 8, SLOTS).eval()
 
 
 def patch(place, change):
@@ -44,7 +53,7 @@ def patch(place, change):
     return hook
 
 
-@pytest.mark.parametrize("name", [*OURS, "gpt2", "llama"])
+@pytest.mark.parametrize("name", [*OURS, "medium-rnn", "offset", "gpt2", "llama"])
 def test_a_patch_changes_the_logits_there_and_later_and_nowhere_earlier(name):
     model, ids = untrained(name), IDS[:2]
     first, last = as_learner(model).sites().values()
@@ -82,7 +91,7 @@ def test_hooks_on_a_loaded_model_reach_sampling_and_scoring(run, corpus):
         assert evaluate(model, corpus)["loss"]["all"] > 1.5 > evaluate(run, corpus)["loss"]["all"]
 
 
-@pytest.mark.parametrize("name", OURS)
+@pytest.mark.parametrize("name", [*OURS, "rotary"])
 @settings(max_examples=25)
 @given(st.lists(st.booleans(), min_size=12, max_size=12), st.sets(st.integers(1, 5)))
 def test_any_padding_and_any_division_over_a_cache_give_the_logits_of_the_bare_row(name, real, cuts):
@@ -97,7 +106,7 @@ def test_any_padding_and_any_division_over_a_cache_give_the_logits_of_the_bare_r
             torch.testing.assert_close(logits[kept], model(row[kept][None]).logits[0], atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("name", OURS)
+@pytest.mark.parametrize("name", [*OURS, "rotary"])
 @pytest.mark.parametrize("beams", [1, 3])
 def test_generate_reads_each_token_once(name, beams):
     model, lengths = untrained(name), []
@@ -161,8 +170,8 @@ def test_every_architecture_loads_where_formsense_cannot_be_imported(
     hub, corpus, slot_run, tmp_path, request
 ):
     cases = [(str(slot_run), "same b z")]
-    for name in OURS:
-        train_model(corpus, tmp_path / name, TrainConfig(model=name, layers=2, max_steps=30))
+    for name in (*OURS, *VARIANTS):
+        train_model(corpus, tmp_path / name, config_of(name, max_steps=10))
         cases.append((str(tmp_path / name), "( ( &2"))
     for run in sorted((request.config.rootpath / "tests/end_to_end/data").glob("release-0.1/study/runs/*")):
         copy = export_run(run, tmp_path / run.name)
@@ -173,7 +182,7 @@ def test_every_architecture_loads_where_formsense_cannot_be_imported(
         command, capture_output=True, text=True, env=os.environ | {"HF_HOME": str(tmp_path)}
     )
     assert ended.returncode == 0, ended.stderr
-    assert len(cases) == 6
+    assert len(cases) == 9
     for (name, text), theirs in zip([*cases, cases[1]], json.loads(ended.stdout), strict=True):
         model, tokenizer = AutoModel.from_pretrained(name), AutoTokenizer.from_pretrained(name)
         inputs = tokenizer(text, return_tensors="pt")

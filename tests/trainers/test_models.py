@@ -26,6 +26,8 @@ from formsense.trainers.runs.folder import run_id
         ("medium-lstm", 545_599),
         ("small-gru", 190_715 - 32 * (4 + 32 + 2)),  # an LSTM less one gate
         ("medium-gru", 545_599 - 64 * (32 + 64 + 2) - 64 * (64 + 64 + 2)),
+        ("small-rnn", 190_715 - 3 * 32 * (4 + 32 + 2)),
+        ("medium-rnn", 545_599 - 3 * 64 * (32 + 64 + 2) - 3 * 64 * (64 + 64 + 2)),
         ("small-transformer", 46_759),
         ("small-transformer-released", 345_071),
         ("medium-transformer", 377_311),

@@ -1,15 +1,13 @@
 """Kinds of positions, convolutions, Elman networks and budgets of parameters."""
 
 import math
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
 
-from formsense.trainers import TrainConfig, TrainerError, evaluate, export_run, load_model, train_model
+from formsense.trainers import TrainConfig, TrainerError, evaluate, load_model, train_model
 from formsense.trainers.analysis.opening import open_model
 from formsense.trainers.analysis.rows import greedy
 from formsense.trainers.data.batching import make_batch
@@ -182,28 +180,13 @@ def test_learned_positions_refuse_longer_rows_before_training_unless_told(longer
     assert greedy(opened, [[3] * 18, [4]], np.array([9, 9])) == [[3] * 3, [3] * 9]
 
 
-def test_variants_resume_and_load_without_formsense(longer_test, tmp_path, killed):
-    runs = {"offset": {"convolution": 4}, "rotary": {}, "rnn": {}}
-    wanted = []
-    for name, more in runs.items():
-        config = TrainConfig(**VARIANTS[name], **more, max_steps=4, eval_every=2)
-        train_model(longer_test, tmp_path / "whole" / name, config)
-        killed(longer_test, tmp_path / "broken" / name, config)
-        train_model(longer_test, tmp_path / "broken" / name, config)
-        export_run(tmp_path / "broken" / name, tmp_path / name)
-        model = load_model(tmp_path / "whole" / name)[0]
-        wanted.append(str(model(torch.tensor([[1, 3, 4, 4, 3]])).logits.tolist()))
-    script = (
-        "import sys, torch, transformers\n"
-        "for run in sys.argv[1:]:\n"
-        "    model = transformers.AutoModelForCausalLM.from_pretrained(run, trust_remote_code=True)\n"
-        "    print(model(torch.tensor([[1, 3, 4, 4, 3]])).logits.tolist())\n"
-        "assert 'formsense' not in sys.modules"
-    )
-    ended = subprocess.run(
-        [sys.executable, "-c", script, *runs], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert (ended.returncode, ended.stdout.splitlines()) == (0, wanted), ended.stderr
+def test_random_offsets_resume_exactly_and_cover_a_longer_test(longer_test, tmp_path, killed):
+    config = TrainConfig(**VARIANTS["offset"], convolution=4, max_steps=4, eval_every=2)
+    whole = train_model(longer_test, tmp_path / "whole", config)
+    killed(longer_test, tmp_path / "broken", config)
+    train_model(longer_test, tmp_path / "broken", config)
+    assert len({(tmp_path / run / "model.safetensors").read_bytes() for run in ("whole", "broken")}) == 1
+    assert evaluate(tmp_path / "broken", longer_test)["loss"]["all"] == whole["test"]["loss"]
 
 
 @pytest.mark.parametrize(
