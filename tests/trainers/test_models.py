@@ -6,10 +6,11 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from scipy.stats import chisquare
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
-from formsense.trainers import TrainConfig, TrainerError, hidden_states, sample
+from formsense.trainers import TrainConfig, TrainerError, hidden_states, sample, train_model
 from formsense.trainers.data.batching import make_batch
 from formsense.trainers.data.rows import Sentences
 from formsense.trainers.learners.drawing import Drawer
@@ -40,23 +41,26 @@ def test_parameter_counts_and_initial_embeddings(name, count):
     assert model.embedding.weight.std().item() == pytest.approx(0.2 / 12**0.5, rel=0.02)
 
 
-def test_a_new_process_loads_the_same_logits(run):
+def test_a_new_process_loads_the_same_logits(corpus, tmp_path):
+    names = ["medium-transformer", "medium-lstm", "medium-rnn"]
+    wanted = []
+    for name in names:
+        config = TrainConfig(model=name, layers=2, max_steps=2)
+        train_model(corpus, tmp_path / name, config)
+        model = build_model(config, 8).eval()
+        model.load_state_dict(load_file(tmp_path / name / "model.safetensors"))
+        wanted.append(model(torch.tensor([[1, 3, 5]])).logits)
     script = (
         "import sys, formsense.trainers\n"
         "assert 'torch' not in sys.modules\n"
         "from transformers import AutoModelForCausalLM as M, AutoTokenizer as T\n"
-        "inputs = T.from_pretrained(sys.argv[1])('( &2', return_tensors='pt')\n"
-        "print(M.from_pretrained(sys.argv[1])(**inputs).logits.tolist())"
+        "for run in sys.argv[1:]:\n"
+        "    inputs = T.from_pretrained(run)('( &2', return_tensors='pt')\n"
+        "    print(M.from_pretrained(run)(**inputs).logits.tolist())"
     )
-    printed = subprocess.run([sys.executable, "-c", script, run], capture_output=True, text=True, check=True)
-    from safetensors.torch import load_file
-
-    settings = json.loads((run / "run.json").read_text())["settings"]
-    model = build_model(TrainConfig(**settings), 8).eval()
-    model.load_state_dict(load_file(run / "model.safetensors"))
-    torch.testing.assert_close(
-        torch.tensor(json.loads(printed.stdout)), model(torch.tensor([[1, 3, 5]])).logits
-    )
+    command = [sys.executable, "-c", script, *(tmp_path / name for name in names)]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    torch.testing.assert_close([torch.tensor(json.loads(line)) for line in printed.splitlines()], wanted)
 
 
 def test_the_tokenizer_splits_at_spaces_only_and_refuses_unknown_words(run):

@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import cache
 from importlib.abc import SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec, spec_from_file_location
@@ -52,27 +53,33 @@ def _main_module(code: Code) -> str:
     return f"formsense_model_{code.digest}"
 
 
-def _take_modules(packages: set[str]) -> dict[str, ModuleType]:
-    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in packages}
+@cache
+def _module_names(files: tuple[str, ...]) -> set[str]:
+    """Those of the files, and of the packages that they are in."""
+    paths = [file.removesuffix(".py").split("/") for file in files]
+    return {".".join(path[:depth]) for path in paths for depth in range(1, len(path) + 1)}
+
+
+def _take_modules(names: set[str]) -> dict[str, ModuleType]:
+    return {name: sys.modules.pop(name) for name in names if name in sys.modules}
 
 
 @contextmanager
 def _own_imports(code: Code) -> Iterator[None]:
     """The files beside it stand in for any modules of their names that the process has, and then leave."""
-    packages = {name.partition("/")[0].removesuffix(".py") for name in list(code.files)[1:]}
-    if not packages:
+    if len(code.files) == 1:
         yield
         return
-    packages.add(next(iter(code.files)).removesuffix(".py"))
+    names = _module_names(tuple(code.files))
     importer = _Importer(code)
-    others = _take_modules(packages)
+    others = _take_modules(names)
     sys.modules.update(_beside.get(code.digest, {}))
     sys.meta_path.insert(0, importer)
     try:
         yield
     finally:
         sys.meta_path.remove(importer)
-        _beside[code.digest] = _take_modules(packages)
+        _beside[code.digest] = _take_modules(names)
         sys.modules.update(others)
 
 
