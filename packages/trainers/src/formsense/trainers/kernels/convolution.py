@@ -7,10 +7,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 
-def reach(positions: Tensor, config: Any) -> list[Tensor]:
+def reach(positions: Tensor, size: int) -> list[Tensor]:
     """For 1, 2, ... places back: 1 at each token after so many whose own row goes back that far."""
-    columns = [(positions[back:, None] >= back).float() for back in range(1, config.convolution)]
-    return [column.repeat(1, config.hidden_size) for column in columns]  # broadcasting each time is slower
+    return [(positions[back:, None] >= back).float() for back in range(1, size)]
 
 
 def convolved(x: Tensor, weight: Tensor, reached: list[Tensor]) -> Tensor:

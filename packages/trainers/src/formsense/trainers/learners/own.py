@@ -83,7 +83,7 @@ def transformer_outputs(model: Any, batch: Batch) -> Tensor:
     if quick:
         blocks = Blocks(batch.shapes, heads)
         tokens, positions = (F.pad(each, (0, -len(each) % ROW_MULTIPLE)) for each in (tokens, positions))
-    reached = reach(positions, model.config) if model.config.convolution else []
+    reached = reach(positions, model.config.convolution)
 
     def convolve(number: int, x: Tensor) -> Tensor:
         return convolved(x, model.convolutions[number].weight, reached)
