@@ -1,7 +1,7 @@
 """`hatch run bench`: every speed target, each as a ratio or a rate from this one run.
 
-Name parts to run only those: answers, training, gru, precision, loss, runs, demo, decoding, scaling, corpora,
-discourse, reading, sets, report. Leave the machine otherwise idle.
+Name parts to run only those: answers, training, gru, learners, precision, loss, runs, demo, decoding,
+scaling, corpora, discourse, reading, sets, report. Leave the machine otherwise idle.
 """
 
 import os
@@ -323,10 +323,20 @@ def bench_report(scratch: Path) -> None:
         line(4 * rates, f"{seconds:.1f}", f"{seconds / base:.1f}×", met)
 
 
+def bench_learners(scratch: Path) -> None:
+    header("Variant", "Rows", "Batch", "Its step, as a share of the plain model's", "At most 1.3×")
+    languages.write(languages.TASKS["parity"], scratch / "parity", 0)
+    for name, corpus in (("parity", scratch / "parity"), ("syntactic", scratch / "logic")):
+        for size in (32, 128):
+            for variant, ratio in fresh(training.variants_against_plain, corpus, size).items():
+                line(variant, name, size, f"{ratio:.2f}×", "met" if ratio <= 1.3 else "MISSED")
+
+
 PARTS = {
     "answers": bench_answers,
     "training": bench_training,
     "gru": bench_gru,
+    "learners": bench_learners,
     "sets": bench_sets,
     "precision": bench_precision,
     "loss": bench_loss,

@@ -6,7 +6,7 @@ from typing import Any
 
 from formsense.trainers.errors import TrainerError, some
 
-from ..records.plan import Job, short_name
+from ..records.plan import PRETRAINING, Job, short_name
 
 _ALIASES = {"corpus.names": "corpus", "training.model": "model"}
 
@@ -36,7 +36,7 @@ def fitting(typed: str, known: Sequence[str]) -> list[str]:
     """The full names that it could be. dropout will do for training.dropout."""
     name = _ALIASES.get(typed.lower(), typed.lower())
     exact = [each for each in known if each.lower() == name]
-    return exact or [each for each in known if each.lower().endswith(f".{name}")]
+    return exact or [each for each in known if each.lower().endswith(f".{name}") or short_name(each) == name]
 
 
 def resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") -> dict[str, Any]:
@@ -46,7 +46,7 @@ def resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") -> 
     for key, value in side.items():
         name = prefix + key
         names = fitting(name, known)
-        if isinstance(value, dict) and value and (not names or names == ["corpus"]):
+        if isinstance(value, dict) and value and (not names or name.lower() in ("corpus", PRETRAINING)):
             found |= resolved(value, factors, f"{name}.")
         elif len(names) == 1:
             found[names[0]] = value

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from formsense.probing import Curve
+
 from ..records.contrast import Claim, Contrast
 from ..records.metric import Metric
+from ..records.plan import PRETRAINING, PRETRAINING_STEPS
 from ..records.results import Results, by_seed, curves_by_seed
 from ..records.verdict import Match, Side
 from .measured import unlike, why_nothing
@@ -45,14 +48,18 @@ def final_scores(
     return pd.Series(pooled(runs, weights_of(match, side, results)), dtype=float)
 
 
-def _series(results: Results, side: Side, final: bool) -> tuple[Series, Any]:
+def _series(results: Results, side: Side, summary: str) -> tuple[Series, Any]:
     """The values, and when they were taken."""
     rows = results.cells[side.cell]
+    final = summary == "final"
     if final and len(best := by_seed(rows, side.group, side.column)):
         return dict(zip(best.index.astype(int), best, strict=True)), "best"
     curves = curves_by_seed(rows, side.group, side.column)
     if final:
         return {seed: curve.values[-1] for seed, curve in curves.items()}, "last"
+    if summary == "steps":  # what was learned sooner was learned in fewer steps of both stages
+        before = by_seed(rows, PRETRAINING, PRETRAINING_STEPS)
+        curves = {seed: Curve(own.steps + before.get(seed, 0), own.values) for seed, own in curves.items()}
     return curves, "training"
 
 
@@ -63,8 +70,8 @@ def _of_cells(match: Match, results: Results) -> tuple[Series, Series, Any]:
         raise Untestable("its runs are not done.")
     if problem := unlike(match.a, match.b):
         raise Untestable(problem)
-    a, taken = _series(results, match.a, contrast.summary == "final")
-    b, other = _series(results, match.b, contrast.summary == "final")
+    a, taken = _series(results, match.a, contrast.summary)
+    b, other = _series(results, match.b, contrast.summary)
     if match.b.number is not None and not match.along:
         b = dict.fromkeys(a, match.b.number)
     if not (a and b):

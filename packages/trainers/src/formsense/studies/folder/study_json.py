@@ -26,7 +26,17 @@ from .stored_tables import read_runs
 
 _RECORDED = ("declared", "origin", "examples", "revisions", "outdated")
 _OWN_FILES = ("study.json", "report.html", "runs.csv", "measurements.csv", "comparisons.csv")
-_OWN_FOLDERS = ("results", "runs", "corpora", "searches", "items", "figures", "tables", "methods")
+_OWN_FOLDERS = (
+    "results",
+    "runs",
+    "pretraining",
+    "corpora",
+    "searches",
+    "items",
+    "figures",
+    "tables",
+    "methods",
+)
 
 
 def read_plans(out: Path) -> list[Plan]:

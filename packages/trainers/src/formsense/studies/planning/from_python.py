@@ -9,13 +9,16 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from formsense.trainers.errors import TrainerError
+from formsense.trainers.users_code.reading import read_code, write_code
 
 from ..sources.order import is_endless
 from ..sources.users_code import PICKLED, Pickled, hash_of, is_users
 
 _TAKE_FUNCTIONS = re.compile(
-    r"corpus\.(generator|transform)|tests\.[^.]+\.generator|measure\.(pairs|metrics)"
+    r"(corpus|pretraining)\.(generator|transform)|tests\.[^.]+\.generator|measure\.(pairs|metrics)"
+    r"|contrast\.[ab]\..+"
 )
+_TAKE_CLASSES = re.compile(r"(training|contrast\.[ab](\.training)?)\.model")
 
 
 class Functions:
@@ -38,6 +41,8 @@ class Functions:
             return value.tolist()
         if isinstance(value, list | tuple | range):
             return [self.as_in_a_file(each, key) for each in value]
+        if isinstance(value, type) and _TAKE_CLASSES.fullmatch(key):
+            return self._stored(value, key)
         if callable(value) and _TAKE_FUNCTIONS.fullmatch(key):
             return self._pickled(value, key)
         if inspect.isgenerator(value):
@@ -45,9 +50,16 @@ class Functions:
         if not isinstance(value, str | int | float | None):
             raise TrainerError(
                 f"{key} = {value!r:.60}: a setting must be a string, a number, a truth value, a list or a "
-                "dict. Only a generator, a transform, pairs and metrics may be functions."
+                "dict. Generators, transforms, pairs and metrics may be functions, and a model a class."
             )
         return value
+
+    def _stored(self, model: type, key: str) -> str:
+        code = read_code(model)
+        if self._named.setdefault(code.model, model) is not model:
+            raise TrainerError(f"{key}: two of the classes are named {model.__name__}. Rename one.")
+        write_code(code, self.folder)
+        return code.model
 
     def _pickled(self, function: Callable[..., Any], key: str) -> str:
         import cloudpickle

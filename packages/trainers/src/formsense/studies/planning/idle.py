@@ -38,6 +38,14 @@ def idle_settings(plan: Plan, study: Study) -> Iterator[str]:
             elif idle == corpora:
                 yield f"{name} has no effect on {', '.join(idle)}."
 
+    for name in dict.fromkeys(name for job in plan.cells.values() for name in job.idle):
+        if name.startswith("training."):
+            models = ", ".join(dict.fromkeys(job.model for job in plan.cells.values() if name in job.idle))
+            yield f"{name} does not apply to every run of {models}. Such a run stands under each value."
+    for key in (key for key in settings.training if not isinstance(settings.training[key], list | dict)):
+        if lacking := dict.fromkeys(job.model for job in plan.cells.values() if key not in job.training):
+            yield f"training.{key} does not apply to every run of {', '.join(lacking)}."
+
     fitting = {cell[:2]: matching(cell[0], settings.training_for, cell[1]) for cell in plan.cells}
     for pattern, own in settings.training_for.items():
         if not any(pattern in patterns for patterns in fitting.values()):

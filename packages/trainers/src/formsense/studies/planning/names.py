@@ -8,11 +8,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from formsense.trainers.config import switched_on
+from formsense.trainers.config import TrainConfig, switched_on, validated
 from formsense.trainers.files import fingerprint
 
 from ..records.installed import find_study
-from ..records.plan import Job
+from ..records.plan import PRETRAINING, Job
 
 
 def named(job: Job, corpus: dict[str, Any], training: dict[str, Any], measure: dict[str, Any]) -> Job:
@@ -22,9 +22,19 @@ def named(job: Job, corpus: dict[str, Any], training: dict[str, Any], measure: d
     corpus = {key: json.dumps(value) if key in ordered else value for key, value in corpus.items()}
     corpus_hash = fingerprint(job.kind, job.corpus, job.found.get("corpus", corpus))
     label, model = (re.sub(r"[^\w-]", "_", name) for name in (job.corpus, job.model))
-    run = f"{label}-{model}-seed{job.seed}-{fingerprint(corpus_hash, training, job.search)[:12]}"
+    code = fingerprint(corpus_hash, training, job.search, *_first_stage(job))
+    run = f"{label}-{model}-seed{job.seed}-{code[:12]}"
     result = f"{run}-{fingerprint(job.found.get('measure', measure))[:6]}"
     return replace(job, corpus_folder=f"{label}-{corpus_hash[:12]}", run=run, result=result)
+
+
+def _first_stage(job: Job) -> list[Any]:
+    """Nothing for a run without one, which so is the same run as in a study without [pretraining]."""
+    if not (stage := job.pretraining):
+        return []
+    corpus = job.found[PRETRAINING]["corpus"] if job.found else stage["corpus"]
+    config = validated(TrainConfig, job.first_training, "[pretraining]")
+    return [corpus, switched_on(config.model_dump()), stage["embeddings"]]
 
 
 def with_names(job: Job) -> Job:

@@ -12,6 +12,7 @@ from formsense.trainers.files import read_if_whole
 from formsense.trainers.runs.folder import in_words
 
 from ..records.plan import Job, StudySettings
+from ..sources.settings import without_folders
 
 
 def command(study: str | Path, preset: str | None, overrides: Mapping[str, Any]) -> str:
@@ -53,7 +54,9 @@ def as_typed(job: Job, settings: StudySettings) -> Job:
     if measure.get("metrics"):
         typed = job.swept.get("measure.metrics", settings.measure["metrics"])
         measure["metrics"] = [typed] if isinstance(typed, str) else typed
-    return replace(job, corpus_settings=corpus, measure=measure)
+    training = job.training | {"model": job.model} if job.config.module else job.training
+    stage = job.pretraining and job.pretraining | {"corpus": without_folders(job.pretraining["corpus"])}
+    return replace(job, corpus_settings=corpus, training=training, measure=measure, pretraining=stage)
 
 
 def _only(value: Any) -> Any:

@@ -14,7 +14,6 @@ from formsense.trainers import hub
 from formsense.trainers.config import MODELS, TrainConfig, check_alone, spelled_out, validated
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import parse_toml, read_text, read_toml
-from formsense.trainers.model_types import with_file_read
 from formsense.trainers.search.space import default_space, distributions
 
 from ..contrasts.selection import check_contrasts
@@ -23,8 +22,10 @@ from ..records.plan import MAX_RUNS, Job, Plan, StudySettings, typical_config
 from ..records.study import Study
 from ..sources.settings import SetSettings
 from ..sources.users_code import PICKLED
+from . import stages
 from .from_python import Functions
 from .idle import idle_settings, matching
+from .models import applicable, check_models, with_model_read
 from .names import with_names
 from .origin import command, of_a_dict
 from .sweeps import axes_of, combinations, variant_of
@@ -162,12 +163,11 @@ def _completed(draft: Draft, pinned: dict[str, str], progress: bool) -> Plan:
     jobs = plan.jobs
     notes: list[str] = []
     try:
-        for job in plan.cells.values():
-            _check_model(job.config)
         if kind.survey:
             if progress:
                 print(f"{where}: reading or drawing the corpora.", file=sys.stderr)
             jobs, notes = kind.survey(jobs, beside, pin)
+        check_models(jobs, kind)
     except ValueError as error:  # another package's own error
         raise TrainerError(str(error)) from None
     if kind.survey:
@@ -181,18 +181,10 @@ def _completed(draft: Draft, pinned: dict[str, str], progress: bool) -> Plan:
 
 def _named(plan: Plan, study: Study, where: str) -> Plan:
     jobs = [with_names(job) for job in plan.jobs]
-    if len({job.result for job in jobs}) < len(jobs):
+    if len({(job.result, str([job.swept[name] for name in job.idle])) for job in jobs}) < len(jobs):
         cause = "a list repeats a value" + (", or two give the same rows" if study.survey else "")
         raise TrainerError(f"{where}: {cause}, and one run would count as two replicates.")
     return replace(plan, jobs=jobs)
-
-
-def _check_model(config: TrainConfig) -> None:
-    """Only building a stock model shows whether its sizes work."""
-    if config.stock:
-        from formsense.trainers.models import build_model
-
-        build_model(config, 100)
 
 
 def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[str], Path]) -> list[Job]:
@@ -205,7 +197,8 @@ def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[s
         validated(SetSettings, own, f"{where}, [tests.{name}]")
     seeds = list(range(settings.seeds)) if isinstance(settings.seeds, int) else settings.seeds
     axes = axes_of(settings, study.model, study.corpus.defined(settings.corpus) or study.corpus.names)
-    if (count := len(seeds) * math.prod(map(len, axes.values()))) > MAX_RUNS:
+    first_stages = stages.choices(settings, where)
+    if (count := len(seeds) * len(first_stages) * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise TrainerError(f"{where} asks for {count:,} runs, and the limit is {MAX_RUNS:,}.")
     if not count:
         empty = next((".".join(name) for name, values in axes.items() if not values), "seeds")
@@ -219,10 +212,12 @@ def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[s
     jobs = []
     in_name = [f"corpus.{key}" for key in study.corpus.named_by]
     for tables, swept, corpora in cells:
-        training = tables["training"]
+        training = applicable(
+            tables["training"], axes["training", "model"], axes.get(("training", "positions"), ())
+        )
         for pattern in matching(corpora[0][0], settings.training_for, training["model"]):
             training |= settings.training_for[pattern]
-        training = with_file_read(training, beside("training.model"))
+        training = with_model_read(training, beside)
         measure = validated(study.settings, tables["measure"], f"{where}, [measure]").model_dump(mode="json")
         search: dict[str, Any] | None = None
         if settings.search:
@@ -233,10 +228,14 @@ def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[s
         training = spelled_out(training, search["space"] if search else ())
         if config.task != TrainConfig(model=study.model).task:
             raise TrainerError(f"{where}: {config.model} does not fit the {settings.study} study.")
-        variant = variant_of({key: value for key, value in swept.items() if key not in in_name})
-        for seed, (name, corpus) in zip(seeds, corpora, strict=True):
-            named = settings.name, settings.study, name, config.model, variant, seed
-            jobs.append(Job(*named, corpus, training | {"seed": seed}, measure, search, swept=swept))
+        for stage, of_stage in first_stages:
+            own = swept | of_stage
+            variant = variant_of({key: value for key, value in own.items() if key not in in_name})
+            for seed, (name, corpus) in zip(seeds, corpora, strict=True):
+                named = settings.name, settings.study, name, config.model, variant, seed
+                first = stages.planned(stage, corpus["seed"], where) if stage else None
+                seeded = training | {"seed": seed}
+                jobs.append(Job(*named, corpus, seeded, measure, search, swept=own, pretraining=first))
     return jobs
 
 

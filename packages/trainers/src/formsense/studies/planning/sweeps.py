@@ -18,10 +18,14 @@ def axes_of(settings: StudySettings, model: str, corpora: Iterable[str]) -> Axes
         "training": {"model": model} | settings.training,
         "measure": settings.measure,
     }
+    return flattened(given)
+
+
+def flattened(tables: dict[str, dict[str, Any]]) -> Axes:
     flat: dict[tuple[str, ...], Any] = {}
-    for table, values in given.items():
+    for table, values in tables.items():
         for key, value in values.items():
-            if table == "corpus" and key in ("arguments", "switches") and isinstance(value, dict):
+            if table != "measure" and key in ("arguments", "switches") and isinstance(value, dict):
                 flat |= {(table, key, name): each for name, each in value.items()}
             elif key in _LISTS and isinstance(value, list) and all(isinstance(each, str) for each in value):
                 flat[table, key] = [value]
@@ -31,12 +35,13 @@ def axes_of(settings: StudySettings, model: str, corpora: Iterable[str]) -> Axes
 
 
 def combinations(axes: Axes) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """The three tables, with one value for each setting, and the swept settings by their full names."""
+    """The tables, with one value for each setting, and the swept settings by their full names."""
     for values in itertools.product(*axes.values()):
         tables: dict[str, Any] = {"corpus": {}, "training": {}, "measure": {}}
         swept = {}
         for path, value in zip(axes, values, strict=True):
-            place = tables[path[0]] if len(path) == 2 else tables[path[0]].setdefault(path[1], {})
+            table = tables.setdefault(path[0], {})
+            place = table if len(path) == 2 else table.setdefault(path[1], {})
             place[path[-1]] = value
             if len(axes[path]) > 1 and path not in (("corpus", "names"), ("training", "model")):
                 swept[".".join(path)] = value

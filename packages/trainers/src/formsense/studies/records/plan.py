@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -18,12 +18,23 @@ ALPHA = 0.05
 FOLDER_VERSION = 2
 CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in their seed
 Cell = tuple[str, str, str]
+PRETRAINING = "pretraining"  # its table, its folder and the group of its measurements
+PRETRAINING_STEPS = "pretraining_steps"
+# A first stage has these of [training]. It takes no others, so that a sweep of those can share it.
+OF_THE_MODEL = (
+    *("model", "recipe", "seed", "architecture", "transformers_config", "code_digest", "arguments"),
+    *("embedding", "hidden", "layers", "decoder_layers", "heads", "parameters"),
+    *("positions", "max_length", "convolution", "attention_gain", "gate_bias"),
+    *("lstm_embeddings", "lstm_dropout", "cpu_bf16", "gpu_bf16", "gpu_compile"),
+)
 SWITCHES = "corpus.switches."  # starts the full name of each
 
 
 def short_name(setting: str) -> str:
     """For a label, such as dropout for training.dropout."""
     key = setting.rpartition(".")[2]
+    if setting.startswith(f"{PRETRAINING}."):
+        return PRETRAINING if key in ("generator", "grammar", "path") else setting
     return f"switch {key}" if setting.startswith(SWITCHES) else key
 
 
@@ -48,6 +59,7 @@ class StudySettings(Settings):
     shared_corpus: bool = False
     corpus: dict[str, Any] = Field(default_factory=dict)
     tests: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    pretraining: Annotated[dict[str, Any] | list[dict[str, Any] | Literal[False]] | None, FalseIsOff] = None
     training: dict[str, Any] = Field(default_factory=dict)
     training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by corpus pattern or model
     measure: dict[str, Any] = Field(default_factory=dict)
@@ -78,10 +90,34 @@ class Job:
     search_folder: str = ""
     swept: dict[str, Any] = field(default_factory=dict)  # by full name, such as "training.dropout"
     found: dict[str, Any] = field(default_factory=dict)  # what the study's `survey` saw in the user's files
+    pretraining: dict[str, Any] | None = (
+        None  # its first stage's `name`, `corpus`, `training` and `embeddings`
+    )
+
+    @property
+    def idle(self) -> list[str]:
+        """The swept settings that are not meant for this run. It stands under each of their values."""
+        return [
+            name
+            for name in self.swept
+            if (name.startswith(PRETRAINING) and not self.pretraining)
+            or (name.startswith("training.") and name.split(".")[1] not in self.training)
+        ]
+
+    @property
+    def code(self) -> str | bool:
+        """The user's own copy of their module, if it trains one. A folder's copy is never run."""
+        return self.config.module and self.training["model"]
 
     @property
     def cell(self) -> Cell:
         return self.corpus, self.model, self.variant
+
+    @property
+    def first_training(self) -> dict[str, Any]:
+        """The settings of its first stage."""
+        own = self.pretraining["training"] if self.pretraining else {}
+        return {key: value for key, value in self.training.items() if key in OF_THE_MODEL} | own
 
     @cached_property
     def config(self) -> TrainConfig:

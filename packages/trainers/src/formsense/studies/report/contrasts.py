@@ -20,6 +20,7 @@ from .comparisons import asked, incomplete, measure_in_words, runs_behind
 from .doubts import on_excess, on_unseen, said_first, what_was_measured
 from .learning import diverged
 from .panels import MOST_CELLS, plots
+from .sizes import compares_architectures, sizes
 from .strips import Row, strips
 from .text import cite, counted, gap_form, interval, listed, number, p_is, p_text, sentences
 
@@ -208,7 +209,9 @@ def _before_training(results: Results, verdict: Verdict, several: bool) -> str:
         "the two score" if len(scores) > 1 else "the slope is" if verdict.match.along else "the model scores"
     )
     where = f" on {verdict.match.rest}" if several else ""
-    return f"Before training, {who} {_cited(results, verdict, 'before training', scores)}{where}."
+    is_pretrained = any(results.plan.cells[cell].pretraining for cell in verdict.match.cells)
+    when = "Before training on this corpus" if is_pretrained and not metric.untrained else "Before training"
+    return f"{when}, {who} {_cited(results, verdict, 'before training', scores)}{where}."
 
 
 def _best_baseline(results: Results, verdict: Verdict, several: bool) -> str:
@@ -265,6 +268,13 @@ def contrast_answers(results: Results) -> Iterator[tuple[str, Answer]]:
                     _result(results, each) for each in told
                 ),
                 "Above the ideal learner": sentences(*(on_excess(each, several) for each in told)),
+                "Size": sentences(
+                    *dict.fromkeys(
+                        sizes(results, each.match.cells)
+                        for each in told
+                        if compares_architectures(results, each)
+                    )
+                ),
                 "Memory": sentences(*(on_unseen(each, form, several) for each in told)),
                 "Control": sentences(*controls) or "This measure has none of its own.",
                 "Without a model": sentences(*baselines) or "No baseline is measured for this.",

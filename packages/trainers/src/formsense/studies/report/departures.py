@@ -10,6 +10,7 @@ from .text import counted
 ADDITION = "our addition"
 UNSTATED = "not stated"
 _NO_EFFECT = {"seed", "architecture", "gpu_bf16", "gpu_compile", "snapshots", "transformers_config"}
+_NO_EFFECT |= {"code_digest", "arguments"}  # the model's name shows that it is the user's own
 _NEUTRAL = {"recipe": "paper", "attention_gain": 1}  # values at which a setting of ours adds nothing
 
 # Each setting in words, and after a bar what it means to leave it unset.
@@ -25,6 +26,10 @@ _WORDS = {
     "layers": "Layers",
     "decoder_layers": "Layers of the decoder|as in the encoder",
     "heads": "Attention heads|none",
+    "positions": "How a Transformer knows the order of tokens|sinusoidal",
+    "max_length": "Most tokens that the model can read|no limit",
+    "convolution": "Width of the causal convolutions|none",
+    "parameters": "Budget of parameters|none",
     "attention_gain": "Scale of the attention’s starting weights",
     "learning_rate": "Learning rate",
     "batch_size": "Rows in a batch",

@@ -2,8 +2,8 @@
 
 from statistics import mean
 
-from ..records.plan import short_name
-from ..records.results import Results
+from ..records.plan import PRETRAINING, PRETRAINING_STEPS, short_name
+from ..records.results import Results, by_seed
 from ..records.verdict import Verdict
 from .learning import cut_short, failures
 from .text import counted, listed, number, sentences
@@ -28,6 +28,7 @@ def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> 
             f"Training was cut short in {counted(training.cut_short, 'run')}, which ended while still "
             f"improving, and before the longest run’s {training.last_step:,.0f} steps."
         )
+    parts.append(_first_stage(results, verdict) if training else "")
     if verdict.unseen_disagrees:
         parts.append(
             f"The rows that training never saw tell another story than the whole set. "
@@ -39,6 +40,20 @@ def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> 
             "from the ideal learner, it goes the other way."
         )
     return sentences(*parts)
+
+
+def _first_stage(results: Results, verdict: Verdict) -> str:
+    steps = [by_seed(results.cells[cell], PRETRAINING, PRETRAINING_STEPS) for cell in verdict.match.cells]
+    means = sorted(own.mean() for own in steps if len(own))
+    if not means:
+        return ""
+    count = " to ".join(dict.fromkeys(number(each, ",.0f") for each in (means[0], means[-1])))
+    if verdict.criterion is not None:
+        return f"The steps include the {count} of pretraining, where a run had that."
+    return (
+        f"These curves leave out {count} steps of pretraining, so a better one need not mean less training "
+        'in all. summary = "steps" counts both stages.'
+    )
 
 
 def _gap(sides: tuple[dict[int, float], ...]) -> float:

@@ -16,6 +16,8 @@ from .text import counted, listed, sentences, source
 _KINDS = {
     "lstm": f"an LSTM {source('hochreiter1997')}",
     "gru": f"a GRU {source('cho2014')}",
+    "rnn": "a simple recurrent network",
+    "module": "a torch module of our own",
     "transformer": f"a Transformer decoder {source('vaswani2017')}",
     "slots": f"a Transformer encoder and decoder {source('vaswani2017')} that fills fixed output slots",
     "causal": f"a causal model of the transformers library {source('wolf2020')}",
@@ -27,8 +29,11 @@ _SIZES = {
     "embedding": "embedding size",
     "hidden": "hidden size",
     "heads": "attention heads",
+    "decoder_layers": "decoder depth",
+    "positions": "positions",
+    "convolution": "causal convolutions of width",
+    "arguments": "arguments",
 }
-_SIZES |= {"decoder_layers": "decoder depth"}
 _TRAINING = {
     "learning_rate": "learning rate",
     "batch_size": "batch size",
@@ -87,7 +92,7 @@ def methods(results: Results, study: Study) -> str:
     software = either(ours) if ours else f"formsense-trainers (analysed with {version('formsense-trainers')})"
     models = dict.fromkeys(job.model for job in jobs)
     return sentences(
-        f"We trained {counted(len(done), 'model')} from scratch with {software}, using "
+        f"We trained {counted(done['run'].nunique(), 'model')} from scratch with {software}, using "
         f"{results.seeds}{conditions}.",
         corpora,
         *(
@@ -111,6 +116,8 @@ def _model(name: str, jobs: list[Job], done: Any) -> Iterator[str]:
             else getattr(config, key)
             for job, config in zip(jobs, configs, strict=True)
         ]
+        if key == "positions" and any(found):
+            found = [each or "sinusoidal" for each in found]
         return either(found) if any(found) and key not in configs[0].unused else ""
 
     def settings(labels: dict[str, str]) -> list[str]:

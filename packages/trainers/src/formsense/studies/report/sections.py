@@ -23,6 +23,7 @@ from .measures import blocks_of
 from .methods import methods
 from .pages import with_words
 from .scores import headline_answer
+from .sizes import sizes
 from .terms import TERMS
 from .text import number, plain, sentences
 
@@ -89,6 +90,7 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
         found = (study.answer or headline_answer)(results)
         own = found if isinstance(found, Answer) else Answer(found)
         points = {label: text for label, text in own.points.items() if label != "Caution"}
+        points["Size"] = sizes(results, results.cells)
         points["Training"] = how_training_went(results)
         points["Caution"] = sentences(own.points.get("Caution"), *cautions)
         own = replace(own, verdict=sentences(before_the_answer(results), own.verdict), points=points)

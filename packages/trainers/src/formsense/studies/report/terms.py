@@ -36,6 +36,8 @@ TERMS = {
     "entropy": "How unpredictable a language is. It is the loss that even the ideal learner has.",
     "nats": "The unit of loss. A token with a probability of 0.37 costs one nat, and a certain one none.",
     "slope": "How much a score changes for each step along some number, such as the size of the corpus.",
+    "pretraining": "A first stage of training, on another corpus, from whose weights a run then starts.",
+    "parameters": "The numbers in a model that training can change. Their count is the model’s size.",
     "ceiling": "A score so near to perfect, 0.99 or more, that nothing can be much better.",
     "best model": "A run’s model at the moment when it did best on the validation rows.",
     "loss": "How surprised a model is by the right token, on average. Lower is better.",

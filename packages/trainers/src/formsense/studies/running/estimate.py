@@ -12,6 +12,7 @@ from formsense.trainers.files import fingerprint
 from formsense.trainers.training.finishing import steps_between
 from formsense.trainers.workers import Pool
 
+from ..planning.stages import first_stage
 from ..records.installed import find_study
 from ..records.plan import Job, typical_config
 from ..sources.store import ensure_corpus
@@ -38,7 +39,9 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
             raise TrainerError(str(error)) from None
         loaded = load_corpus(built)
     data = loaded.splits["train"]
-    model = build_model(config, len(loaded.tokens_for(config.objective)), loaded.slots, loaded.longest)
+    if config.positions == "learned":  # this sample's longest row need not be in its train
+        config = config.model_copy(update={"max_length": loaded.longest})
+    model = build_model(config, *loaded.extent(config.objective))
     accelerator = start_accelerator()
     began = time.perf_counter()
     update = Updater(model, data, config, accelerator)
@@ -77,7 +80,21 @@ def _evaluations(config: TrainConfig, steps: int, per_epoch: int) -> int:
 
 
 def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
-    """Each job's training time on one worker. A search counts as its trials, all of middling size."""
+    """Each job's training time on one worker.
+
+    A search counts as its trials, all of middling size, and a first stage with the first job that needs it.
+    """
+    stages = {job.run: first_stage(job) for job in jobs if job.pretraining}
+    distinct = {stage.run: stage for stage in stages.values()}
+    seconds = _seconds(pool, [*jobs, *distinct.values()])
+    unpaid = dict(zip(distinct, seconds[len(jobs) :], strict=True))
+    return [
+        own + (unpaid.pop(stages[job.run].run, 0) if job.pretraining else 0)
+        for job, own in zip(jobs, seconds, strict=False)
+    ]
+
+
+def _seconds(pool: Pool, jobs: list[Job]) -> list[float]:
     configs = []
     keys = []
     sizes = []

@@ -11,6 +11,7 @@ from rich.progress import Progress
 from formsense.trainers.errors import OUT_OF_MEMORY, Busy, TrainerError, is_out_of_memory
 from formsense.trainers.files import write_json
 from formsense.trainers.runs.folder import WEIGHTS, damaged_file
+from formsense.trainers.users_code.reading import naming_code
 from formsense.trainers.workers import Pool
 
 from ..folder.outcomes import failure_path, read_result
@@ -28,7 +29,8 @@ def shard_of(jobs: list[Job], shard: tuple[int, int]) -> list[Job]:
     index, count = shard
     if not 1 <= index <= count:
         raise TrainerError(f"--shard {index}/{count}: shards count from 1, so I runs from 1 to N.")
-    return sorted(jobs[index - 1 :: count], key=lambda job: job.seed)
+    distinct = list({job.result: job for job in jobs}.values())  # one run may stand in several cells
+    return sorted(distinct[index - 1 :: count], key=lambda job: job.seed)
 
 
 def worker_modules(jobs: list[Job]) -> list[str]:
@@ -93,6 +95,7 @@ def run_jobs(
             if job.result in searching:
                 # As in `run_search`, the winner is retrained under a seed that no trial had.
                 training = search(job, linger=True).conclude()["settings"] | {"seed": job.seed + 1}
+                training |= naming_code(job.training)
             pool.call(do_job, out, job, training, tracker, role == "wait", pool.device)
             say(f"done    {job.run}")
         except Exception as error:

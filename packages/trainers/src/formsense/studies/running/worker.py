@@ -6,11 +6,13 @@ from typing import Any
 
 from formsense.trainers.config import TrainConfig
 from formsense.trainers.files import locked, write_json
+from formsense.trainers.sizing import sized
 
 from ..folder.outcomes import failure_path, read_result, result_path
 from ..planning.origin import trained_with
+from ..planning.stages import first_stage
 from ..records.installed import find_study
-from ..records.plan import Job
+from ..records.plan import PRETRAINING, Job
 from ..records.run import Run
 from ..sources.store import ensure_corpus
 from .measuring import with_all_instruments
@@ -19,6 +21,22 @@ from .measuring import with_all_instruments
 def corpus_of(out: Path, job: Job) -> Path:
     folder = out / "corpora" / job.corpus_folder / job.corpus
     return ensure_corpus(folder, find_study(job.kind).corpus, job.corpus_settings, job.found.get("corpus"))
+
+
+def _pretrained(out: Path, job: Job, corpus: Path, device: str) -> Path:
+    """The folder of the job's first stage. The first run that needs it trains it, while the others wait."""
+    from formsense.trainers.data.corpus import load_corpus
+    from formsense.trainers.training.loop import train_model
+
+    widths = None
+    if job.config.parameters:
+        chosen = sized(job.config, load_corpus(corpus).extent(job.config.objective))
+        widths = {"embedding": chosen.embedding, "hidden": chosen.hidden}
+    stage = first_stage(job, widths)
+    folder = out / PRETRAINING / stage.run
+    with locked(folder, ".worker.lock"):
+        train_model(corpus_of(out, stage), folder, stage.config, checkpoint_seconds=10, device=device)
+    return folder
 
 
 def do_job(
@@ -43,6 +61,8 @@ def do_job(
                 tracker=tracker,
                 checkpoint_seconds=10,
                 device=device,
+                start_from=_pretrained(out, job, corpus, device) if job.pretraining else None,
+                embeddings=job.pretraining["embeddings"] if job.pretraining else None,
                 keep_milestones=study.follows(job),
             )
             done = done | trained_with(folder) | {"date": datetime.now(UTC).date().isoformat()}

@@ -120,11 +120,11 @@ _ANSWERS: dict[str, Callable[..., Any]] = {
 
 
 @lru_cache(maxsize=2)
-def _opened(path: Path, untrained: bool, written: int) -> "Opened":
+def _opened(path: Path, untrained: bool, written: int, code: str | bool) -> "Opened":
     """Opening takes longer than most questions. `written` tells apart two runs that had one folder."""
     from formsense.trainers.analysis.opening import open_model
 
-    opened = open_model(path, untrained, choose_device("auto"))
+    opened = open_model(path, untrained, choose_device("auto"), code)
     opened.model.eval()
     return opened
 
@@ -134,7 +134,8 @@ def model_scorer(name: str, words: str, weights: Callable[[Run], Path], untraine
 
     def answer(function: Callable[..., Any], run: Run, *question: Any) -> Any:
         path = weights(run)
-        return _without_gradients(function, _opened(path, untrained, path.stat().st_mtime_ns), run, *question)
+        opened = _opened(path, untrained, path.stat().st_mtime_ns, bool(run.job) and run.job.code)
+        return _without_gradients(function, opened, run, *question)
 
     gives = {what: partial(answer, function) for what, function in _ANSWERS.items()}
     return Scorer(name, words, gives, has_weights=True)
@@ -151,7 +152,7 @@ def at_milestones(run: Run) -> Iterator[tuple[int, Scorer]]:
     }
     if 0 not in paths:  # it was begun before any curve was asked for
         return
-    opened = open_model(run.folder, False, choose_device("auto"))
+    opened = open_model(run.folder, False, choose_device("auto"), run.job.code)
     gives = {what: partial(_without_gradients, function, opened) for what, function in _ANSWERS.items()}
     for step in dict.fromkeys([*milestones(paths), max(paths)]):
         load_snapshot(paths[step], opened.model)

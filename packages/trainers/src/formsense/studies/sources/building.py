@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from formsense.trainers.data.vocabulary import SEPARATOR
 
 from .dataset_folder import finish, write_extras, write_rows
-from .settings import FILES, CorpusSettings
+from .settings import CorpusSettings, without_folders
 from .tally import Tally
 
 
@@ -23,11 +22,11 @@ def build(folder: Path, name: str, settings: CorpusSettings) -> None:
             yield split, pa.table(columns | {"groups": pa.array(groups, pa.list_(pa.string()))})
 
     write_rows(folder, tables())
-    tests = {name: _without_folders(own.model_dump(mode="json")) for name, own in settings.tests.items()}
+    tests = {name: without_folders(own.model_dump(mode="json")) for name, own in settings.tests.items()}
     extras = {split: [row.extras for row in rows] for split, rows in tally.tested.items()}
     about = {
         "task": "labelled" if tally.labelled else "language-model",
-        "settings": _without_folders(settings.model_dump(mode="json")) | {"tests": tests},
+        "settings": without_folders(settings.model_dump(mode="json")) | {"tests": tests},
         "seed": settings.seed,
         "content_hash": tally.content,
         "rows": {split: tally.rows[split] for split in tally.rows},
@@ -38,14 +37,3 @@ def build(folder: Path, name: str, settings: CorpusSettings) -> None:
     }
     columns = "a `source`, the `target` to give for it," if tally.labelled else "a `text`"
     finish(folder, f"{columns} and the `groups` that it belongs to", about)
-
-
-def _without_folders(settings: dict[str, Any]) -> dict[str, Any]:
-    """A corpus may be published, so it names its files without this machine's paths."""
-    found = dict(settings)
-    for key in filter(settings.get, FILES):
-        if isinstance(own := settings[key], dict):
-            found[key] = {split: Path(file).name for split, file in own.items()}
-        else:
-            found[key] = Path(own).name
-    return found

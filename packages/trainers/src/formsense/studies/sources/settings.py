@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, StrictBool, field_validator, model_validator
 
@@ -24,7 +24,9 @@ ColumnNames = Annotated[list[str] | dict[str, str] | str | None, FalseIsOff]
 Length = Annotated[Annotated[Count, Field(le=LONGEST)] | None, FalseIsOff]
 WINDOW = re.compile(r"window-([2-9]|[1-9]\d{1,3})")
 TRANSFORMS = ("reversed", "shuffled", "permuted")
-FILES = ("generator", "path", "grammar", "lexicon", "transform")  # the settings that may name one
+SOURCES = ("generator", "grammar", "path")
+FIRST_STAGE = 2**40  # added to the seed of a first stage, so that it never draws the second's test rows
+FILES = (*SOURCES, "lexicon", "transform")  # the settings that may name one
 _OF_A_GRAMMAR = ("lexicon", "start", "switches", "min_length", "max_length")
 _OF_FILES = ("subset", "text_column", "revision", "columns", "tokens")
 
@@ -105,7 +107,7 @@ class CorpusSettings(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(map(bool, (self.generator, self.grammar, self.path))) != 1:
+        if sum(bool(getattr(self, key)) for key in SOURCES) != 1:
             raise ValueError(
                 'give one of generator = "language.py:rows", grammar = "english.gr" and '
                 'path = "sentences.txt"'
@@ -194,3 +196,14 @@ def transform_name(transform: str | None) -> str:
     found = SPEC.fullmatch(transform or "")
     name = found["function"] or Path(found["file"]).stem if found else transform or ""
     return re.sub(r"[^\w-]", "_", name)[:30]
+
+
+def without_folders(settings: dict[str, Any]) -> dict[str, Any]:
+    """A folder may be published, so it names its files without this machine's paths."""
+    found = dict(settings)
+    for key in filter(settings.get, FILES):
+        if isinstance(own := settings[key], dict):
+            found[key] = {split: Path(file).name for split, file in own.items()}
+        else:
+            found[key] = Path(own).name
+    return found

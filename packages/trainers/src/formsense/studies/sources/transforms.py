@@ -15,7 +15,7 @@ from formsense.trainers.errors import TrainerError
 from .extra_fields import as_dict, fields_of, with_fields
 from .generators import Malformed
 from .rows import as_row
-from .settings import WINDOW, CorpusSettings
+from .settings import FIRST_STAGE, WINDOW, CorpusSettings
 from .users_code import SPEC, Loaded, loaded, shown, users_errors
 
 Dealt = Generator[tuple[str, Row], None, None]
@@ -118,7 +118,7 @@ def _order(name: str, length: int, seed: int, luck: int) -> list[int]:
     places = list(range(length))
     if name == "reversed":
         return places[::-1]
-    rng = Random(f"permuted {seed} {length}" if name == "permuted" else luck)
+    rng = Random(f"permuted {seed % FIRST_STAGE} {length}" if name == "permuted" else luck)
     window = WINDOW.fullmatch(name)
     width = int(window[1]) if window else max(1, length)
     blocks = [places[at : at + width] for at in range(0, length, width)]

@@ -30,7 +30,7 @@ from .per_item.functions import name_of
 from .per_item.usual import RIVAL, USUAL
 
 _OURS = [*FIRST, *OF_THE_RUN, "perplexity", "items", "vocabulary", "pairs", "pairs_seen", "probe", "lookup"]
-_OURS += ["entropy", "validation_floor"]
+_OURS += ["entropy", "validation_floor", "pretraining_steps", "pretraining_loss"]
 _TAKEN = re.compile(
     rf"{'|'.join(_OURS)}|commonest_target|{RIVAL}.*|.*_(untrained|ngram|lookup|commonest|ideal)"
     r"|(train|validation|test)_(rows|distinct|overlap|tokens|unknown|dropped)"

@@ -12,7 +12,7 @@ from formsense.studies.sources.building import build
 from formsense.studies.sources.settings import CorpusSettings, corpus_name
 from formsense.studies.sources.users_code import SPEC
 
-from . import sizes
+from . import first_stage, sizes
 from .items import ITEMS, claims
 from .materials import MeasureSettings
 from .per_item import final, following
@@ -53,7 +53,7 @@ STUDY = Study(
     ),
     "medium-transformer",
     MeasureSettings,
-    [*shared_instruments(), sizes.INSTRUMENT, final.INSTRUMENT, following.INSTRUMENT],
+    [*shared_instruments(), sizes.INSTRUMENT, final.INSTRUMENT, following.INSTRUMENT, first_stage.INSTRUMENT],
     "What does a model learn from this corpus?",
     None,
     Path(__file__).with_name("presets"),

@@ -25,7 +25,12 @@ def measure(run: Run) -> Iterator[Measurement]:
     # A text's answer is read at the word after the subformula, where a patch would only copy the source's.
     shifts = (-2, -1, 0, 1) if run.corpus.name == EVALUATION else (-2, -1, 0)
     found = trainers.interchange(
-        run.folder, pairs, shifts=shifts, steps=run.settings.intervention_steps, seed=run.seed
+        run.folder,
+        pairs,
+        shifts=shifts,
+        steps=run.settings.intervention_steps,
+        seed=run.seed,
+        trust_code=run.job.code,
     )
     over = f"{len(pairs['test'])} test pairs"
     yield Measurement(None, "all", "unpatched", found.unpatched, over)

@@ -12,7 +12,9 @@ from formsense.studies.records.run import Run
 
 def measure(run: Run) -> Iterator[Measurement]:
     count = run.settings.samples
-    drawn = trainers.sample(run.folder, count, max_tokens=run.settings.max_tokens, seed=run.seed)
+    drawn = trainers.sample(
+        run.folder, count, max_tokens=run.settings.max_tokens, seed=run.seed, trust_code=run.job.code
+    )
     ended = [text for text, capped in zip(drawn.sentences, drawn.capped, strict=True) if not capped]
     yield Measurement(None, "samples", "capped", sum(drawn.capped) / count, f"{count} samples")
     scored = score(ended, grounded=find_constraint(run.corpus.name).grounded, language=run.corpus_settings)

@@ -20,7 +20,7 @@ from formsense.studies.report.scores import (
 )
 from formsense.studies.report.text import capital, cite_cells, each_cell, listed, seed_range, sentences
 
-from . import ideal, sets
+from . import ideal, sets, stages
 from .methods import same_rows
 
 _FORM = ".3f"
@@ -73,7 +73,8 @@ def answer(results: Results) -> Answer:
         verdicts.append(against_baselines(real, key, _SUBJECTS.get(key, f"“{title}”")))
         points[title] = [in_figures(real, key)]
     points["Ideal learner"] = [ideal.in_words(results)]
-    points["Caution"] = [*_cautions(results, real), *sets.cautions(results)]
+    points["Pretraining"] = [stages.point(results)]
+    points["Caution"] = [*_cautions(results, real), *stages.cautions(results), *sets.cautions(results)]
     plot = sets.answer_plot(results) or (score_plot(results, next(iter(on_rows))) if on_rows else None)
     return Answer(
         sentences(*first, *verdicts), {label: sentences(*own) for label, own in points.items()}, plot
@@ -101,8 +102,9 @@ def _control(results: Results, real: Results, key: str) -> str:
     shuffled = {cell: own for cell, own in scores_of(results, key).items() if cell not in real.cells}
     label = f"{metric.title}, before training"
     what = f"the {metric.title.lower()}"
+    when = "Before training on this corpus" if results.plan.settings.pretraining else "Before training"
     return sentences(
-        before and f"Before training, {what} is {cite_cells(results, label, before, _FORM)}.",
+        before and f"{when}, {what} is {cite_cells(results, label, before, _FORM)}.",
         shuffled
         and "A model that is trained and tested on shuffled tokens has "
         f"{cite_cells(results, metric.title, shuffled, _FORM)}.",

@@ -9,6 +9,8 @@ from formsense.studies.report.text import listed, sentences, source
 from formsense.studies.sources.settings import SPLITS, WINDOW, transform_name
 from formsense.studies.sources.users_code import shown
 
+from . import stages
+
 _TRANSFORMS = {
     "reversed": "The tokens of each row are in reverse order.",
     "shuffled": "The tokens of each row are in a random order.",
@@ -104,6 +106,7 @@ def methods(results: Results) -> tuple[str, str]:
         transforms and f"Once divided into sets, the rows were transformed: {listed(transforms)}.",
         any(job.corpus_settings.get("control") for job in jobs)
         and "In a control condition, the tokens of each row were shuffled.",
+        stages.methods(results),
     )
     measures = sentences(
         "correct" in metrics

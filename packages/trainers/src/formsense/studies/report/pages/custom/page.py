@@ -8,7 +8,7 @@ from formsense.studies.report.blocks import each_corpus
 from formsense.studies.report.text import mean_of
 from formsense.studies.sources.settings import SPLITS
 
-from . import ideal, methods, sets
+from . import ideal, methods, sets, stages
 from .answer import answer
 
 
@@ -42,11 +42,11 @@ def _items(results: Results) -> list[Block]:
 
 TASK = methods.task
 DESCRIBE = methods.describe
-BLOCKS = {"corpus": _sizes, "items": _items, "following": sets.following_blocks}
+BLOCKS = {"corpus": _sizes, "items": _items, "pretraining": stages.blocks, "following": sets.following_blocks}
 WORDS = {
     "answer": answer,
     "methods": methods.methods,
-    "lead": ("pairs", "classes", "items", "following", "rows"),
+    "lead": ("pretraining", "pairs", "classes", "items", "following", "rows"),
     "about_tests": "Each compares the model with one baseline, and is corrected by Holm’s method over the "
     "corpora, models and swept settings.",
 }
