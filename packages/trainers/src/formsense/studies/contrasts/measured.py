@@ -91,7 +91,7 @@ def why_no_ideal(jobs: Iterable[Job]) -> str:
     """A sentence with a space after it, or nothing."""
     for job in jobs:
         if reason := job.found.get("no_ideal"):
-            return f"{job.corpus} has no ideal learner, since {reason}. "
+            return f"There is no ideal learner on {job.corpus}, since {reason}. "
     return ""
 
 

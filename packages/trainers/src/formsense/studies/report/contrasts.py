@@ -263,11 +263,15 @@ def contrast_answers(results: Results) -> Iterator[tuple[str, Answer]]:
             controls = [_before_training(results, each, several) for each in told]
             baselines = [_best_baseline(results, each, several) for each in told]
             points = {
-                "Measure": sentences(f"{_measure(told[0])}.", metric.meaning, what_was_measured(told[0])),
+                "Measure": sentences(
+                    f"{_measure(told[0])}.", metric.meaning, what_was_measured(results, told[0])
+                ),
                 "Largest gap" if len(own) > _MOST_TOLD else "Result": " ".join(
                     _result(results, each) for each in told
                 ),
-                "Above the ideal learner": sentences(*(on_excess(each, several) for each in told)),
+                "Above the ideal learner": sentences(
+                    *dict.fromkeys(on_excess(results, each, several) for each in told)
+                ),
                 "Size": sentences(
                     *dict.fromkeys(
                         sizes(results, each.match.cells)

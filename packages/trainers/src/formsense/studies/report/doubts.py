@@ -2,6 +2,7 @@
 
 from statistics import mean
 
+from ..contrasts.measured import why_no_ideal
 from ..records.plan import PRETRAINING, PRETRAINING_STEPS, short_name
 from ..records.results import Results, by_seed
 from ..records.verdict import Verdict
@@ -28,7 +29,11 @@ def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> 
             f"Training was cut short in {counted(training.cut_short, 'run')}, which ended while still "
             f"improving, and before the longest run’s {training.last_step:,.0f} steps."
         )
-    parts.append(_first_stage(results, verdict) if training else "")
+    if training and verdict.criterion is None and (count := _first_steps(results, verdict)):
+        parts.append(
+            f"These curves leave out {count} steps of pretraining, so a better one need not mean less "
+            'training in all. summary = "steps" counts both stages.'
+        )
     if verdict.unseen_disagrees:
         parts.append(
             f"The rows that training never saw tell another story than the whole set. "
@@ -42,28 +47,27 @@ def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> 
     return sentences(*parts)
 
 
-def _first_stage(results: Results, verdict: Verdict) -> str:
+def _first_steps(results: Results, verdict: Verdict) -> str:
+    """Such as "200" or "200 to 500". Nothing if no run was pretrained."""
     steps = [by_seed(results.cells[cell], PRETRAINING, PRETRAINING_STEPS) for cell in verdict.match.cells]
     means = sorted(own.mean() for own in steps if len(own))
-    if not means:
-        return ""
-    count = " to ".join(dict.fromkeys(number(each, ",.0f") for each in (means[0], means[-1])))
-    if verdict.criterion is not None:
-        return f"The steps include the {count} of pretraining, where a run had that."
-    return (
-        f"These curves leave out {count} steps of pretraining, so a better one need not mean less training "
-        'in all. summary = "steps" counts both stages.'
-    )
+    return " to ".join(dict.fromkeys(number(each, ",.0f") for each in means[:1] + means[-1:]))
 
 
 def _gap(sides: tuple[dict[int, float], ...]) -> float:
     return mean(sides[0].values()) - mean(sides[1].values())
 
 
-def on_excess(verdict: Verdict, several: bool) -> str:
-    if not verdict.excess:
-        return ""
+def on_excess(results: Results, verdict: Verdict, several: bool) -> str:
     match = verdict.match
+    if not verdict.excess:
+        jobs = [results.plan.cells[cell] for cell in match.cells]
+        is_raw = match.contrast.metric in ("loss", "perplexity") and not (match.same_corpus or match.along)
+        reason = why_no_ideal(jobs) if is_raw else ""
+        return (
+            reason
+            and f"{reason}So the gap may lie in how predictable the languages are, and not in learning."
+        )
     where = f" on {match.rest}" if several else ""
     if match.along:
         return f"The slope of the excess loss{where} is {number(_gap(verdict.excess), '+.3g')}."
@@ -87,7 +91,7 @@ def on_unseen(verdict: Verdict, form: str, several: bool) -> str:
     )
 
 
-def what_was_measured(verdict: Verdict) -> str:
+def what_was_measured(results: Results, verdict: Verdict) -> str:
     """The rows and the steps behind a contrast, and which way is better."""
     training = verdict.training
     metric = verdict.match.a.metric
@@ -105,6 +109,8 @@ def what_was_measured(verdict: Verdict) -> str:
         parts.append(f"The curves run from step {training.first_step:,.0f} to {training.last_step:,.0f}.")
         if training.shortest < training.last_step:
             parts.append("A run that ends sooner keeps its last value until then.")
+    if verdict.criterion is not None and (count := _first_steps(results, verdict)):
+        parts.append(f"For a pretrained model, the steps include the {count} of its first stage.")
     if metric.better is None:
         parts.append("The metric does not say which way is better, so higher is taken to be.")
     elif metric.better != "neither" and verdict.criterion is None:

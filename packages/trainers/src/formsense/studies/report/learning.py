@@ -8,9 +8,8 @@ from formsense.trainers.errors import DIVERGED
 from ..contrasts.learning import Learning, learning
 from ..records.plan import Cell
 from ..records.results import Results
-from .text import cite_cells, counted, listed, number, sentences
+from .text import cite_cells, counted, named, number, sentences
 
-_MOST_TOLD = 3
 Found = dict[Cell, Learning]
 
 
@@ -27,7 +26,7 @@ def _by_state(results: Results, cells: Iterable[Cell]) -> dict[str, Found]:
 def _where(results: Results, cells: Collection[Cell]) -> str:
     if len(cells) == len(results.plan.cells):
         return ""
-    return f" ({listed((results.names[cell] for cell in cells), most=_MOST_TOLD)})"
+    return f" ({named(results, cells, results.plan.cells)})"
 
 
 def _correct(results: Results, found: Found) -> str:

@@ -14,7 +14,7 @@ from ..records.plan import Cell
 from ..records.results import Results, by_seed
 from ..records.row_sets import is_within
 from .strips import cell_strips
-from .text import capital, cite, cite_cells, listed, mean_of, seed_range, sentences, spread
+from .text import capital, cite, cite_cells, listed, mean_of, named, seed_range, sentences, spread
 
 _MOST_TOLD = 3
 _LONGEST_HEADING = 36
@@ -123,7 +123,7 @@ def _on_average(phrases: list[str]) -> str:
 
 
 def where(results: Results, some: Sequence[Cell], every: Collection[Cell]) -> str:
-    return f" on {listed((results.names[cell] for cell in some), most=3)}" if len(some) < len(every) else ""
+    return f" on {named(results, some, every)}" if len(some) < len(every) else ""
 
 
 def against_baselines(results: Results, key: str, subject: str) -> str:
@@ -163,11 +163,11 @@ def in_figures(results: Results, key: str) -> str:
     return " ".join(_figures(results, key, cell, len(ours) > 1) for cell in ours)
 
 
-def _figures(results: Results, key: str, cell: Cell, named: bool) -> str:
+def _figures(results: Results, key: str, cell: Cell, several: bool) -> str:
     metric = results.headlines[key][cell]
     name = results.names[cell]
     ours = by_seed(results.cells[cell], metric.groups[0], metric.name)
-    start = f"On {name}, the" if named else "The"
+    start = f"On {name}, the" if several else "The"
     own = f"{start} model scores {cite(results, f'{metric.title}: {name}', ours)}{seed_range(ours)}."
     rivals = []
     for verdict in results.claims_on[cell, key]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -96,6 +96,13 @@ def cite_cells(results: Results, what: str, values: Mapping[Cell, pd.Series], fo
     return " to ".join(
         cite(results, f"{what}: {results.names[cell]}", values[cell], form) for cell in ends.values()
     )
+
+
+def named(results: Results, cells: Collection[Cell], every: Collection[Cell]) -> str:
+    """Some conditions out of `every`, or just their corpora if they are all that those have."""
+    corpora = dict.fromkeys(cell[0] for cell in cells)
+    is_whole = len(corpora) < len(cells) == sum(cell[0] in corpora for cell in every)
+    return listed(corpora if is_whole else (results.names[cell] for cell in cells), most=3)
 
 
 def each_cell(

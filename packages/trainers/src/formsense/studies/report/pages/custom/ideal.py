@@ -22,7 +22,7 @@ def in_words(results: Results) -> str:
         )
         rival = each_cell(results, "all", f"{EXCESS.name}_ngram")
         parts += [
-            f"On the test rows{where(results, list(excess), results.cells)}, the ideal learner has a loss of "
+            f"The ideal learner’s loss on the test rows{where(results, list(excess), results.cells)} is "
             f"{floors}, and the model’s excess loss is {cite_cells(results, 'Excess loss', excess, _FORM)}.",
             rival
             and f"That of the n-gram model is {cite_cells(results, 'Excess loss, n-gram', rival, _FORM)}.",
