@@ -6,9 +6,11 @@ import pytest
 import torch
 
 from formsense.studies import load_study, run_study
+from formsense.studies.contrasts.selection import matches
 from formsense.studies.folder.outcomes import read_result
 from formsense.studies.planning.plans import make_drafts, make_plans
 from formsense.studies.planning.stages import first_stage
+from formsense.studies.records.installed import find_study
 from formsense.studies.running.worker import do_job
 from formsense.trainers import TrainerError
 from formsense.trainers.training import loop
@@ -18,7 +20,11 @@ ROWS = """
 def rows(rng, words="abcdef", longest=5):
     while True:
         start = rng.integers(len(words))
-        yield {"text": " ".join((2 * words)[start : start + rng.integers(2, longest + 1)])}
+        text = (2 * words)[start : start + rng.integers(2, longest + 1)]
+        yield {"text": " ".join(text), "groups": ["long"] * (len(text) == 5)}
+
+def first(item):
+    return item.surprisals[0]
 """
 NET = """
 from pathlib import Path
@@ -60,6 +66,7 @@ def test_a_module_runs_beside_an_lstm_and_opening_the_folder_runs_no_code(tmp_pa
     contrast = {"name": "own", "metric": "loss", "a": {"model": "net.py:Net"}, "b": {"model": "small-lstm"}}
     study = {"seeds": 1, "corpus": CORPUS, "training": training, "contrast": contrast}
     study["tests"] = {"long": {"arguments": {"longest": 7}, "size": 20}}
+    study["measure"] = {"metrics": "rows.py:first"}
     result = run_study(study, "out", workers=1)
     assert not result.failed and not result.unmeasured
     counts = dict(zip(result.runs["model"], result.runs["parameters"], strict=True))
@@ -87,6 +94,7 @@ def test_a_module_runs_beside_an_lstm_and_opening_the_folder_runs_no_code(tmp_pa
             {"training": {"positions": "learned"}, "tests": {"long": {"arguments": {"longest": 7}}}},
             "would never be trained",
         ),
+        ({"pretraining": CORPUS, "corpus": CORPUS | {"hold_out": "long"}}, "first stage would train on it"),
         ({"pretraining": CORPUS | {"arguments": {"words": "uvwxyz"}}}, "no embedding for 100.0%"),
     ],
 )
@@ -118,6 +126,11 @@ def test_a_setting_for_one_kind_of_model_leaves_the_others_as_one_run():
         "positions": ["offset", "none"],
         "max_length": 50,
     }
+    contrast = {"name": "c", "metric": "loss", "a": {"positions": "offset"}, "b": {"positions": "none"}}
+    plan = make_plans([{"corpus": CORPUS, "seeds": 1, "training": training, "contrast": contrast}], None, {})[
+        0
+    ]
+    assert [match.rest for match in matches(plan, find_study("custom"))] == ["small-transformer"]
     jobs = drafted(training=training).jobs
     assert [(job.config.positions, job.config.max_length) for job in jobs[2:]] == [
         ("offset", 50),
@@ -146,7 +159,8 @@ def test_a_run_that_is_stopped_in_each_stage_resumes_to_the_same_numbers(tmp_pat
         "max_steps": 6,
         "eval_every": 2,
     }
-    study = {"corpus": CORPUS, "seeds": 1, "pretraining": stage, "training": SHORT | {"parameters": 3000}}
+    held = CORPUS | {"hold_out": "long"}
+    study = {"corpus": held, "seeds": 1, "pretraining": stage, "training": SHORT | {"parameters": 3000}}
     (job,) = make_plans([study], None, {})[0].jobs
     do_job(tmp_path / "whole", job, job.training, None, True)
 
@@ -188,5 +202,5 @@ def test_pretraining_on_the_same_language_helps_and_zero_steps_of_it_do_not():
     assert (zero.effect, zero.p_value) == (0, 1)
     assert sooner.effect == 30  # any model has that loss at once, so only the first stage counts
     assert len(list(Path("out/pretraining").iterdir())) == 7 and len(list(Path("out/runs").iterdir())) == 14
-    assert "The steps include the 30 of pretraining" in result.answers["custom"]
+    assert "the steps include the 30 of its first stage" in result.answers["custom"]
     assert "The two stages" in result.report.read_text("utf-8")

@@ -137,3 +137,8 @@ def test_a_limit_of_the_users_replaces_the_ceiling():
     assert not TrainConfig(max_steps=50, decay_fraction=0.5).until_finished
     with pytest.raises(ValueError, match="needs a known end"):
         TrainConfig(decay_fraction=0.5)
+
+
+def test_a_pretrained_model_whose_loss_rises_from_next_to_nothing_has_not_diverged():
+    history = [finishing.Evaluation(0, 0.004, None, None), finishing.Evaluation(50, 0.01, None, 0.14)]
+    assert finishing.has_diverged(history) and not finishing.has_diverged(history, untrained=2)

@@ -34,7 +34,7 @@ from formsense.trainers.errors import Untrusted
 from formsense.trainers.models import build_model, input_vectors
 from formsense.trainers.train import app
 from formsense.trainers.training.muon import inner_matrices
-from formsense.trainers.users_code.reading import store_model
+from formsense.trainers.users_code.reading import read_code, write_code
 
 SOURCE = """\
 from torch import nn
@@ -186,7 +186,8 @@ class Bigram(nn.Module):
 
 
 def test_a_class_trains_from_a_stored_copy_and_says_what_parts_it_lacks(corpus, tmp_path):
-    config = TrainConfig(model=store_model(Bigram, tmp_path / "models"), snapshots=True, **SHORT)
+    write_code(read_code(Bigram), tmp_path)
+    config = TrainConfig(model=str(tmp_path / "Bigram.class"), snapshots=True, **SHORT)
     assert config.model_dump() == TrainConfig(model=Bigram, snapshots=True, **SHORT).model_dump()
     done = train_model(corpus, tmp_path / "run", config)
     assert (done["parts"], done["parameters"]) == ({"embedding": None, "layers": []}, 64)

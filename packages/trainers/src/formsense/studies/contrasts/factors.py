@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from formsense.trainers.errors import TrainerError, some
+from formsense.trainers.users_code.reading import is_users_model, without_folder
 
 from ..records.plan import PRETRAINING, Job, short_name
 
@@ -49,7 +50,8 @@ def resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") -> 
         if isinstance(value, dict) and value and (not names or name.lower() in ("corpus", PRETRAINING)):
             found |= resolved(value, factors, f"{name}.")
         elif len(names) == 1:
-            found[names[0]] = value
+            is_file = names[0] == "model" and is_users_model(value)
+            found[names[0]] = without_folder(value) if is_file else value
         else:
             problem = f"could be {' or '.join(names)}" if names else "is not swept in this study"
             raise TrainerError(f"{name} {problem}. A side can select by {some(known)}.")

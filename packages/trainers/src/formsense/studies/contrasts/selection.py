@@ -104,10 +104,16 @@ def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
     jobs = defaultdict(list)
     for job in plan.jobs:
         jobs[job.cell].append(job)
+    shared = {rest: [level for level in own if level in second.get(rest, ())] for rest, own in first.items()}
+    if along or (one_group and rival is None):
+        # A run that stands under each value of a setting would be compared with itself.
+        telling = {
+            rest: [each for each in own if _runs_of([*first[rest][each], *second[rest][each]], jobs) > 1]
+            for rest, own in shared.items()
+        }
+        shared = telling if any(telling.values()) else shared
     found = []
-    for rest in (rest for rest in first if rest in second):
-        if not (levels := [level for level in first[rest] if level in second[rest]]):
-            continue
+    for rest, levels in (each for each in shared.items() if each[1]):
         sides = []
         for side, own, group in zip((a, b), (first[rest], second[rest]), groups, strict=True):
             parts = tuple(tuple(own[level]) for level in levels)
@@ -127,6 +133,11 @@ def _matches(contrast: Contrast, plan: Plan, study: Study) -> list[Match]:
         runs = some(f"({label(each)})" for each in cells.values())
         raise TrainerError(f"no run fits all of a, or all of b. The runs are {runs}.")
     return found
+
+
+def _runs_of(cells: list[Cell], jobs: dict[Cell, list[Job]]) -> int:
+    """How many different ones these cells have for a seed."""
+    return len({jobs[cell][0].result for cell in cells})
 
 
 def _has_same_rows(one: Cell, other: Cell, jobs: dict[Cell, list[Job]]) -> bool:

@@ -5,12 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from formsense.probing import Curve
-
 from ..records.contrast import Claim, Contrast
 from ..records.metric import Metric
-from ..records.plan import PRETRAINING, PRETRAINING_STEPS
-from ..records.results import Results, by_seed, curves_by_seed
+from ..records.results import Results, by_seed, curves_by_seed, through_both_stages
 from ..records.verdict import Match, Side
 from .measured import unlike, why_nothing
 from .pooling import Key, Untestable, pooled, weights_of
@@ -58,8 +55,7 @@ def _series(results: Results, side: Side, summary: str) -> tuple[Series, Any]:
     if final:
         return {seed: curve.values[-1] for seed, curve in curves.items()}, "last"
     if summary == "steps":  # what was learned sooner was learned in fewer steps of both stages
-        before = by_seed(rows, PRETRAINING, PRETRAINING_STEPS)
-        curves = {seed: Curve(own.steps + before.get(seed, 0), own.values) for seed, own in curves.items()}
+        curves = through_both_stages(rows, side.group, side.column)
     return curves, "training"
 
 

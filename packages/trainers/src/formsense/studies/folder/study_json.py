@@ -186,7 +186,8 @@ def _replacement(old: Plan | None, new: Plan, only_copy: set[str], out: Path) ->
 
 
 def status_of(out: Path) -> list[dict[str, Any]]:
+    distinct = {(each.job.study, each.job.result): each for each in outcomes(out, read_plans(out))}
     return [
         {"study": each.job.study, "run": each.job.run, "status": each.state, "error": each.error}
-        for each in outcomes(out, read_plans(out))
+        for each in distinct.values()
     ]

@@ -82,12 +82,14 @@ def measure(run: Run) -> Iterator[Measurement]:
     else:
         found = ideal if run.scorer is IDEAL else scores(run, *labels)
     for split, groups in found.items():
-        for group, own in groups.items():
+        # The held-out rows' own group is the same as all of them.
+        named = {within(labels[split], group): (group, own) for group, own in groups.items()}
+        for stored, (group, own) in named.items():
             if split in ideal and "loss" in own:
                 own = own | {EXCESS.name: own["loss"] - ideal[split][group]["loss"]}
             over = f"{own['rows']:.0f} {in_words(split)} rows"
             for name in (name for name in (*_NAMES, EXCESS.name) if name in own):
-                yield Measurement(None, within(labels[split], group), name, own[name], over)
+                yield Measurement(None, stored, name, own[name], over)
 
 
 def _ideal(rows: list[dict[str, Any]]) -> dict[str, dict[str, float]]:

@@ -16,18 +16,23 @@ from ..records.plan import PRETRAINING, Job
 from ..records.study import Study
 from ..sources.users_code import PICKLED
 
-_OF_TRANSFORMERS = ("positions", "convolution", "max_length")
-_NOT_OF_MODULES = ("embedding", "hidden", "layers", "heads", "dropout", "parameters")
+# The architectures that take a setting, where that is not all of them.
+_ONLY_FOR = {
+    **dict.fromkeys(("positions", "convolution", "max_length"), ("transformer",)),
+    "attention_gain": ("transformer", "slots"),
+    "heads": ("transformer", "slots", "stock"),
+    "parameters": ("lstm", "gru", "rnn", "transformer", "slots"),
+    "arguments": (),
+}
+_NOT_OF_MODULES = ("embedding", "hidden", "layers", "dropout")
 _SOME_CORPUS = Extent(100)
 
 
 def _takes(model: Any, key: str) -> bool:
     if reading.is_users_model(model):
-        return key not in (*_OF_TRANSFORMERS, *_NOT_OF_MODULES)
+        return key not in (*_ONLY_FOR.keys() - {"arguments"}, *_NOT_OF_MODULES)
     architecture = MODELS.get(str(model).lower(), ["stock"])[0]
-    if key in _OF_TRANSFORMERS:
-        return architecture == "transformer"
-    return key != "arguments"
+    return key not in _ONLY_FOR or architecture in _ONLY_FOR[key]
 
 
 def applicable(training: dict[str, Any], models: Sequence[Any], positions: Sequence[Any]) -> dict[str, Any]:
@@ -59,11 +64,11 @@ def check_models(jobs: Iterable[Job], study: Study) -> None:
             _check_sizes(job, found)
         if not job.config.own:
             key = fingerprint(job.training | {"seed": 0}, job.measure)
-            longest[key] = max(longest.get(key, job), job, key=lambda each: _extent(each.found).longest)
+            longest[key] = max(longest.get(key, job), job, key=_longest_read)
     for job in longest.values():
         from formsense.trainers.models import build_model
 
-        model = build_model(job.config, *_extent(job.found))
+        model = build_model(job.config, _extent(job.found).vocab_size, (), _longest_read(job))
         measured = study.declared(job) if job.config.module else {}
         if "classes" in measured and not model.config.embedding:
             raise TrainerError(
@@ -71,6 +76,12 @@ def check_models(jobs: Iterable[Job], study: Study) -> None:
             )
         if "layers" in measured and not model.config.layers:
             raise TrainerError(f"{job.model} has no layers whose states can be read. Remove probe_items.")
+
+
+def _longest_read(job: Job) -> int:
+    """In either stage, or in a minimal pair."""
+    stages = job.found, job.found.get(PRETRAINING, {})
+    return max(job.found.get("longest_asked", 0), *(_extent(found).longest for found in stages))
 
 
 def _extent(found: dict[str, Any]) -> Extent:
@@ -83,7 +94,11 @@ def _extent(found: dict[str, Any]) -> Extent:
 def _check_sizes(job: Job, found: dict[str, Any]) -> None:
     if "longest" not in found or not job.config.own:
         return
-    table = position_table(job.config, _extent(found))
+    try:
+        table = position_table(job.config, _extent(found))
+    except TrainerError as error:
+        stage = "" if found is job.found else ", for the rows of the first stage"
+        raise TrainerError(f"[training]{stage}: {error}") from None
     if found is job.found:  # a first stage takes the second's widths
         sized(job.config, _extent(found))
     if table and (asked := found.get("longest_asked", 0)) >= table.readable:

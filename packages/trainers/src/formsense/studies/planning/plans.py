@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from formsense.trainers import hub
 from formsense.trainers.config import MODELS, TrainConfig, check_alone, spelled_out, validated
 from formsense.trainers.errors import TrainerError
-from formsense.trainers.files import parse_toml, read_text, read_toml
+from formsense.trainers.files import fingerprint, parse_toml, read_text, read_toml
 from formsense.trainers.search.space import default_space, distributions
 
 from ..contrasts.selection import check_contrasts
@@ -181,7 +181,8 @@ def _completed(draft: Draft, pinned: dict[str, str], progress: bool) -> Plan:
 
 def _named(plan: Plan, study: Study, where: str) -> Plan:
     jobs = [with_names(job) for job in plan.jobs]
-    if len({(job.result, str([job.swept[name] for name in job.idle])) for job in jobs}) < len(jobs):
+    places = {fingerprint(job.result, [job.swept[name] for name in job.idle]) for job in jobs}
+    if len(places) < len(jobs):
         cause = "a list repeats a value" + (", or two give the same rows" if study.survey else "")
         raise TrainerError(f"{where}: {cause}, and one run would count as two replicates.")
     return replace(plan, jobs=jobs)

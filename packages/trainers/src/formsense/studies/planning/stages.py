@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from formsense.trainers.config import TrainConfig, check_alone, unknown_key, validated
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.stages import EMBEDDINGS
 
-from ..records.plan import OF_THE_MODEL, PRETRAINING, Job, StudySettings
+from ..records.plan import OF_THE_MODEL, PRETRAINING, Job, StudySettings, Table
 from ..sources.settings import FIRST_STAGE, SOURCES, CorpusSettings, corpus_name
 from .names import with_names
 from .sweeps import combinations, flattened
 
 _OF_THE_CORPUS = [key for key in CorpusSettings.model_fields if key not in ("seed", "tests")]
 _OF_TRAINING = [key for key in TrainConfig.model_fields if key not in OF_THE_MODEL]
-Table = dict[str, Any]
 
 
 def choices(settings: StudySettings, where: str) -> list[tuple[Table | None, Table]]:
@@ -25,14 +23,16 @@ def choices(settings: StudySettings, where: str) -> list[tuple[Table | None, Tab
         return [(None, {})]
     if settings.study != "custom" or settings.search:
         raise TrainerError(f"{where}: [pretraining] needs a study of your own, and one without [search].")
+    if not given or given is True:
+        raise TrainerError(f"{where}: pretraining needs a table with a generator, a grammar or a path.")
     if isinstance(given, dict):
         return [(_checked(table, where), swept) for table, swept in _swept(given, where)]
     found = []
     for own in given:
-        table, *others = [table for table, _ in _swept(own, where)] if own else [None]
-        if others:
+        tables = [] if own is False else [table for table, _ in _swept(own, where)]
+        if len(tables) > 1:
             raise TrainerError(f"{where}: where pretraining is a list of tables, each takes single values.")
-        table = table and _checked(table, where)
+        table = _checked(tables[0], where) if tables else None
         found.append((table, {PRETRAINING: corpus_name(_corpus(table, 0, where)) if table else False}))
     if len({str(swept) for _, swept in found}) < len(found):
         raise TrainerError(
@@ -79,6 +79,8 @@ def planned(table: Table, seed: int, where: str) -> Table:
     """A job's `pretraining`. `seed` is that of the job's own corpus."""
     corpus = _corpus(table, seed, where)
     own = {key: table[key] for key in _OF_TRAINING if key in table}
+    if own.get("max_steps"):  # or two lengths of pretraining could end alike
+        own = {"until_finished": False} | own
     return {
         "name": corpus_name(corpus),
         "corpus": corpus.model_dump(mode="json"),

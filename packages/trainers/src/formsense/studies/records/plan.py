@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, StrictBool
 
 from formsense.trainers.config import Count, FalseIsOff, Settings, TrainConfig, validated
 from formsense.trainers.errors import TrainerError
@@ -17,6 +17,7 @@ MAX_RUNS = 100_000
 ALPHA = 0.05
 FOLDER_VERSION = 2
 CELL = ["corpus", "model", "variant"]  # runs that agree on these differ only in their seed
+Table = dict[str, Any]  # as in a study file
 Cell = tuple[str, str, str]
 PRETRAINING = "pretraining"  # its table, its folder and the group of its measurements
 PRETRAINING_STEPS = "pretraining_steps"
@@ -59,7 +60,9 @@ class StudySettings(Settings):
     shared_corpus: bool = False
     corpus: dict[str, Any] = Field(default_factory=dict)
     tests: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    pretraining: Annotated[dict[str, Any] | list[dict[str, Any] | Literal[False]] | None, FalseIsOff] = None
+    pretraining: Annotated[
+        dict[str, Any] | list[dict[str, Any] | Literal[False]] | StrictBool | None, FalseIsOff
+    ] = None
     training: dict[str, Any] = Field(default_factory=dict)
     training_for: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by corpus pattern or model
     measure: dict[str, Any] = Field(default_factory=dict)

@@ -16,7 +16,7 @@ from formsense.probing import Curve
 
 from .contrast import Claim
 from .metric import Metric
-from .plan import CELL, Cell, Plan
+from .plan import CELL, PRETRAINING, PRETRAINING_STEPS, Cell, Plan
 from .verdict import Tested, Verdict
 
 LAST_LAYER = "/last"  # ends a group in place of a layer's number
@@ -186,6 +186,13 @@ def curves_by_seed(measurements: pd.DataFrame, group: str, metric: str) -> dict[
     points = _points(measurements, group, metric)
     seeds, steps, values = points[np.argsort(points[:, 1])][: np.isfinite(points[:, 1]).sum()].T
     return {int(seed): Curve(steps[seeds == seed], values[seeds == seed]) for seed in np.unique(seeds)}
+
+
+def through_both_stages(measurements: pd.DataFrame, group: str, metric: str) -> dict[int, Curve]:
+    """As `curves_by_seed`, with the steps counted on from those of any first stage."""
+    before = by_seed(measurements, PRETRAINING, PRETRAINING_STEPS)
+    curves = curves_by_seed(measurements, group, metric)
+    return {seed: Curve(own.steps + before.get(seed, 0), own.values) for seed, own in curves.items()}
 
 
 def seeds_phrase(rows: pd.DataFrame) -> str:

@@ -39,16 +39,22 @@ def _steps(results: Results, cells: Collection[Cell]) -> str:
     return " to ".join(dict.fromkeys(number(each, ",.0f") for each in (steps.min(), steps.max())))
 
 
+def _endings(results: Results, cells: Collection[Cell]) -> list[str]:
+    """Of each run that is done, which counts once however many cells it stands in."""
+    done = (job for job in results.plan.jobs if job.cell in cells and job.seed in results.endings[job.cell])
+    return list({job.result: results.endings[job.cell][job.seed] for job in done}.values())
+
+
 def cut_short(results: Results, cells: Collection[Cell]) -> str:
     """Nothing if all their runs finished."""
-    endings = {cell: list(results.endings[cell].values()) for cell in cells}
-    cut = {cell: count for cell, own in endings.items() if (count := own.count("cut-short"))}
+    cut = [cell for cell in cells if "cut-short" in results.endings[cell].values()]
     if not cut:
         return ""
-    runs = counted(sum(len(endings[cell]) for cell in cut), "run")
+    endings = _endings(results, cut)
     return (
-        f"Still learning{_where(results, cut)}: {sum(cut.values())} of {runs} reached the limit on training, "
-        f"at {_steps(results, cut)} steps, before validation loss had levelled off."
+        f"Still learning{_where(results, cut)}: {endings.count('cut-short')} of "
+        f"{counted(len(endings), 'run')} reached the limit on training, at {_steps(results, cut)} steps, "
+        "before validation loss had levelled off."
     )
 
 
@@ -103,7 +109,7 @@ def before_the_answer(results: Results) -> str:
 
 
 def how_training_went(results: Results) -> str:
-    endings = [ending for cell in results.cells for ending in results.endings[cell].values()]
+    endings = _endings(results, results.cells)
     finished = sum(ending not in ("cut-short", "") for ending in endings)
     parts = [f"The runs had {_steps(results, results.cells)} steps."]
     if all(endings):

@@ -90,9 +90,10 @@ def methods(results: Results, study: Study) -> str:
     conditions = f" for each of {len(jobs):,} conditions" if len(jobs) > 1 else ""
     ours = [part for each in done["versions"] for part in each.split(", ") if part.startswith("formsense-")]
     software = either(ours) if ours else f"formsense-trainers (analysed with {version('formsense-trainers')})"
+    start = "" if any(job.pretraining for job in jobs) else " from scratch"
     models = dict.fromkeys(job.model for job in jobs)
     return sentences(
-        f"We trained {counted(done['run'].nunique(), 'model')} from scratch with {software}, using "
+        f"We trained {counted(done['run'].nunique(), 'model')}{start} with {software}, using "
         f"{results.seeds}{conditions}.",
         corpora,
         *(

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from formsense.trainers.errors import TrainerError
+from formsense.trainers.users_code.running import MODULE_PREFIX
 
 PICKLED = ".function"
 SPEC = re.compile(r"(?P<file>.+\.(?:py|function))(?::(?P<function>\w+))?", re.IGNORECASE)
@@ -104,8 +105,9 @@ def script_folder() -> Path:
 
 
 def code_beside(path: Path) -> str:
-    """A hash of that file, and of those beside it that have been imported by now."""
-    files = [getattr(each, "__file__", None) for each in list(sys.modules.values())]
+    """A hash of that file, and of those beside it that have been imported by now, other than models."""
+    modules = [each for name, each in list(sys.modules.items()) if not name.startswith(MODULE_PREFIX)]
+    files = [getattr(each, "__file__", None) for each in modules]
     is_script = path.suffix.lower() == ".py"
     return hash_of(file for file in files if is_script and isinstance(file, str) and is_beside(path, file))
 

@@ -71,9 +71,12 @@ def has_finished(history: Sequence[Evaluation]) -> bool:
     return is_perfect(history) or has_levelled(history)
 
 
-def has_diverged(history: Sequence[Evaluation]) -> bool:
-    """For a loss that is still a number. Memorising can raise validation loss as far, but not this one."""
-    return (history[-1].train_loss or 0) > _BLOWN_UP * history[0].loss
+def has_diverged(history: Sequence[Evaluation], untrained: float = 0) -> bool:
+    """For a loss that is still a number. Memorising can raise validation loss as far, but not this one.
+
+    `untrained` is the loss of guessing, for a model that did not start from nothing.
+    """
+    return (history[-1].train_loss or 0) > _BLOWN_UP * max(history[0].loss, untrained)
 
 
 def ending(history: Sequence[Evaluation], out_of_patience: bool = False) -> Ending:

@@ -257,7 +257,7 @@ def _train(
                 saved_at = time.monotonic()
 
     history = finishing.evaluations(state.metrics)
-    if finishing.has_diverged(history):
+    if finishing.has_diverged(history, math.log(len(corpus.tokens)) if start else 0):
         raise _diverged(
             f"the loss rose from {history[0].loss:.3g} to {history[-1].train_loss:.3g}", state, config
         )

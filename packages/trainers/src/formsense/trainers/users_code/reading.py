@@ -67,13 +67,6 @@ def write_code(code: Code, folder: Path) -> None:
         write_atomic(folder / name, content)
 
 
-def store_model(model: str | Path | type, folder: Path) -> str:
-    """Copy a class, or the files of FILE.py:CLASS, to below `folder`. Returns the copy's `model`."""
-    code = read_code(model)
-    write_code(code, folder / code.digest)
-    return located(code.model, folder / code.digest)
-
-
 def _of_class(kind: type) -> Code:
     name = f"{kind.__name__}{PICKLED}"
     content = pickled(kind)

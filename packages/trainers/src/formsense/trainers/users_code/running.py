@@ -19,6 +19,7 @@ from .reading import PICKLED, Code
 
 # For each digest, the modules that its file has imported from beside it.
 _beside: dict[str, dict[str, ModuleType]] = {}
+MODULE_PREFIX = "formsense_model_"  # of the name under which a user's file stays loaded
 _being_loaded: set[str] = set()
 
 
@@ -50,7 +51,7 @@ class _Importer(SourceLoader):
 
 
 def _main_module(code: Code) -> str:
-    return f"formsense_model_{code.digest}"
+    return f"{MODULE_PREFIX}{code.digest}"
 
 
 @cache

@@ -11,7 +11,10 @@ from formsense.studies.records.run import Run
 from formsense.trainers.files import read_json
 
 STEPS = Metric(
-    PRETRAINING_STEPS, "How many training steps the first stage had.", [PRETRAINING], better="neither"
+    PRETRAINING_STEPS,
+    "The training steps behind the weights that the first stage handed on.",
+    [PRETRAINING],
+    better="neither",
 )
 LOSS = Metric(
     "pretraining_loss", "The first stage’s loss on its own validation rows.", [PRETRAINING], better="lower"
@@ -24,7 +27,8 @@ def metrics(job: Job) -> list[Metric]:
 
 def measure(run: Run) -> Iterator[Measurement]:
     done = read_json(run.folder / "done.json")
-    yield Measurement(None, PRETRAINING, STEPS.name, done["start"]["steps"], "the first stage")
+    steps = done["start"]["best_step"]
+    yield Measurement(None, PRETRAINING, STEPS.name, steps, "the first stage")
     folder = run.folder.parents[1] / PRETRAINING / first_stage(run.job, done.get("widths")).run
     if not (folder / "done.json").exists():  # it was deleted to save room
         return
@@ -33,7 +37,7 @@ def measure(run: Run) -> Iterator[Measurement]:
         None, PRETRAINING, LOSS.name, read_json(folder / "done.json")["validation"]["loss"], over
     )
     for each in validation_curves(run._replace(folder=folder), ("loss",), over):
-        if each.group == "all":
+        if each.group == "all" and each.step <= steps:
             yield each._replace(group=PRETRAINING, metric=LOSS.name)
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from contextlib import closing
 from functools import lru_cache
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
+from formsense.studies.records.plan import Table
 from formsense.studies.records.row_sets import HELD_OUT, as_number, naturally
 from formsense.studies.sources.extra_fields import as_dict, fields_of
 from formsense.studies.sources.further_sets import rows_of
@@ -35,16 +36,14 @@ _NO_REPEAT = (
 )
 
 
-Table = dict[str, Any]
+class Looked(NamedTuple):
+    measures: dict[str, Table]  # what a job has `found`, for each [measure] that the corpus comes with
+    stages: dict[str, Table]  # and what it has found of each first stage
+    notes: list[str]
 
 
-def look(
-    given: Table, measures: dict[str, Table], stages: dict[str, Table], first: bool
-) -> tuple[dict[str, Table], dict[str, Table], list[str]]:
-    """What a job has `found`, for each [measure] and each first stage that this corpus comes with, and notes.
-
-    `first` is set for one corpus of each source, whose code is then checked.
-    """
+def look(given: Table, measures: dict[str, Table], stages: dict[str, Table], first: bool) -> Looked:
+    """`first` is set for one corpus of each source, whose code is then checked."""
     tally = _tallied(CorpusSettings(**given), first)
     settings = tally.settings
     read = tally.dealing.read
@@ -77,7 +76,7 @@ def look(
         key: corpus | _materials(MeasureSettings(**each), tally, first) for key, each in measures.items()
     }
     before = {key: _first_stage(each, tally, first, notes) for key, each in stages.items()}
-    return found, before, notes
+    return Looked(found, before, notes)
 
 
 def _tallied(settings: CorpusSettings, checks_code: bool) -> Tally:
@@ -87,6 +86,17 @@ def _tallied(settings: CorpusSettings, checks_code: bool) -> Tally:
     for _ in tally.chunks():
         pass
     return tally
+
+
+def _check_held_out(first: Tally, second: Tally) -> None:
+    """Two languages with few words in common may well have groups of one name."""
+    words = second.words["train"]
+    shared = sum(count for word, count in words.items() if word in first.words["train"])
+    if (held := second.settings.held & first.groups["train"].keys()) and shared > words.total() / 2:
+        raise TrainerError(
+            f"The group {min(held)} is to be kept from training, and the first stage would train on it. Give "
+            f'[pretraining] hold_out = "{min(held)}" too, or a source that has no such rows.'
+        )
 
 
 def _check_repeats(settings: CorpusSettings) -> None:
@@ -120,6 +130,7 @@ def _first_stage(stage: Table, second: Tally, checks_code: bool, notes: list[str
     notes += [f"read for pretraining {each}." for each in first.dealing.read] + first.dealing.notes
     if stage["embeddings"] == "kept":
         check_vocabulary(first.vocabulary, second.words["train"])
+    _check_held_out(first, second)
     only_there = first.sources["train"] - second.sources["train"]
     overlap = {
         split: sum(hash(row.source) in only_there for row in rows) / len(rows)

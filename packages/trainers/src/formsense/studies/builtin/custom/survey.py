@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from formsense.studies.records.plan import PRETRAINING, Job
+from formsense.studies.records.plan import PRETRAINING, Job, Table
 from formsense.studies.records.row_sets import HELD_OUT
 from formsense.studies.records.study import Pin
 from formsense.studies.sources.settings import FILES, CorpusSettings
@@ -20,7 +20,7 @@ from formsense.trainers.files import fingerprint
 from formsense.trainers.workers import LocalPool
 
 from .cautions import switches_left_behind, unknown_tokens
-from .looking import Table, look
+from .looking import Looked, look
 from .per_item.functions import Described, name_of
 from .per_item.usual import BY_FIELD, RIVAL
 
@@ -87,11 +87,11 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
     with LocalPool(workers, modules=[__name__], expected=workers) as pool:
         first, *others = tasks  # most mistakes show in the first, whose message is then always the same
         looked = dict([attempt(first), *pool.each(attempt, others)])
-    jobs = [_with_findings(job, *looked[fingerprint(job.corpus_settings)][:2]) for job in jobs]
+    jobs = [_with_findings(job, looked[fingerprint(job.corpus_settings)]) for job in jobs]
     unswitched = switches_left_behind(jobs)
     # Notes that differ only in a count would come once for each seed.
     notes: dict[str, str] = {}
-    for note in (note for key in tasks for note in looked[key][2]):
+    for note in (note for key in tasks for note in looked[key].notes):
         notes.setdefault(note if note.startswith("read ") else re.sub(r"\d", "", note), note)
     unknown = list(unknown_tokens(jobs))
     if not unknown and any(job.corpus_settings.get("path") for job in jobs):
@@ -105,9 +105,9 @@ def _with_paths(job: Job, located: Callable[[str, Table], Table]) -> Job:
     return replace(job, corpus_settings=corpus, measure=located("measure", job.measure), pretraining=stage)
 
 
-def _with_findings(job: Job, measures: dict[str, Table], stages: dict[str, Table]) -> Job:
-    found = measures[fingerprint(job.measure)]
-    before = {PRETRAINING: stages[fingerprint(job.pretraining)]} if job.pretraining else {}
+def _with_findings(job: Job, looked: Looked) -> Job:
+    found = looked.measures[fingerprint(job.measure)]
+    before = {PRETRAINING: looked.stages[fingerprint(job.pretraining)]} if job.pretraining else {}
     if job.config.objective == "masked" and any(each["labelled"] for each in (found, *before.values())):
         raise TrainerError(f"{job.model} is a masked model, and cannot learn to give a target. Try gpt2.")
     return replace(job, found=found | before)

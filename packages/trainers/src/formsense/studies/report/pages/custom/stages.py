@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from formsense.probing import Curve, plot_curves
+from formsense.probing import plot_curves
 from formsense.studies.builtin.custom.first_stage import LOSS, STEPS
 from formsense.studies.records.display import Block
-from formsense.studies.records.plan import PRETRAINING
-from formsense.studies.records.results import Results, by_seed, curves_by_seed
+from formsense.studies.records.plan import PRETRAINING, Job
+from formsense.studies.records.results import Results, curves_by_seed, through_both_stages
 from formsense.studies.records.row_sets import in_words
 from formsense.studies.report.methods import either
 from formsense.studies.report.panels import cell_panels, plots
@@ -46,12 +46,25 @@ def cautions(results: Results) -> Iterator[str]:
     for job in results.plan.jobs:
         for split, share in job.found.get(PRETRAINING, {}).get("overlap", {}).items():
             shares[split][job.cell].append(share)
+    jobs = [job for job in results.plan.cells.values() if job.pretraining]
+    if beyond := dict.fromkeys(in_words(name) for job in jobs for name in _longer_before(job)):
+        yield (
+            f"The first stage trained on longer rows than the second, so the length of the {listed(beyond)} "
+            "rows is less new to a pretrained model."
+        )
     for split, own in shares.items():
         if split != "validation" and (most := max(map(mean, own.values()))) >= _NOTABLE:
             yield (
                 f"Up to {most:.1%} of the {in_words(split)} rows were trained on, in the first stage only. "
                 "They count as unseen, but for a pretrained model memory is enough."
             )
+
+
+def _longer_before(job: Job) -> list[str]:
+    """The sets that go beyond the second stage's training rows, and not beyond the first's."""
+    longest = job.found["longest"]
+    first = job.found[PRETRAINING]["longest"]["train"]
+    return [name for name in job.found["tests"] if longest["train"] < min(first, longest[name])]
 
 
 def methods(results: Results) -> str:
@@ -96,12 +109,8 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def _draw(ax: Any, rows: pd.DataFrame) -> None:
-    before = by_seed(rows, PRETRAINING, STEPS.name)
-    second = curves_by_seed(rows, "all", "loss")
     curves = {
-        "the study’s corpus": [
-            Curve(own.steps + before.get(seed, 0), own.values) for seed, own in second.items()
-        ],
+        "the study’s corpus": list(through_both_stages(rows, "all", "loss").values()),
         "first stage": list(curves_by_seed(rows, PRETRAINING, LOSS.name).values()),
     }
     drawn = {label: own for label, own in curves.items() if own}
