@@ -3,6 +3,7 @@
     python benchmarks/calibration.py [--null 5000] [--planted 1000] [--seed 0]
 
 Prints the tables in docs/guides/statistics.md. Exits 1 if a test across seeds rejects a true null too often.
+The table of main effects and slopes takes about half an hour.
 """
 
 import argparse

@@ -278,7 +278,7 @@ def loss(item):
         ({"measure": {"metrics": ["first_word"]}}, "or one of first_token"),
         ({"seed": 3}, "^The study: unknown key 'seed' .did you mean 'seeds'"),
         ({"corpus": {"generator": reversal(None)}}, "do not call it"),
-        ({"training": {"model": torch.nn.LSTM}}, "^training.model = .*may be functions"),
+        ({"training": {"model": torch.nn.LSTM(2, 2)}}, "^training.model = .*may be functions"),
         ({"tests": {"long": {"argument": {}}}}, r"\[tests.long\]: unknown key 'argument'"),
         ({"tests": {"long": {"size": 5}}}, "say where its rows come from"),
         ({"tests": {"train": {"hold_out": "a"}}}, "name a set with"),

@@ -165,8 +165,8 @@ def grammar(
     switch: Annotated[list[str] | None, Option(help="Reverse the rules of this number. Repeatable.")] = None,
     min_length: Annotated[int | None, whole_option("Draw only sentences of at least so many words.")] = None,
     max_length: Annotated[int | None, whole_option("Draw only sentences of at most so many words.")] = None,
-    sentences: Annotated[int, Option(min=0, max=1_000_000, help="How many sentences to print.")] = 5,
-    seed: Annotated[int, Option(min=0, help="Decides which sentences.")] = 0,
+    sentences: Annotated[int, whole_option("How many sentences to print.", 0)] = 5,
+    seed: Annotated[int, whole_option("Decides which sentences.", 0)] = 0,
     as_json: Json = False,
 ) -> None:
     """Check a grammar, and print its size, mean length, entropy and a few sentences."""
