@@ -10,6 +10,7 @@ import numpy as np
 
 from formsense.trainers.errors import TrainerError, some
 
+from .binary import Binary
 from .checking import checked, chosen_start
 from .expectations import expected
 from .inside import Inside
@@ -53,7 +54,7 @@ class Grammar:
         self.longest = LONGEST if max_length is None else max_length
         reversing = self._reversing(switches or {})
         self._check_growth(max_length is not None)
-        self._inside = Inside(self.rules, self.start, reversing)
+        self._inside = Inside(Binary(self.rules, self.start, reversing))
         self._sampler = Sampler(self.rules, self.start, reversing)
         lengths = self._inside.lengths()
         allowed = lengths[self.shortest : self.longest + 1]

@@ -1,14 +1,14 @@
 """A sentence's probability, summed over all its parses by the inside algorithm, and that of each length."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from formsense.trainers.errors import TrainerError
 
-from .rules import LONGEST, Rule, Symbol
+from .binary import Binary
+from .rules import LONGEST
 
 _BATCH_NUMBERS = 2_000_000  # in one chart, for several sentences
 _MOST_NUMBERS = 100_000_000  # the same for one sentence: two such charts take 1.6 GB
@@ -16,58 +16,20 @@ _NOTHING = -1e30  # the logarithm of 0, such that differences stay numbers
 
 
 class Inside:
-    """The grammar in a form in which a rule has either one word, or two symbols that both have words.
+    """Rules with one category, and children that come out empty, are summed over beforehand.
 
-    A long right side is split into pairs, by symbols that stand for its beginnings. Rules with one category,
-    and children that come out empty, are summed over beforehand, so their cycles need no care later.
+    So their cycles need no care later, where a span is either one word or two shorter spans.
     """
 
-    def __init__(self, rules: Sequence[Rule], start: str, reversing: Set[str]) -> None:
-        self._places: dict[Any, int] = {Symbol(start, False): 0}
-        pairs: dict[tuple[int, int], int] = {}
-        words = defaultdict[str, list[tuple[int, float]]](list)
-        single = []
-        double: list[tuple[int, int, float]] = []
-        empty = []
-
-        def pair_of(right: tuple[Symbol, ...]) -> int:
-            first = symbol_of(right[:1])
-            for end in range(2, len(right)):
-                is_new = right[:end] not in self._places
-                pair = pairs.setdefault((first, symbol_of(right[end - 1 : end])), len(pairs))
-                first = self._place(right[:end])
-                double.extend([(first, pair, 1.0)] if is_new else ())
-            return pairs.setdefault((first, symbol_of(right[-1:])), len(pairs))
-
-        def symbol_of(one: tuple[Symbol, ...]) -> int:
-            (symbol,) = one
-            if symbol.is_word and symbol not in self._places:
-                words[symbol.name].append((self._place(symbol), 1.0))
-            return self._place(symbol)
-
-        for rule in rules:
-            left = self._place(Symbol(rule.left, False))
-            right = rule.right[::-1] if rule.switch in reversing else rule.right
-            if len(right) > 1:
-                double.append((left, pair_of(right), rule.weight))
-            elif not right:
-                empty.append((left, 0, rule.weight))
-            elif right[0].is_word:
-                words[right[0].name].append((left, rule.weight))
-            else:
-                single.append((left, symbol_of(right), rule.weight))
-        size = len(self._places)
-        self._firsts, self._seconds = np.array(list(pairs), int).reshape(-1, 2).T
-        self._words = dict(words)
-        branching = _matrix(double, size, len(pairs))
-        self._empty, chains = self._emptiness(
-            _matrix(empty, size, 1)[:, 0], _matrix(single, size, size), branching
-        )
+    def __init__(self, rules: Binary) -> None:
+        self._size = len(rules.symbols)
+        self._words = dict(rules.words)
+        self._firsts, self._seconds = np.array(list(rules.pairs), int).reshape(-1, 2).T
+        empty = rules.matrix(rules.empty, 1)[:, 0]
+        branching = rules.matrix(rules.double, len(rules.pairs))
+        self._empty, chains = self._emptiness(empty, rules.matrix(rules.single, self._size), branching)
         self._above = _closure(chains).T  # from a symbol to those that can stand over it, with no other word
         self._parents = branching.T @ self._above  # the same from a pair
-
-    def _place(self, symbol: Any) -> int:
-        return self._places.setdefault(symbol, len(self._places))
 
     def _emptiness(
         self, empty: np.ndarray, single: np.ndarray, branching: np.ndarray
@@ -90,7 +52,7 @@ class Inside:
 
     def lengths(self) -> np.ndarray:
         """How likely a sentence is to have 0 words, 1 word, and so on up to the limit."""
-        found = np.zeros((LONGEST + 1, len(self._places)))
+        found = np.zeros((LONGEST + 1, self._size))
         for own in self._words.values():
             for place, weight in own:
                 found[1, place] += weight
@@ -124,7 +86,7 @@ class Inside:
         """A span's numbers are kept near 1, beside the logarithm of their scale, so that none underflows."""
         count = len(sentences)
         length = len(sentences[0])
-        spans = np.zeros((count, length, len(self._places)))
+        spans = np.zeros((count, length, self._size))
         for index, words in enumerate(sentences):
             for at, word in enumerate(words):
                 for place, weight in self._words.get(word, ()):
@@ -153,13 +115,6 @@ class Inside:
             first_scales[:, :starts, width] = scale
             second_scales[:, width:, width] = scale
         return scale[:, 0] + np.log(spans[:, 0, 0])
-
-
-def _matrix(entries: list[tuple[int, int, float]], rows: int, columns: int) -> np.ndarray:
-    found = np.zeros((rows, columns))
-    for row, column, weight in entries:
-        found[row, column] += weight
-    return found
 
 
 def _closure(chains: np.ndarray) -> np.ndarray:
