@@ -81,6 +81,16 @@ def test_rulings_on_the_attitude_papers_findings(as_in_the_paper, tmp_path):
     assert [row[1].split(",")[0] for row in block.rows] == ["Agrees" if as_in_the_paper else "Disagrees"] * 9
 
 
+def test_a_run_that_has_ended_still_counts_in_the_mean_curve(tmp_path):
+    def rows_of(job):
+        lead, end = (-0.02, 1000) if job.seed == 0 else (0.0, 300)
+        return [(step, "verb=contrafactive", "correct_lead", lead) for step in range(0, end, 100)]
+
+    results = made_up(tmp_path, "attitude", rows_of, seeds=4, **{"corpus.names": "c-light_t-heavy"})
+    (block,) = attitude_findings.blocks(results)
+    assert block.rows[2][1] == "Agrees, in the means"
+
+
 def test_an_lstm_that_gets_worse_does_not_bear_out_a_gain_for_transformers(tmp_path):
     def rows_of(job):
         return separated_on("syntactic" if job.model == "medium-lstm" else "")(job)

@@ -16,11 +16,20 @@ _RUN = [*CELL, "seed"]
 _VERBS = ["verb=factive", "verb=contrafactive", "verb=non-factive"]
 
 
+def _mean_curves(rows: pd.DataFrame) -> pd.Series:
+    """By dataset, group and step. A run that has ended keeps its last value, as it does in the tests."""
+    curves = rows.pivot_table("value", [*_RUN, "group"], "step")
+    means = curves.ffill(axis=1).groupby(["corpus", "group"]).mean()
+    return means.where(curves.notna().groupby(["corpus", "group"]).any()).stack().dropna()
+
+
 def _over_training(results: Results, groups: list[str]) -> pd.DataFrame:
     """By dataset and group, the mean height of the learning curves."""
     rows = results.measurements
     rows = rows[(rows["metric"] == "correct") & rows["group"].isin(groups)]
-    return rows.pivot_table("value", "corpus", "group").reindex(columns=groups).dropna()
+    if rows.empty:
+        return pd.DataFrame(columns=groups, index=pd.Index([], dtype=str))
+    return _mean_curves(rows).groupby(["corpus", "group"]).mean().unstack().reindex(columns=groups).dropna()
 
 
 def _holds_in(holds: pd.Series, what: str) -> Ruling:
@@ -62,7 +71,7 @@ def _catches_up(results: Results) -> Ruling:
     rows = rows[rows["corpus"].str.startswith("c-light")]
     if rows.empty:
         return UNTESTED, "It needs a c-light dataset."
-    lead = rows.groupby(["corpus", "step"])["value"].mean().reset_index()
+    lead = _mean_curves(rows).reset_index(name="value")
     last = lead["step"].where(lead["value"] < -0.01, 0).groupby(lead["corpus"]).max()
     verdict, _ = _holds_in(last <= 400, "")
     steps = listed(f"{step:,.0f} on {corpus}" for corpus, step in last.items())
