@@ -3,13 +3,12 @@
 A study's contrast cannot ask this, since the rare verb is another one on each side.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from formsense.probing import adjust_p_values, equivalence_test, paired_test
+from formsense.probing import adjust_p_values, equivalence_test, paired_test, unpaired_test
 
 MARGIN = 0.5  # as a share of the mean lag
 SCORES = ("correct", "verb_correct")
@@ -46,6 +45,23 @@ def compare(rows: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def compare_under_adam(production: pd.DataFrame, mirrored: pd.DataFrame) -> str:
+    """Unlike `compare`, this was written after the runs. It uses the steps that both studies evaluated."""
+    shared = production[production["step"].isin(mirrored["step"])]
+    contrafactive = -lead(shared, "c-light_t-heavy", "correct")
+    factive = lead(mirrored, "f-light_t-heavy", "correct")
+    gap = unpaired_test(contrafactive, factive)
+    low, high = gap.interval
+    return (
+        f"Under Adam, after the fact: lags of {contrafactive.mean():.2f} and {factive.mean():.2f}, "
+        f"a difference of {gap.effect:.2f} ({low:.2f}, {high:.2f}), uncorrected p = {gap.p_value:.3f}"
+    )
+
+
+def stored(study: str) -> pd.DataFrame:
+    return pd.read_csv(Path(__file__).with_name(study) / "measurements.csv.gz")
+
+
 if __name__ == "__main__":
-    path = sys.argv[1] if sys.argv[1:] else Path(__file__).with_suffix("") / "measurements.csv.gz"
-    print(compare(pd.read_csv(path)).round(4))
+    print(compare(stored("mirror")).round(5))
+    print(compare_under_adam(stored("production"), stored("mirror-adam")))
