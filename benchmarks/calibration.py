@@ -3,7 +3,6 @@
     python benchmarks/calibration.py [--null 5000] [--planted 1000] [--seed 0]
 
 Prints the tables in docs/guides/statistics.md. Exits 1 if a test across seeds rejects a true null too often.
-The table of main effects and slopes takes about half an hour.
 """
 
 import argparse
@@ -13,7 +12,6 @@ import warnings
 from collections import Counter
 
 import numpy as np
-import pooled
 
 from formsense.probing import (
     Curve,
@@ -113,7 +111,6 @@ def main() -> int:
     # 6% at 5,000 studies, which is 3.2 standard errors above alpha; the same number of errors at other sizes.
     limit = ALPHA + 0.01 * math.sqrt(5000 / options.null)
     worst = max(rate for rates in null for name, rate in rates.items() if name != CHECKPOINT)
-    worst = max(worst, pooled.print_table(options.null, options.planted, options.seed))
     print(f"\nHighest false-alarm rate across seeds: {worst:.2%} (limit {limit:.2%})")
     return int(worst > limit)
 

@@ -1,5 +1,12 @@
-"""How often `over` and `slope` reject, in simulated studies that go through the engine's own judge."""
+"""How often `over` and `slope` reject, in simulated studies that go through the engine's own judge.
 
+    python benchmarks/pooled.py
+
+Prints their table in docs/guides/statistics.md, in about half an hour. Exits 1 if a test whose assumptions
+hold rejects a true null too often.
+"""
+
+import sys
 from collections import Counter
 from typing import NamedTuple
 
@@ -14,6 +21,7 @@ from formsense.studies.records.plan import ALPHA, CELL
 from formsense.studies.records.results import Results
 
 SEEDS = 12
+LIMIT = 0.06  # which is 3.2 standard errors above 5%, in 5,000 studies
 SIZES = [1000, 2000, 8000]
 RATES = [0.001, 0.002]
 SWEEP = {
@@ -92,3 +100,7 @@ def print_table(null: int, planted: int, seed: int) -> float:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
         worst = worst if case.is_skewed else max(worst, *alarms.values())
     return worst
+
+
+if __name__ == "__main__":
+    sys.exit(print_table(null=5000, planted=1000, seed=0) > LIMIT)
