@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from statistics import mean
 
-from ..records.plan import Cell, Job
+from ..records.plan import Cell, Job, short_name
 from ..records.results import Results
 from ..records.verdict import Verdict
 from .text import listed, sentences
@@ -16,7 +16,7 @@ _MOST_TOLD = 8
 
 def _architecture(job: Job) -> str:
     own = [
-        f"{name.rpartition('.')[2]}={value}"
+        f"{short_name(name)}={value}"
         for name, value in job.swept.items()
         if name.startswith("training.") and name.split(".")[1] in _SHAPE and name not in job.idle
     ]

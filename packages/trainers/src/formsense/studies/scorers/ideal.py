@@ -7,7 +7,7 @@ import numpy as np
 
 from ..records.item import target_of
 from ..records.plan import Job
-from ..records.run import Run, Scorer
+from ..records.run import Scorer
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -17,13 +17,18 @@ def known_sets(job: Job) -> list[str]:
     return [] if job.config.objective == "masked" else job.found.get("ideal", [])
 
 
-def _true_probabilities(run: Run, rows: Rows) -> np.ndarray:
-    return np.array([row["log_probability"] for row in rows], float)
+def _scores(rows: Rows) -> np.ndarray:
+    return np.array([row.get("log_probability", np.nan) for row in rows], float)
+
+
+def row_floors(job: Job, rows: Rows, sets: Sequence[str], tokens: Any) -> np.ndarray:
+    """Its mean loss on each row, or NaN where the row's set has no ideal learner."""
+    return np.where(np.isin(sets, known_sets(job)), -_scores(rows) / tokens, np.nan)
 
 
 def floors(rows: Rows, groups: Mapping[str, Sequence[int]]) -> dict[str, float]:
     """Its loss for each token of each group, whose places among the rows are given."""
-    scores = np.array([row["log_probability"] for row in rows])
+    scores = _scores(rows)
     tokens = np.array([len(target_of(row).split()) + 1 for row in rows])
     return {group: -scores[list(own)].sum() / tokens[list(own)].sum() for group, own in groups.items()}
 
@@ -31,6 +36,6 @@ def floors(rows: Rows, groups: Mapping[str, Sequence[int]]) -> dict[str, float]:
 IDEAL = Scorer(
     "ideal",
     "the ideal learner",
-    {"true_probabilities": _true_probabilities},
+    {"true_probabilities": lambda run, rows: _scores(rows)},
     lambda job: bool(known_sets(job)),
 )

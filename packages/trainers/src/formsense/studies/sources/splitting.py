@@ -49,8 +49,9 @@ def dealt(settings: CorpusSettings, dealing: Dealing) -> Dealt:
 
 def _with_grammars(rows: Dealt, settings: CorpusSettings, dealing: Dealing) -> Dealt:
     """Notes what was read of each, and gives the rows that are tested their true probabilities."""
+    of_corpus = grammar_of(settings)
     for split, own in groupby(rows, lambda each: each[0]):
-        grammar = grammar_of(settings, split)
+        grammar = grammar_of(settings, split) if split in settings.tests else of_corpus
         if grammar and split not in settings.splits[1:]:
             dealing.read.append(f"{'' if split == 'train' else f'for {split}, '}{described(grammar)}")
             notes = [note.replace(f"{PurePath(grammar.file).parent}{os.sep}", "") for note in grammar.notes]

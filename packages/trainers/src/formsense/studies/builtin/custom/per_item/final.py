@@ -15,7 +15,7 @@ from formsense.studies.records.plan import Job
 from formsense.studies.records.row_sets import groups_within, in_words, sets_of
 from formsense.studies.records.run import Run
 from formsense.studies.scorers import BASELINES, ROW_SCORERS
-from formsense.studies.scorers.ideal import IDEAL, known_sets
+from formsense.studies.scorers.ideal import IDEAL, known_sets, row_floors
 from formsense.studies.scorers.model import MODEL
 from formsense.studies.sources.store import read_rows
 from formsense.trainers.files import write_atomic
@@ -99,9 +99,9 @@ def _store(run: Run, scored: Scored, metrics: dict[str, np.ndarray]) -> None:
         table["loss"] = -run.ask("true_probabilities", rows) / table["tokens"]
     elif not answers.labelled:
         table["loss"] = -run.ask("log_probabilities", targets) / table["tokens"]
-    if "loss" in table and (is_known := np.isin(tests, known_sets(run.job))).any():
-        truth = np.array([row.get("log_probability", np.nan) for row in rows], float)
-        table["excess_loss"] = np.where(is_known, table["loss"] + truth / table["tokens"], np.nan)
+    floors = row_floors(run.job, rows, scored.tests, table["tokens"])
+    if "loss" in table and not np.isnan(floors).all():
+        table["excess_loss"] = table["loss"] - floors
     buffer = io.BytesIO()
     pq.write_table(pa.table(table | metrics), buffer)
     write_atomic(items_path(run.folder.parents[1], run.job, run.scorer), buffer.getvalue())

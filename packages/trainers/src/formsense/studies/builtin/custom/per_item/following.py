@@ -16,7 +16,7 @@ from formsense.studies.records.metric import Measurement, Metric
 from formsense.studies.records.plan import Job
 from formsense.studies.records.row_sets import groups_within, sets_of
 from formsense.studies.records.run import Run
-from formsense.studies.scorers.ideal import known_sets
+from formsense.studies.scorers.ideal import known_sets, row_floors
 from formsense.studies.scorers.model import at_milestones
 from formsense.studies.sources.store import read_rows
 from formsense.trainers.data.pair_files import groups_of
@@ -81,8 +81,7 @@ def _of_sets(scored: Scored, labels: dict[str, str], step: int) -> Iterator[Meas
     losses, right = scored.answers.predicted
     means = np.where(is_further, [own.mean() for own in losses], np.nan)
     tokens = np.array([len(own) for own in losses])
-    truth = np.array([row.get("log_probability", np.nan) for row in scored.rows], float)
-    excess = np.where(np.isin(scored.tests, known_sets(scored.run.job)), means + truth / tokens, np.nan)
+    excess = means - row_floors(scored.run.job, scored.rows, scored.tests, tokens)
     yield from scored.means({"loss": means, rows.EXCESS.name: excess}, labels, step, tokens)
     if scored.answers.labelled and right is not None:
         yield from scored.means({"correct": np.where(is_further, right, np.nan)}, labels, step)
