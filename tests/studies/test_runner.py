@@ -131,7 +131,9 @@ def test_a_two_worker_search_survives_a_kill(unbroken, tmp_path, start, wait_for
     process.communicate()
     result = json.loads(finish(start(*command, "--json")))
     trials = read_table(out / "trials.csv")
-    assert [(trial["trial"], trial["state"]) for trial in trials] == [(str(i), "complete") for i in range(6)]
+    assert [trial["state"] for trial in trials] == ["complete"] * 6
+    # A kill in the middle of a draw uses up that trial's number, so only those that had begun are certain.
+    assert [trial["trial"] for trial in trials[:3]] == ["0", "1", "2"]
     assert len({trial["learning_rate"] for trial in trials}) == 6
     assert result["retrained"]["test"]["rows"] == 100
 
