@@ -174,25 +174,24 @@ def ideal(discourse, given, asked):
     return math.exp(after - before)
 
 
-def test_the_ideal_learner_passes_rungs_two_and_three_perfectly(asked):
+def test_the_ideal_learner_passes_the_tables_and_reversals_perfectly(asked):
     discourse, tests = asked
-    for item in (*tests["tables"], *tests["tied"], *tests["reversed"]):
+    for item in (*tests["tables"], *tests["reversed"]):
         weights = [ideal(discourse, each["given"], each["asked"]) for each in item]
         assert [weight > max(weights) / 2 for weight in weights] == [each["true"] for each in item]
     for item, connective in zip(tests["tables"], discourse.config.language.binary, strict=False):
         assert "".join(str(int(each["true"])) for each in item) == connective.table
 
 
-def test_counting_and_memory_score_chance_at_rung_three(asked):
+def test_counting_and_memory_score_chance_on_the_reversals(asked):
     discourse, tests = asked
 
     def score(kind, baseline):
         return np.mean([(1 + np.sign(true[baseline] - false[baseline])) / 2 for true, false in tests[kind]])
 
-    assert len(tests["tied"]) == len(tests["reversed"]) == 40
-    assert [score("tied", name) for name in ("polarity", "memory")] == [0.5, 0.5]
+    assert len(tests["reversed"]) == 40
     assert [score("reversed", name) for name in ("polarity", "memory", "weighted")] == [0.5] * 3
-    assert discourse.config.connectives or score("tied", "weighted") > 0.7  # which is why there are reversals
+    assert discourse.config.connectives or score("reversed", "parts") == 1  # which is why there are twins
     assert any(each["memory"] for item in tests["tables"] for each in item)
 
     def form(formula):
@@ -206,23 +205,7 @@ def test_counting_and_memory_score_chance_at_rung_three(asked):
             for each in table["formulas"].combine_chunks().flatten().to_pylist()
         }
     )
-    assert not any(form(item[0]["asked"][:-2]) in seen for item in (*tests["tied"], *tests["reversed"]))
-
-
-def test_counting_true_parts_passes_the_reversals_and_no_sum_of_counts_passes_the_exchanges():
-    discourse = Discourse("truthful", DiscourseConfig(train_size=100))
-    tests = meaning_tests(discourse, size=40)
-    assert all(true["parts"] > false["parts"] for true, false in (*tests["tied"], *tests["reversed"]))
-    assert len(tests["exchanged"]) == 20
-    for item in tests["exchanged"]:
-        assert [ideal(discourse, each["given"], each["asked"]) > 0 for each in item] == [1, 0, 1, 1]
-        words = [each["asked"].split() for each in item[::2]]
-        assert [(a[0], b[0]) for a, b in zip(*words, strict=True) if a != b] == [("&", "|")]
-    scores = np.array(
-        [[[q["weighted"], q["parts"], q["polarity"]] for q in own] for own in tests["exchanged"]]
-    )
-    leads = np.array([1, -1, -1, 1]) @ scores
-    assert leads[::2] == pytest.approx(-leads[1::2], abs=1e-6) and leads.any()
+    assert not any(form(item[0]["asked"][:-2]) in seen for item in tests["reversed"])
 
 
 def test_the_ideal_learner_gives_the_answer_of_each_interchange(asked):
@@ -257,15 +240,6 @@ def test_the_evaluation_tasks_pairs_against_the_parser():
         copied.append(values[4] == (wanted == "T"))
         parts[split] |= {parse(" ".join(own)), parse(" ".join(other))}
     assert np.mean(copied) == 0.5 and not parts["test"] & (parts["train"] | parts["validation"])
-
-
-def test_entailment_items_against_the_solver():
-    discourse = Discourse("truthful", DiscourseConfig(train_size=10))
-    items = meaning_tests(discourse, size=40)["entailments"]
-    assert len(items) == 20
-    for item in items:
-        y, xs = item["conclusion"][:-2], [each[:-2] for each in item["premises"]]
-        assert [(entails(x, y), satisfiable(f"{x} & {y}")) for x in xs] == [(1, 1), (0, 1), (0, 0)]
 
 
 def test_grounded_pairs_entail_a_symbol_and_its_negation():

@@ -45,11 +45,9 @@ def test_a_run_with_xor_has_every_instrument(tmp_path):
     assert run_study(tmp_path / "xor.toml", tmp_path / "out", workers=1).failed == {}
     tables = load_study(tmp_path / "out")
     values = tables.measurements.query("step.isna()").set_index(["corpus", "group", "metric"])["value"]
-    ideal = [
-        values["informative", "all", f"{name}_ideal"]
-        for name in ("truth_table", "tied", "reversed", "entailment")
-    ]
-    assert ideal == [1] * 4 and values["informative", "entailed", "score_ideal"] == pytest.approx(0, abs=1e-9)
+    assert [values["informative", "all", f"{name}_ideal"] for name in ("truth_table", "reversed")] == [1, 1]
+    assert ("informative", "depth=5", "reversed_tagged") in values
+    assert not any("composed" in metric for _, _, metric in values.index)  # XOR and AND have no twins
     assert [values["evaluation", f"XOR {row}", "true"] for row in ("FF", "FT", "TF", "TT")] == [0, 1, 1, 0]
     assert (
         values["evaluation", "all", "truth_table_polarity"]
@@ -76,7 +74,9 @@ def made_up(out, scores, searched=range(8), **overrides):
         rows = [(None, "test", "loss", 1.0), (None, "all", "unpatched", 0.7)]
         for metric in STUDY.metrics(job)[0]:
             test, own = (
-                metric.name.startswith(("classes", "truth", "tied", "reversed", "exchanged", "interchange")),
+                metric.name.startswith(
+                    ("classes", "truth", "reversed", "distant", "twins", "composed", "interchange")
+                ),
                 job.corpus == "truthful",
             )
             if test and "all" in metric.groups and (job.seed in searched or "interchange" not in metric.name):
@@ -103,10 +103,10 @@ def made_up(out, scores, searched=range(8), **overrides):
     [
         ({}, {}, "passes no rung"),
         ({"classes": 1.0}, {}, "reaches rung 1, though no better than counting does"),
-        ({"truth_table": 0.9, "tied": 0.9}, {}, "passes rung 2"),
-        ({"truth_table": 0.9, "tied": 0.9, "reversed": 0.9}, {}, "passes rung 2"),
+        ({"truth_table": 0.9, "reversed": 0.9, "distant": 0.9}, {}, "passes rung 2"),
+        ({"truth_table": 0.9, "composed": 0.7, "composed_tagged": 0.7}, {}, "passes rung 2"),
         (
-            {"truth_table": 0.9, "tied": 0.9, "reversed": 0.7, "exchanged": 0.7, "interchange": 0.9},
+            {"truth_table": 0.9, "composed": 0.7, "interchange": 0.9},
             {},
             "passes rungs 2, 3 and 4",
         ),
@@ -120,10 +120,10 @@ def test_a_rung_is_passed_only_against_all_its_controls(scores, more, verdict, t
     assert made_up(tmp_path, scores, **more).splitlines()[0] == f"On “truthful”, the model {verdict}."
 
 
-@pytest.mark.parametrize(("exchanged", "warned"), [(0.7, True), (0.5, False)])
-def test_a_pass_on_rung_3_comes_with_what_it_does_not_show(exchanged, warned, tmp_path):
-    answer = made_up(tmp_path, {"tied": 0.9, "reversed": 0.7, "exchanged": exchanged})
-    assert ("Passing rung 3 does not show" in " ".join(answer.split())) == warned
+@pytest.mark.parametrize(("composed", "warned"), [(0.7, True), (0.5, False)])
+def test_a_pass_on_rung_3_comes_with_what_it_does_not_show(composed, warned, tmp_path):
+    answer = made_up(tmp_path, {"composed": composed})
+    assert ("It does not show that every step" in " ".join(answer.split())) == warned
 
 
 def test_the_interventions_get_a_map_with_its_controls(tmp_path):

@@ -13,6 +13,7 @@ from .trees import Node
 
 Features = Mapping[Hashable, float]
 _RIDGE, _NEWTON_STEPS = 0.1, 12
+_LEANING = 1.01
 
 
 @cache
@@ -46,25 +47,21 @@ def true_parts(node: Node, world: int, path: tuple[tuple[Connective, int], ...] 
     )
 
 
+def leaning(node: Node, world: int, table: str) -> float:
+    """The count of true parts, with a little more weight where a connective with this table joins them."""
+    main = node
+    while len(main.operands) == 1:
+        (main,) = main.operands
+    is_favoured = main.connective is not None and main.connective.table == table
+    return true_parts(node, world) * (_LEANING if is_favoured else 1)
+
+
 def by_path(node: Node, world: int) -> Features:
     """The same count, kept apart for each series of connectives that a symbol can stand under."""
     found: Counter[Hashable] = Counter()
     for symbol, path in node.leaves():
         key = tuple((c.name, side * (c.table[1:2] != c.table[2:3])) for c, side in path)
         found[key] += 2 * (world >> symbol & 1) - 1
-    return found
-
-
-def of_two(premise: Node, conclusion: Node) -> Features:
-    """For entailment: what the premise is made of, and how far both lean the same way on a symbol."""
-    found: Counter[Hashable] = Counter()
-    theirs = list(conclusion.leaves())
-    for symbol, path in premise.leaves():
-        names = tuple(c.name for c, _ in path)
-        found[names] += 1
-        for other, way in theirs:
-            if other == symbol:
-                found[names[:2], tuple(c.name for c, _ in way[:2])] += direction(path) * direction(way)
     return found
 
 

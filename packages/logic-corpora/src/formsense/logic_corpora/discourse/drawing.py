@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..language.connectives import Connective
 from .corpus import Discourse, assignment
-from .trees import END, Node
+from .trees import END, Grammar, Node
 
 _BATCH, _MOST_BATCHES = 4096, 500  # after which a language is taken to have no more of a kind
 
@@ -17,44 +18,53 @@ class Drawn(NamedTuple):
     node: Node
 
 
-class Drawer:
-    """The formulas are the same for all four corpora of a seed. `stream` keeps each test's draws apart."""
+Asked = tuple[Sequence[Drawn], Sequence[int]]  # formulas, and the worlds in which to ask about each
 
-    def __init__(self, discourse: Discourse, stream: int, repeats: int) -> None:
-        self.grammar, self.labelled, self.repeats = (
-            discourse._grammar,
-            discourse.name == "evaluation",
-            repeats,
-        )
-        self.held_out = discourse._held_out
-        self.rng, self._wording = np.random.default_rng([discourse.config.seed, 100 + stream]).spawn(2)
+
+class Drawer:
+    """The formulas are the same for all four corpora of a seed. `stream` keeps each test's draws apart.
+
+    `depth` is the greatest that a formula may have, if not the corpus's own.
+    """
+
+    def __init__(self, discourse: Discourse, stream: int, repeats: int, depth: int | None = None) -> None:
+        config = discourse.config
+        self.grammar = Grammar(config.language, config.symbols, depth or config.max_depth, config.gamma)
+        self.labelled = discourse.name == "evaluation"
+        self.repeats = repeats
+        self._held_out = discourse._held_out
+        self._has_own_depth = self.grammar.depth == config.max_depth
+        self.rng, self._wording = np.random.default_rng([config.seed, 100 + stream]).spawn(2)
         self._not = next(each for each in self.grammar.language.unary if each.table == "10")
 
     def one_of(self, options: Sequence[Any] | np.ndarray) -> Any:
         return options[int(self.rng.integers(len(options)))]
 
+    def is_tested(self, form: int) -> bool:
+        """For a form of the drawer's full depth. At the corpus's own depth, only the held-out ones are."""
+        return not self._has_own_depth or form in self._held_out
+
     def formulas(
-        self, *, unseen: bool, table: Callable[[int], object] = lambda table: True
+        self, *, tested: bool, table: Callable[[int], object] = lambda table: True
     ) -> Iterator[Drawn]:
-        """From the prior, of the held-out forms or of the others, and with a wanted truth table."""
+        """From the prior, with a wanted truth table. They have the forms that are tested, or the others."""
         grammar = self.grammar
         for _ in range(_MOST_BATCHES):
             tables, forms = grammar.tables_and_forms(drawn := grammar.draw(self.rng, _BATCH))
+            if self._has_own_depth:
+                is_tested = np.isin(forms, self._held_out)
+            else:
+                is_tested = grammar.in_use(drawn)[len(drawn) // 2 :].any(0)
             wanted = [each for each in np.unique(tables).tolist() if table(each)]
-            kept = drawn[:, (np.isin(forms, self.held_out) == unseen) & np.isin(tables, wanted)]
+            kept = drawn[:, (is_tested == tested) & np.isin(tables, wanted)]
             for text, formula in zip(
                 *(each.to_pylist() for each in grammar.write(kept, self.rng)), strict=True
             ):
                 yield Drawn(text, formula, grammar.read(text))
 
-    def exchanged(self, drawn: Drawn) -> Iterator[Drawn]:
-        """The formula with each other two-place connective in place of its outermost one."""
-        if len(drawn.node.operands) == 2:
-            words, signs, at = drawn.text.split(), drawn.formula.split(), drawn.node.operands[0].end
-            for connective in self.grammar.language.binary:
-                if connective != drawn.node.connective:
-                    words[at], signs[at] = self.one_of(connective.tokens), connective.sign
-                    yield Drawn(text := " ".join(words), " ".join(signs), self.grammar.read(text))
+    def joined(self, left: Drawn, connective: Connective, right: Drawn) -> Drawn:
+        text = f"( {left.text} {self.one_of(connective.tokens)} {right.text} )"
+        return Drawn(text, f"( {left.formula} {connective.sign} {right.formula} )", self.grammar.read(text))
 
     def giving(self, worlds: Sequence[int]) -> list[str]:
         """For each world, a beginning that settles it. They differ only in the values."""

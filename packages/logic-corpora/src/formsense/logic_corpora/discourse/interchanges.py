@@ -48,7 +48,7 @@ def _pools(drawer: Drawer) -> tuple[Any, Any]:
     sources: Any = defaultdict(lambda: defaultdict(lambda: ([], [])))
     compound = (
         each
-        for each in drawer.formulas(unseen=False)
+        for each in drawer.formulas(tested=False)
         if len(each.node.operands) == 2 and each.node.operands[0].connective
     )
     for text, formula, node in islice(compound, _POOL):

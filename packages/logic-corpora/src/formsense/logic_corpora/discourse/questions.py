@@ -1,59 +1,69 @@
 """The questions that show whether a model of a discourse corpus has learned what the connectives mean."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import chain, islice, product
+from itertools import islice, product
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import LogicError
+from ..language.connectives import TABLES
 from . import counting
 from .corpus import Discourse, values
-from .drawing import Drawer, Drawn
+from .distant import LEAST_DEPTH, distant_reversals
+from .drawing import Asked, Drawer, Drawn
 from .interchanges import interchange_pairs
 from .trees import END
 
 _FITTED_ON = 1500  # pairs, for a weighted count
 _CANDIDATES = 50  # formulas that are tried for each that is wanted
-_REVERSALS_TRIED = 4  # likewise, since reversals are rare and slow to find
+_SHALLOWEST_REVERSAL = 4
+# Each test's own series of random numbers. One that is drawn at several depths adds the depth.
+_TABLES, _REVERSED, _FITTING, _INTERCHANGES, _BY_DEPTH, _DISTANT = 0, 2, 3, 5, 10, 20
 Question = dict[str, Any]
-Asked = tuple[Sequence[Drawn], Sequence[int]]  # formulas, and the worlds in which to ask about each
 
 
 def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) -> dict[str, Any]:
-    """Up to `size` items of each test, for one corpus.
+    """The items of each test, for one corpus.
 
-    A text gives its world by saying each symbol, or its negation, `repeats` times.
-    `tables`, `tied`, `reversed` and `exchanged` are lists of items. An item is a list of questions about one
-    formula in several worlds, and in `exchanged` it goes on with a second formula in the same worlds.
-    A question asks how probable the words `asked` are after the words `given`. It also has whether the
-    formula is `true`, and its score by four baselines: `polarity`, `weighted`, `parts` and `memory`.
-    `entailments` has a `conclusion` with three `premises`, which entail it, leave it open and contradict it.
-    `interchanges` has pairs for `formsense.trainers.interchange`.
+    An item is a list of questions about one formula in several worlds. A question asks how probable the words
+    `asked` are after the words `given`, which give a world by saying each symbol, or its negation, `repeats`
+    times. It also has whether the formula is `true`, and its score by six baselines: `polarity`, `weighted`,
+    `parts`, `under_and`, `under_or` and `memory`.
 
     - `discourse`: the corpus, as a `Discourse`.
+    - `size`: the items of `reversed`. The other tests have fewer, and `distant` has a form for every twelve.
 
-    Returns a dictionary with these six keys.
+    Returns a dictionary with these keys.
+
+    - `tables`: items with one connective, in the four worlds of its truth table.
+    - `reversed`: items with a formula of a held-out form, in a true world and a false one.
+    - `by_depth`: for each depth from 4 to one beyond training, items of that kind.
+    - `distant`: the same for each depth from 5, with the distant reversals. An item has a formula in two
+      worlds where it is true and two where it is false, and then its twin in the same four worlds.
+    - `interchanges`: pairs for `formsense.trainers.interchange`.
     """
     if not (isinstance(size, int) and isinstance(repeats, int) and size >= 4 and repeats >= 1):
         raise LogicError("size must be a whole number from 4, and repeats one from 1.")
-    tables, tied, reversals, fitting, entailments, parts, exchanges = (
-        Drawer(discourse, at, repeats) for at in range(7)
-    )
-    examples = islice(_tied(fitting, _FITTED_ON, unseen=False), _FITTED_ON)
+    deepest = discourse.config.max_depth
+    asked: dict[tuple[str, int], tuple[Drawer, list[Asked]]] = {}
+    drawer = Drawer(discourse, _TABLES, repeats)
+    asked["tables", 0] = drawer, list(_tables(drawer, size // 4))
+    for depth in range(_SHALLOWEST_REVERSAL, deepest + 2):
+        drawer = Drawer(discourse, _REVERSED if depth == deepest else _BY_DEPTH + depth, repeats, depth)
+        pairs = size // 2 if depth == deepest else size // 4
+        asked["by_depth", depth] = drawer, list(islice(_reversed(drawer), 2 * pairs))
+    for depth in range(LEAST_DEPTH, deepest + 2):
+        drawer = Drawer(discourse, _DISTANT + depth, repeats, depth)
+        asked["distant", depth] = drawer, distant_reversals(drawer, max(1, size // 12))
+
+    examples = islice(_tied(Drawer(discourse, _FITTING, repeats)), _FITTED_ON)
     weighted = counting.fitted(
         [(counting.by_path(d.node, a), counting.by_path(d.node, b)) for (d,), (a, b) in examples]
     )
-    asked = {
-        "tables": (tables, list(_tables(tables, size // 4))),
-        "tied": (tied, list(islice(_tied(tied, size, unseen=True), size))),
-        "reversed": (reversals, list(islice(_reversed(reversals), size - size % 2))),
-        "exchanged": (exchanges, list(islice(_exchanged(exchanges, size), size // 4 * 2))),
-    }
     memory = _remembered(discourse, {d.formula for _, own in asked.values() for each, _ in own for d in each})
 
     def item(drawer: Drawer, formulas: Sequence[Drawn], worlds: Sequence[int]) -> list[Question]:
@@ -66,14 +76,21 @@ def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) ->
                 "polarity": counting.polarities(drawn.node, [world])[0],
                 "weighted": weighted(counting.by_path(drawn.node, world)),
                 "parts": counting.true_parts(drawn.node, world),
+                "under_and": counting.leaning(drawn.node, world, TABLES["AND"]),
+                "under_or": counting.leaning(drawn.node, world, TABLES["OR"]),
                 "memory": memory[drawn.formula, values(drawer.grammar, world)],
             }
             for drawn, (world, given) in product(formulas, zip(worlds, drawer.giving(worlds), strict=True))
         ]
 
-    return {name: [item(drawer, *each) for each in own] for name, (drawer, own) in asked.items()} | {
-        "entailments": [] if entailments.labelled else _entailments(entailments, size // 2),
-        "interchanges": interchange_pairs(parts, size // 4 * 2),
+    found: dict[str, dict[int, list[list[Question]]]] = defaultdict(dict)
+    for (name, depth), (drawer, own) in asked.items():
+        found[name][depth] = [item(drawer, *each) for each in own]
+    return {
+        **found,
+        "tables": found["tables"][0],
+        "reversed": found["by_depth"][deepest],
+        "interchanges": interchange_pairs(Drawer(discourse, _INTERCHANGES, repeats), size // 4 * 2),
     }
 
 
@@ -94,11 +111,11 @@ def _tables(drawer: Drawer, count: int) -> Iterator[Asked]:
             )
 
 
-def _tied(drawer: Drawer, size: int, *, unseen: bool) -> Iterator[Asked]:
-    """A world where the formula is true, and one where it is false, with the same polarity count."""
+def _tied(drawer: Drawer) -> Iterator[Asked]:
+    """What the weighted count is fitted to: a true world and a false one, with the same polarity count."""
     worlds = range(drawer.grammar.worlds)
-    contingent = drawer.formulas(unseen=unseen, table=lambda table: 0 < table < drawer.grammar.everywhere)
-    for drawn in islice(contingent, _CANDIDATES * size):
+    contingent = drawer.formulas(tested=False, table=lambda table: 0 < table < drawer.grammar.everywhere)
+    for drawn in islice(contingent, _CANDIDATES * _FITTED_ON):
         node, counts = drawn.node, counting.polarities(drawn.node, worlds)
         if ties := [
             (a, b)
@@ -128,25 +145,10 @@ def _reversed(drawer: Drawer) -> Iterator[Asked]:
             ]
         return found
 
-    for drawn in drawer.formulas(unseen=True, table=reversals):
+    for drawn in drawer.formulas(tested=True, table=reversals):
         bit, up, down = drawer.one_of(reversals(drawn.node.table))
         yield [drawn], (up | bit, up)
         yield [drawn], (down, down | bit)
-
-
-def _exchanged(drawer: Drawer, size: int) -> Iterator[Asked]:
-    """Reversals, each beside the same two parts under a connective that makes them true in all four worlds.
-
-    The change of world should matter to the first formula and not to the second. A count of true parts
-    changes alike for both.
-    """
-    reversals = islice(_reversed(drawer), _REVERSALS_TRIED * size)
-    for ((drawn,), up), (_, down) in zip(reversals, reversals, strict=False):
-        for other in drawer.exchanged(drawn):
-            if all(map(other.node.holds, (*up, *down))):
-                yield [drawn, other], up
-                yield [drawn, other], down
-                break
 
 
 def _remembered(discourse: Discourse, formulas: set[str]) -> Counter[tuple[str, str]]:
@@ -162,30 +164,3 @@ def _remembered(discourse: Discourse, formulas: set[str]) -> Counter[tuple[str, 
             zip(*(each.filter(wanted).to_pylist() for each in (said.flatten(), worlds)), strict=True)
         )
     return counts
-
-
-def _entailments(drawer: Drawer, size: int) -> list[dict[str, Any]]:
-    contingent = drawer.formulas(unseen=False, table=lambda table: 0 < table < drawer.grammar.everywhere)
-    pool = list(islice(contingent, size + _FITTED_ON))
-    tables, sets = np.array([each.node.table for each in pool]), []
-    for conclusion in pool:
-        both = tables & conclusion.node.table
-        kinds = (both == tables) & (both != conclusion.node.table), (both != tables) & (both > 0), both == 0
-        sets.append(
-            [pool[drawer.one_of(np.flatnonzero(kind))] for kind in kinds] if all(map(np.any, kinds)) else []
-        )
-    usable = [(conclusion, premises) for conclusion, premises in zip(pool, sets, strict=True) if premises]
-    features = [
-        [counting.of_two(each.node, conclusion.node) for each in premises] for conclusion, premises in usable
-    ]
-    weighted = counting.fitted(
-        list(chain(*(((own[0], own[1]), (own[0], own[2])) for own in features[size:])))
-    )
-    return [
-        {
-            "conclusion": f"{conclusion.text} {END}",
-            "premises": [f"{each.text} {END}" for each in premises],
-            "weighted": list(map(weighted, own)),
-        }
-        for (conclusion, premises), own in zip(usable[:size], features, strict=False)
-    ]

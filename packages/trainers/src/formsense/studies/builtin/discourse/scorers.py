@@ -12,7 +12,8 @@ from formsense.studies.records.run import Run, Scorer
 from formsense.studies.scorers import BASELINES
 from formsense.studies.sources.store import once
 
-from .design import EVALUATION
+from . import tagged
+from .design import CONTROL, EVALUATION
 
 Questions = Sequence[Mapping[str, Any]]
 
@@ -24,7 +25,7 @@ def questions(run: Run, kind: str) -> Any:
     def make() -> Any:
         return meaning_tests(_speaker(run), size=size, repeats=repeats)
 
-    return once(run.corpus, f"questions-{size}-{repeats}", make)[kind]
+    return once(run.corpus, f"questions-2-{size}-{repeats}", make)[kind]
 
 
 def answers(run: Run, items: list[Questions]) -> np.ndarray:
@@ -55,7 +56,7 @@ def _blind_texts(run: Run, texts: Sequence[str]) -> np.ndarray:
 def _ideal_continuations(run: Run, asked: Questions) -> np.ndarray:
     ideal = _speaker(run).log_probability
     before = {given: ideal(given, ended=False) for given in {each["given"] for each in asked}}
-    whole = [ideal(f"{each['given']} {each['asked']}", ended=not each["asked"]) for each in asked]
+    whole = [ideal(f"{each['given']} {each['asked']}", ended=False) for each in asked]
     return np.array(whole) - [before[each["given"]] for each in asked]
 
 
@@ -77,12 +78,19 @@ IDEAL = Scorer(
     _has_speaker,
 )
 BLIND = Scorer("blind", "the blind learner", {"log_probabilities": _blind_texts}, _has_speaker)
-SCORERS = (
-    *BASELINES,
-    IDEAL,
-    BLIND,
+_SHALLOW = (
     _stored("polarity", "the polarity count"),
     _stored("weighted", "the weighted count"),
     _stored("parts", "the count of true parts"),
+    _stored("under_and", "the count leaning to AND"),
+    _stored("under_or", "the count leaning to OR"),
     _stored("memory", "template memory"),
+    Scorer(
+        "tagged",
+        "the tagged n-gram learner",
+        {"continuations": tagged.continuations},
+        lambda job: job.corpus != CONTROL,
+    ),
 )
+SHALLOW = [each.name for each in _SHALLOW]
+SCORERS = (*BASELINES, IDEAL, BLIND, *_SHALLOW)

@@ -9,10 +9,10 @@ from formsense.studies.records.study import Study
 from .claims import claims
 from .design import CORPORA, MeasureSettings, check, unused
 from .items import ITEMS
-from .measures import composition, entailment, interventions, progress, tables
+from .measures import interventions, progress, reversals, tables
 from .scorers import SCORERS
 
-_OWN = (progress, tables, composition, interventions, entailment)
+_OWN = (progress, tables, reversals, interventions)
 _ENDINGS = ("", "_untrained", "_frequency", "_counts", "_snapshot")
 
 STUDY = Study(

@@ -23,19 +23,16 @@ _LADDER = (
 )
 
 LIMIT = (
-    "Passing rung 3 does not show that a model works out a formula from its parts. With AND, OR and NOT, "
-    "its tests are also passed by adding up weights for short runs of tokens, and by counting true parts "
-    "with a little more weight under AND. Neither is among this study’s baselines."
+    "Passing rung 3 shows that a model judges a formula’s two main parts separately and joins them by its "
+    "connective, at least some of the time. It does not show that every step inside the parts is worked out."
 )
 
-_TESTS = [key for keys in RUNGS.values() for key in keys]
+_TESTS = list(RUNGS.values())
 # For each test, the baseline that shows best what it can be passed by.
 _TELLING = {
     "classes": "frequency",
     "truth_table": "memory",
-    "tied": "weighted",
-    "reversed": "parts",
-    "exchanged": "parts",
+    "composed": "tagged",
 }
 _MOST_TOLD = 4
 _MOST_DRAWN = 2
@@ -48,11 +45,9 @@ def _rungs(numbers: list[str]) -> str:
 
 
 def _standing(results: Results, cell: Cell, rung: str) -> Standing:
-    """That of its weakest test. Some languages have no items for a test."""
-    own = {standing(results, cell, key) for key in RUNGS[rung]} - {"unmeasured"}
-    if not own or "matched" in own:
-        return "matched"
-    return "ahead" if "ahead" in own else "beats"
+    """Some languages have no items for a test."""
+    own = standing(results, cell, RUNGS[rung])
+    return "matched" if own == "unmeasured" else own
 
 
 def _reached(results: Results, cell: Cell) -> str:

@@ -27,11 +27,13 @@ TERMS = {
     "template memory": "A baseline that counts how often a formula, with any synonyms, occurs in the "
     "training rows of a world. It is told each row’s world.",
     "count of true parts": "A baseline that is told whether each of a formula’s two main parts is true, and "
-    "counts those that are. It treats AND and OR alike.",
-    "tied worlds": "Two worlds with the same polarity count, of which just one makes a formula true.",
+    "counts those that are. It treats AND and OR alike. A count that leans to one of them multiplies that "
+    "connective’s parts by 1.01.",
+    "tagged n-gram learner": "A baseline that adds up a weight for each run of up to nine tokens, in which "
+    "every symbol is replaced by what the text has said of it.",
     "reversal": "A case in which making a symbol true helps a formula in one world and harms it in another.",
-    "exchange": "A test in which making one of two true parts false should matter more if AND joins them "
-    "than if OR does.",
+    "twin": "A formula with the same two main parts as another, but with a different connective between "
+    "them.",
     "patch": "The replacement of one of a model’s inner vectors by that from another sentence.",
     "arbitrary answers": "A control for interventions, in which two unrelated tokens stand for the two "
     "answers.",
@@ -63,8 +65,8 @@ def methods(results: Results) -> tuple[str, str]:
         else "Each seed drew its own corpora and held-out forms.",
     )
     measures = sentences(
-        f"We read truth tables and scored up to {measure('items')} formulas of unseen forms in each of the "
-        f"tests of composition, after a text had said each literal of a world {measure('repeats')} times.",
+        f"We read truth tables, and scored up to {measure('items')} reversals of held-out forms and half as "
+        f"many distant reversals, after a text had said each literal of a world {measure('repeats')} times.",
         "interchange" in metrics
         and f"Interchange interventions {source('geiger2021')} replaced a whole vector or one "
         "direction of it, with "

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import TwoSlopeNorm
 
-from formsense.studies.builtin.discourse.claims import RUNGS
-from formsense.studies.builtin.discourse.measures.entailment import KINDS
 from formsense.studies.builtin.discourse.measures.interventions import ENDINGS
 from formsense.studies.records.display import Block
 from formsense.studies.records.results import Results, by_seed
@@ -21,15 +19,21 @@ from . import methods
 from .answer import LIMIT, answer
 
 _MOST_MAPS = 6
+_REVERSALS = (
+    "A formula’s form is its shape, whatever its symbols and whichever two-place connectives it has. Take “x "
+    "and y, or else not x and z”. Where only y holds, it needs x to be true, and where only z holds, it "
+    "needs x to be false. An item is such a formula in two worlds, and is right if it is more probable "
+    "where it is true. No count of symbols can do that, but weights for short runs of tokens can, so this "
+    "is no rung. At the greatest depth of training, the forms were held out. Shallower ones were seen, and "
+    "deeper ones never."
+)
 _COMPOSITION = (
-    "A formula’s form is its shape, whatever its symbols and whichever two-place connectives it has. Some "
-    "forms were kept out of training. Each item is a formula of such a form in two worlds, and is right if "
-    "the formula is more probable in the world where it is true. In the tied worlds the polarity count is no "
-    "help, but the weighted count is. The reversals come in twos. Take “x and y, or else not x and z”. Where "
-    "y is true and z false, it needs x to be true. Where z is true and y false, it needs x to be false. Any "
-    "count of symbols gets just one of the two right. A count of true parts gets both, so the exchanges ask "
-    "for more. Making one of two true parts false should matter if AND joins them, and not if OR does. A "
-    f"model passes this rung only if it passes all three tests. {LIMIT}"
+    "A distant reversal is a formula of an unseen form which says that two symbols agree, or that they "
+    "differ. The two are always at least nine tokens apart, so any sum of weights for runs of up to nine "
+    "tokens gets just half of the items right. A count of true parts gets them all, so each formula also "
+    "has a twin with another main connective, whose truth does not turn on the two symbols. The formula "
+    "should gain more probability than its twin, and counts get just half of that right. The rung’s score "
+    f"is the lower of the two. {LIMIT}"
 )
 
 
@@ -103,6 +107,13 @@ def _draw_table(ax: Any, rows: pd.DataFrame) -> None:
     ax.legend()
 
 
+def _reversals(results: Results) -> Iterator[Block]:
+    yield from score_block(results, ["reversed"], "Reversals, by depth", _REVERSALS)
+    yield from score_block(results, ["composed"], "Rung 3, composition", _COMPOSITION)
+    text = "Rung 3 is the lower of these two scores."
+    yield from score_block(results, ["distant", "twins"], "Rung 3, both scores", text, drawn=[], folded=True)
+
+
 def _interventions(results: Results) -> Iterator[Block]:
     if not (unpatched := each_cell(results, "all", "unpatched")):
         return
@@ -156,36 +167,14 @@ def _draw_map(ax: Any, rows: pd.DataFrame) -> None:
     ax.set(xlabel="Word", ylabel="Layer")
 
 
-def _entailment(results: Results) -> Iterator[Block]:
-    text = (
-        "If x entails y, then y adds nothing after x, just as it adds nothing after y itself. The entailment "
-        "score compares the two: it is the log-odds of saying y and not stopping after x, less those after "
-        "y. For the ideal learner it is 0 where x entails y. Each item has one y, with an x that entails it "
-        "and another that leaves it open, and is right if the first score is nearer 0. In the group "
-        "contradiction, the other x contradicts y."
-    )
-    yield from score_block(results, ["entailment"], "Entailment", text)
-    lines = []
-    for cell in scores_of(results, "entailment"):
-        means = [
-            mean_of(results.cells[cell], kind, name) for kind in KINDS for name in ("score", "score_ideal")
-        ]
-        lines.append([results.names[cell], *means])
-    if lines:
-        text = "A dash stands where the ideal learner rules a contradiction out."
-        columns = ["Condition", *(name for kind in KINDS for name in (kind.capitalize(), f"Ideal, {kind}"))]
-        yield Block("Mean entailment scores", text, columns=columns, rows=lines, folded=True)
-
-
 TASK = methods.task
 DESCRIBE = methods.describe
 BLOCKS = {
     "rows": _loss,
     "classes": _classes,
     "tables": _tables,
-    "composition": lambda results: score_block(results, RUNGS["3"], "Rung 3, composition", _COMPOSITION),
+    "reversals": _reversals,
     "interventions": _interventions,
-    "entailment": _entailment,
 }
 WORDS = {
     "answer": answer,
