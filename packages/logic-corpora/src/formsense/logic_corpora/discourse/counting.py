@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,22 @@ def leaning(node: Node, world: int, table: str) -> float:
         (main,) = main.operands
     is_favoured = main.connective is not None and main.connective.table == table
     return true_parts(node, world) * (_LEANING if is_favoured else 1)
+
+
+def joined_counts(node: Node, world: int) -> float:
+    """Composes at the top alone: the log-probability of truth, if each main part's count is its log-odds."""
+    return math.log(_chance(node, world))
+
+
+def _chance(node: Node, world: int) -> float:
+    if node.connective is None or len(node.operands) > 1:
+        counts = [polarities(each, [world])[0] for each in node.operands or [node]]
+        chances = [1 / (1 + math.exp(-count)) for count in counts]
+    else:
+        chances = [_chance(node.operands[0], world)]
+    rows = product(*((1 - chance, chance) for chance in chances))
+    table = node.connective.table if node.connective else "01"
+    return sum(math.prod(row) for row, value in zip(rows, table, strict=True) if value == "1")
 
 
 def by_path(node: Node, world: int) -> Features:

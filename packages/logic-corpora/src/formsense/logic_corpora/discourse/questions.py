@@ -12,17 +12,19 @@ import pyarrow.compute as pc
 from ..errors import LogicError
 from ..language.connectives import TABLES
 from . import counting
+from .apart import LEAST_DEPTH
 from .corpus import Discourse, values
-from .distant import LEAST_DEPTH, distant_reversals
+from .distant import distant_reversals
 from .drawing import Asked, Drawer, Drawn
 from .interchanges import interchange_pairs
 from .trees import END
+from .twins import twins
 
 _FITTED_ON = 1500  # pairs, for a weighted count
 _CANDIDATES = 50  # formulas that are tried for each that is wanted
 _SHALLOWEST_REVERSAL = 4
 # Each test's own series of random numbers. One that is drawn at several depths adds the depth.
-_TABLES, _REVERSED, _FITTING, _INTERCHANGES, _BY_DEPTH, _DISTANT = 0, 2, 3, 5, 10, 20
+_TABLES, _REVERSED, _FITTING, _INTERCHANGES, _BY_DEPTH, _DISTANT, _TWINS = 0, 2, 3, 5, 10, 20, 30
 Question = dict[str, Any]
 
 
@@ -31,11 +33,11 @@ def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) ->
 
     An item is a list of questions about one formula in several worlds. A question asks how probable the words
     `asked` are after the words `given`, which give a world by saying each symbol, or its negation, `repeats`
-    times. It also has whether the formula is `true`, and its score by six baselines: `polarity`, `weighted`,
-    `parts`, `under_and`, `under_or` and `memory`.
+    times. It also has whether the formula is `true`, and its score by seven baselines: `polarity`,
+    `weighted`, `parts`, `under_and`, `under_or`, `joined` and `memory`.
 
     - `discourse`: the corpus, as a `Discourse`.
-    - `size`: the items of `reversed`. The other tests have fewer, and `distant` has a form for every twelve.
+    - `size`: the items of `reversed`. For every 25 of them, `distant` and `twins` have two forms.
 
     Returns a dictionary with these keys.
 
@@ -43,7 +45,8 @@ def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) ->
     - `reversed`: items with a formula of a held-out form, in a true world and a false one.
     - `by_depth`: for each depth from 4 to one beyond training, items of that kind.
     - `distant`: the same for each depth from 5, with the distant reversals. An item has a formula in two
-      worlds where it is true and two where it is false, and then its twin in the same four worlds.
+      worlds where it is true and two where it is false.
+    - `twins`: for the same depths, a formula in four worlds, and then its twin in the same four.
     - `interchanges`: pairs for `formsense.trainers.interchange`.
     """
     if not (isinstance(size, int) and isinstance(repeats, int) and size >= 4 and repeats >= 1):
@@ -56,9 +59,12 @@ def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) ->
         drawer = Drawer(discourse, _REVERSED if depth == deepest else _BY_DEPTH + depth, repeats, depth)
         pairs = size // 2 if depth == deepest else size // 4
         asked["by_depth", depth] = drawer, list(islice(_reversed(drawer), 2 * pairs))
+    forms = max(2, size // 25 * 2)
     for depth in range(LEAST_DEPTH, deepest + 2):
         drawer = Drawer(discourse, _DISTANT + depth, repeats, depth)
-        asked["distant", depth] = drawer, distant_reversals(drawer, max(1, size // 12))
+        asked["distant", depth] = drawer, distant_reversals(drawer, forms)
+        drawer = Drawer(discourse, _TWINS + depth, repeats, depth)
+        asked["twins", depth] = drawer, twins(drawer, forms)
 
     examples = islice(_tied(Drawer(discourse, _FITTING, repeats)), _FITTED_ON)
     weighted = counting.fitted(
@@ -78,6 +84,7 @@ def meaning_tests(discourse: Discourse, *, size: int = 400, repeats: int = 3) ->
                 "parts": counting.true_parts(drawn.node, world),
                 "under_and": counting.leaning(drawn.node, world, TABLES["AND"]),
                 "under_or": counting.leaning(drawn.node, world, TABLES["OR"]),
+                "joined": counting.joined_counts(drawn.node, world),
                 "memory": memory[drawn.formula, values(drawer.grammar, world)],
             }
             for drawn, (world, given) in product(formulas, zip(worlds, drawer.giving(worlds), strict=True))

@@ -40,12 +40,11 @@ def _log_probabilities(opened: "Opened", texts: Sequence[str]) -> np.ndarray:
 
 
 def _continuations(opened: "Opened", questions: Sequence[Mapping[str, Any]]) -> np.ndarray:
-    """Where nothing is `asked`, the question is how likely the text is to end there."""
     scores = _by_token(opened, [f"{each['given']} {each['asked']}" for each in questions])
     found = []
     for own, each in zip(scores, questions, strict=True):
         start = 1 + len(each["given"].split())  # a run's tokens are whole words, after a start token
-        found.append(own[start:-1].sum() if each["asked"] else own[-1])
+        found.append(own[start:-1].sum())
     return np.array(found)
 
 

@@ -84,6 +84,7 @@ _SHALLOW = (
     _stored("parts", "the count of true parts"),
     _stored("under_and", "the count leaning to AND"),
     _stored("under_or", "the count leaning to OR"),
+    _stored("joined", "the joined counts"),
     _stored("memory", "template memory"),
     Scorer(
         "tagged",

@@ -1,11 +1,12 @@
 """Rung 3: is a formula of a form that was never seen more probable in a world where it is true?"""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from formsense.logic_corpora import DiscourseConfig
-from formsense.studies.measures.items import wins
+from formsense.studies.measures.items import TIE, wins
 from formsense.studies.records.instrument import Instrument
 from formsense.studies.records.metric import Measurement, Metric
 from formsense.studies.records.plan import Job
@@ -30,22 +31,25 @@ _DISTANT = Metric(
 )
 _TWINS = Metric(
     "twins",
-    "How often a distant reversal gains more probability in a world that makes it true than its twin does, "
-    "which has another main connective and the same truth value in both worlds.",
+    "How often a formula’s probabilities in four worlds give the truth table of its main connective, when "
+    "each formula has a twin with another one. Ignoring that connective gets at most half right.",
     title="Twins",
 )
 _COMPOSED = Metric("composed", "The lower of “distant” and “twins”.", title="Rung 3, composition")
 
 
-def distant_scores(log_probabilities: np.ndarray) -> dict[str, float]:
-    """From a row for each item: its formula in two true worlds and two false ones, and then its twin."""
-    formula = log_probabilities[:, :4]
-    distant = wins(formula[:, :2, None], formula[:, None, 2:]).mean()
-    # In probability, since the logarithm of what is impossible in both worlds can differ by any amount.
+def distant_score(log_probabilities: np.ndarray) -> float:
+    """From a row for each formula, with two true worlds and then two false ones."""
+    return wins(log_probabilities[:, :2, None], log_probabilities[:, None, 2:]).mean()
+
+
+def twins_score(log_probabilities: np.ndarray, true: np.ndarray) -> float:
+    """A formula is right if the widest gap among its four probabilities lies between true and false."""
+    log_probabilities, true = log_probabilities.reshape(-1, 4), true.reshape(-1, 4)
     relative = np.exp(log_probabilities - log_probabilities.max(1, keepdims=True))
-    gains = (own[:, :2, None] - own[:, None, 2:] for own in np.hsplit(relative, 2))
-    twins = wins(*gains).mean()
-    return {"distant": distant, "twins": twins, "composed": min(distant, twins)}
+    widest = np.diff(np.sort(relative)).max(1)
+    parting = np.where(true, relative, 1).min(1) - np.where(true, 0, relative).max(1)
+    return np.mean((parting == widest) & (parting > TIE))
 
 
 def _by_depth(run: Run, kind: str, tested: int) -> Iterator[tuple[list[str], list[Questions]]]:
@@ -60,10 +64,18 @@ def measure(run: Run) -> Iterator[Measurement]:
     for groups, items in _by_depth(run, "by_depth", run.corpus_settings.max_depth):
         score = wins(*answers(run, items).T).mean()
         yield from (Measurement(None, group, "reversed", score, f"{len(items)} items") for group in groups)
-    for groups, items in _by_depth(run, "distant", _LEAST_DISTANT):
-        over = f"{len(items) // 4} forms"
-        for name, score in distant_scores(answers(run, items)).items():
-            yield from (Measurement(None, group, name, score, over) for group in groups)
+    both: dict[str, list[float]] = defaultdict(list)
+    for name, each_form in (("distant", 4), ("twins", 2)):
+        for groups, items in _by_depth(run, name, _LEAST_DISTANT):
+            found = answers(run, items)
+            true = np.array([[each["true"] for each in item] for item in items])
+            score = distant_score(found) if name == "distant" else twins_score(found, true)
+            for group in groups:
+                both[group].append(score)
+                yield Measurement(None, group, name, score, f"{len(items) // each_form} forms")
+    for group, scores in both.items():
+        if len(scores) == 2:
+            yield Measurement(None, group, "composed", min(scores), "two tests")
 
 
 def metrics(job: Job) -> Iterator[Metric]:

@@ -29,6 +29,8 @@ TERMS = {
     "count of true parts": "A baseline that is told whether each of a formula’s two main parts is true, and "
     "counts those that are. It treats AND and OR alike. A count that leans to one of them multiplies that "
     "connective’s parts by 1.01.",
+    "joined counts": "A baseline that guesses the truth of a formula’s two main parts from their polarity "
+    "counts, and joins the guesses by the main connective’s truth table.",
     "tagged n-gram learner": "A baseline that adds up a weight for each run of up to nine tokens, in which "
     "every symbol is replaced by what the text has said of it.",
     "reversal": "A case in which making a symbol true helps a formula in one world and harms it in another.",
@@ -65,8 +67,9 @@ def methods(results: Results) -> tuple[str, str]:
         else "Each seed drew its own corpora and held-out forms.",
     )
     measures = sentences(
-        f"We read truth tables, and scored up to {measure('items')} reversals of held-out forms and half as "
-        f"many distant reversals, after a text had said each literal of a world {measure('repeats')} times.",
+        f"We read truth tables, and scored up to {measure('items')} reversals of held-out forms and "
+        "fewer distant reversals and twins, after a text had said each literal of a world "
+        f"{measure('repeats')} times.",
         "interchange" in metrics
         and f"Interchange interventions {source('geiger2021')} replaced a whole vector or one "
         "direction of it, with "

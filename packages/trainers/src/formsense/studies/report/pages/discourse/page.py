@@ -28,12 +28,12 @@ _REVERSALS = (
     "deeper ones never."
 )
 _COMPOSITION = (
-    "A distant reversal is a formula of an unseen form which says that two symbols agree, or that they "
-    "differ. The two are always at least nine tokens apart, so any sum of weights for runs of up to nine "
-    "tokens gets just half of the items right. A count of true parts gets them all, so each formula also "
-    "has a twin with another main connective, whose truth does not turn on the two symbols. The formula "
-    "should gain more probability than its twin, and counts get just half of that right. The rung’s score "
-    f"is the lower of the two. {LIMIT}"
+    "This rung has two tests, with formulas of unseen forms whose truth turns on two symbols that are at "
+    "least nine tokens apart. A distant reversal says that the two agree, or that they differ, and any sum "
+    "of weights for runs of up to nine tokens gets just half of these right. A count of true parts gets them "
+    "all. Twins have the same two parts, joined by two different connectives, and a formula is right if its "
+    "probabilities in four worlds give its connective’s truth table. Counts get at most half of those "
+    f"right, and a guess gets few. The rung’s score is the lower of the two. {LIMIT}"
 )
 
 
