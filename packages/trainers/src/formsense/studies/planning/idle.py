@@ -8,6 +8,7 @@ from formsense.trainers.config import MODELS
 
 from ..records.plan import Job, Plan
 from ..records.study import Study
+from .sweeps import flattened
 
 
 def matching(name: object, patterns: Collection[str], model: object) -> list[str]:
@@ -23,6 +24,11 @@ def matching(name: object, patterns: Collection[str], model: object) -> list[str
 
 def _unused(job: Job, study: Study) -> set[str]:
     return study.unused(job) | {f"training.{key}" for key in job.config.unused}
+
+
+def _is_given(job: Job, key: str, argument: str | None = None) -> bool:
+    """The `arguments` of a [training_for] table replace all of those in [training]."""
+    return key in job.training and (argument is None or argument in (job.training[key] or ()))
 
 
 def idle_settings(plan: Plan, study: Study) -> Iterator[str]:
@@ -42,9 +48,10 @@ def idle_settings(plan: Plan, study: Study) -> Iterator[str]:
         if name.startswith("training."):
             models = ", ".join(dict.fromkeys(job.model for job in plan.cells.values() if name in job.idle))
             yield f"{name} does not apply to every run of {models}. Such a run stands under each value."
-    for key in (key for key in settings.training if not isinstance(settings.training[key], list | dict)):
-        if lacking := dict.fromkeys(job.model for job in plan.cells.values() if key not in job.training):
-            yield f"training.{key} does not apply to every run of {', '.join(lacking)}."
+    for path, values in flattened({"training": settings.training}).items():
+        lacking = dict.fromkeys(job.model for job in plan.cells.values() if not _is_given(job, *path[1:]))
+        if lacking and len(values) == 1:
+            yield f"{'.'.join(path)} does not apply to every run of {', '.join(lacking)}."
 
     fitting = {cell[:2]: matching(cell[0], settings.training_for, cell[1]) for cell in plan.cells}
     for pattern, own in settings.training_for.items():

@@ -247,11 +247,8 @@ def _check_training_for(settings: StudySettings, axes: dict[Any, Any], names: li
             known = ", ".join(dict.fromkeys(map(str, [*names, *models])))
             raise TrainerError(f"{where}: training_for.{pattern!r} matches none of {known}.")
         for key, value in own.items():
-            if (
-                key in ("seed", "model")
-                or isinstance(value, list)
-                or len(axes.get(("training", key), ())) > 1
-            ):
+            is_swept = any(path[:2] == ("training", key) and len(axes[path]) > 1 for path in axes)
+            if key in ("seed", "model") or isinstance(value, list) or is_swept:
                 raise TrainerError(
                     f"{where}: training_for.{pattern!r} cannot set {key}. It takes single values of "
                     "settings other than seed, model and those that [training] sweeps."

@@ -139,8 +139,14 @@ def claim_run(
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
         "device": device,
         "processes": processes,
+        "waits_for_groups": True,
     }
     write_json(folder / "run.json", record | ({"start": start} if start else {}))
+
+
+def waits_for_groups(folder: Path) -> bool:
+    """A run keeps the stopping rule that it began with, so that mending its files trains it no further."""
+    return "waits_for_groups" in read_json(folder / "run.json")
 
 
 def record_method(folder: Path, step: int, method: dict[str, Any]) -> None:

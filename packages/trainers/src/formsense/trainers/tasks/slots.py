@@ -104,6 +104,7 @@ def measure(
     picked, wrong = total[2 : 2 + words], total[2 + words :].reshape(2, -1)
     metrics: list[Metric] = [("all", "loss", total[0] / weights.sum())] if with_loss else []
     metrics.append(("all", "rows", total[1]))
+    metrics += [(group, "rows", n) for group, n in zip(data.labels, data.groups[rows].sum(0), strict=True)]
     for name, shares in zip(
         ("correct", "first_correct"), (1 - wrong / members.sum(0)).clip(0, 1), strict=True
     ):

@@ -1,7 +1,8 @@
 """When a run is evaluated, and whether it has finished learning. Every recipe is judged by this one rule."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ..config import TrainConfig
@@ -18,22 +19,41 @@ _MEMORISED = 4  # validation loss is so many times training loss
 _BLOWN_UP = 1.5  # training loss is so many times the untrained model's
 
 
+class Group(NamedTuple):
+    correct: float
+    rows: float
+
+    @property
+    def margin(self) -> float:
+        """Of error in `correct`: two standard errors, at their widest."""
+        return 1 / math.sqrt(self.rows)
+
+
 class Evaluation(NamedTuple):
     step: int
     loss: float
     correct: float | None  # where rows have answers
     train_loss: float | None  # since the evaluation before
+    groups: Mapping[str, Group] = {}  # where rows have answers
 
 
 def evaluations(metrics: Iterable[Sequence[Any]]) -> list[Evaluation]:
-    """From the rows of metrics.csv."""
-    by_step = defaultdict[int, dict[tuple[str, str], float]](dict)
+    """From the rows of metrics.csv. An older slots run did not count its groups' rows, and gets no groups."""
+    by_step = defaultdict[int, dict[tuple[str, str, str], float]](dict)
     for step, split, group, name, value in metrics:
-        if group == "all" and split in ("train", "validation"):
-            by_step[int(step)][split, name] = float(value)
+        if split in ("train", "validation") and name in ("loss", "correct", "rows"):
+            by_step[int(step)][split, group, name] = float(value)
     return [
         Evaluation(
-            step, own["validation", "loss"], own.get(("validation", "correct")), own.get(("train", "loss"))
+            step,
+            own["validation", "all", "loss"],
+            own.get(("validation", "all", "correct")),
+            own.get(("train", "all", "loss")),
+            {
+                group: Group(value, own[split, group, "rows"])
+                for (split, group, name), value in own.items()
+                if name == "correct" and group != "all" and (split, group, "rows") in own
+            },
         )
         for step, own in by_step.items()
     ]
@@ -53,18 +73,34 @@ def is_perfect(history: Sequence[Evaluation]) -> bool:
     return bool(right) and history[-1].step >= max(_SHORTEST, 1.5 * right[0])
 
 
+def _is_behind(name: str, best: Evaluation, level: Sequence[Evaluation]) -> bool:
+    """Whether a group was clearly unlearned while the loss was level, and the best model still lacks it."""
+    group = best.groups[name]
+    lowest = min(each.groups[name].correct for each in level)
+    return lowest < SOLVED - group.margin and group.correct < SOLVED
+
+
+def _has_gained(name: str, best: Evaluation, before: Sequence[Evaluation]) -> bool:
+    group = best.groups[name]
+    return group.correct > max(each.groups[name].correct for each in before) + group.margin
+
+
 def has_levelled(history: Sequence[Evaluation]) -> bool:
+    """A rare group hardly moves the loss, so each group's answers are followed too."""
     last = history[-1]
     best = min(history, key=lambda each: each.loss)
     gain = _GAIN * max(1, best.loss)
-    if last.correct is not None and max(each.correct or 0 for each in history) < SOLVED:
+    # Groups are judged only where the loss is level. Before that, a guess can get all of one right.
+    level = [each for each in history if each.loss <= best.loss + gain]
+    is_unsolved = last.correct is not None and max(each.correct or 0 for each in history) < SOLVED
+    if is_unsolved or any(_is_behind(name, best, level) for name in best.groups):
         wait = _WAIT_UNSOLVED
     elif last.loss > best.loss + _OVERFITTING * gain and (last.train_loss or 0) < best.loss:
         wait = 0
     else:
         wait = _WAIT
-    since = last.step - max(wait, last.step / 3)
-    return any(each.step <= since and each.loss <= best.loss + gain for each in history)
+    before = [each for each in level if each.step <= last.step - max(wait, last.step / 3)]
+    return bool(before) and not any(_has_gained(name, best, before) for name in best.groups)
 
 
 def has_finished(history: Sequence[Evaluation]) -> bool:

@@ -185,6 +185,7 @@ def _train(
     state = restore_checkpoint(out, update)
     per_epoch, last = math.ceil(len(train) / config.batch_size), config.last_step(len(train))
     validation_rows = task.choose_rows(corpus.splits["validation"], config.eval_rows)
+    by_group = runs.waits_for_groups(out)
     if main:
         verb = f"Resuming at step {state.step}" if state.step else "Training"
         runs.record_method(out, state.step, update.method)
@@ -211,8 +212,11 @@ def _train(
             state.best_weights = {name: weight.clone() for name, weight in model.state_dict().items()}
         bar.update(progress, description=f"validation loss {loss:.4f}")
 
+    def so_far() -> list[finishing.Evaluation]:
+        return finishing.evaluations(row for row in state.metrics if by_group or row[2] == "all")
+
     def is_milestone() -> bool:
-        return state.step in milestones(each.step for each in finishing.evaluations(state.metrics))
+        return state.step in milestones(each.step for each in so_far())
 
     def is_due() -> bool:
         return state.step % finishing.steps_between(config, state.step, per_epoch) == 0
@@ -227,7 +231,7 @@ def _train(
             return False
         if is_out_of_patience():
             return True
-        return config.until_finished and finishing.has_finished(finishing.evaluations(state.metrics))
+        return config.until_finished and finishing.has_finished(so_far())
 
     progress = bar.add_task("training", total=None if config.until_finished else last, completed=state.step)
     if not state.metrics:
@@ -256,7 +260,7 @@ def _train(
                 runs.write_metrics(out, state.metrics)
                 saved_at = time.monotonic()
 
-    history = finishing.evaluations(state.metrics)
+    history = so_far()
     if finishing.has_diverged(history, math.log(len(corpus.tokens)) if start else 0):
         raise _diverged(
             f"the loss rose from {history[0].loss:.3g} to {history[-1].train_loss:.3g}", state, config
