@@ -8,6 +8,7 @@ import torch
 from formsense.studies import load_study, run_study
 from formsense.studies.contrasts.selection import matches
 from formsense.studies.folder.outcomes import read_result
+from formsense.studies.planning.idle import idle_settings
 from formsense.studies.planning.plans import make_drafts, make_plans
 from formsense.studies.planning.stages import first_stage
 from formsense.studies.records.installed import find_study
@@ -113,6 +114,13 @@ def test_what_cannot_work_is_refused_before_any_training(study, message):
         ({"pretraining": [CORPUS, CORPUS | {"max_steps": 5}]}, "two entries of pretraining have one name"),
         ({"pretraining": CORPUS, "search": {}}, "without .search."),
         ({"training": {"model": "small-lstm", "positions": "none"}}, "applies to our Transformer"),
+        (
+            {
+                "training": {"model": "net.py:Net", "arguments": {"width": [4, 8]}},
+                "training_for": {"net.py:Net": {"arguments": {"width": 2}}},
+            },
+            "cannot set arguments",
+        ),
     ],
 )
 def test_a_faulty_setting_is_refused(study, message):
@@ -137,6 +145,32 @@ def test_a_setting_for_one_kind_of_model_leaves_the_others_as_one_run():
         ("none", None),
     ]
     assert jobs[0].run == jobs[1].run == drafted(training={"model": "small-rnn"}).jobs[0].run
+
+
+@pytest.mark.parametrize(
+    ("training", "own", "passed_over"),
+    [
+        ({"arguments": {"width": 4}}, {}, {"arguments.width": "small-lstm"}),
+        (
+            {"arguments": {"width": [4, 8], "both_ways": False}},
+            {},
+            {"arguments.width": "small-lstm", "arguments.both_ways": "small-lstm"},
+        ),
+        ({"hidden": [8]}, {}, {"hidden": "net.py:Net"}),
+        ({"model": "net.py:Net", "arguments": {"width": 4}}, {}, {}),
+        (
+            {"model": "net.py:Net", "arguments": {"width": 4}},
+            {"arguments": {"both_ways": False}},
+            {"arguments.width": "net.py:Net"},
+        ),
+    ],
+)
+def test_a_setting_that_passes_a_model_over_gets_one_note(training, own, passed_over):
+    training = {"model": ["small-lstm", "net.py:Net"]} | training
+    plan = drafted(training=training, training_for={"net.py:Net": own})
+    assert [note.split(" Such a run")[0] for note in idle_settings(plan, find_study("custom"))] == [
+        f"training.{name} does not apply to every run of {model}." for name, model in passed_over.items()
+    ]
 
 
 def test_conditions_share_a_first_stage_that_has_rows_of_its_own():

@@ -9,21 +9,23 @@ import torch
 from hypothesis import given, strategies as st
 
 from formsense.trainers import TrainConfig, TrainerError, train_model
+from formsense.trainers.files import read_json, read_table, write_json
 from formsense.trainers.models import build_model
 from formsense.trainers.training import finishing
 from formsense.trainers.training.averaging import Average
-from formsense.trainers.training.finishing import Evaluation
+from formsense.trainers.training.finishing import Evaluation, Group
 from formsense.trainers.training.muon import Muon, inner_matrices, orthogonalised
 
 LANGUAGES = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/languages.py"))
 
 
-def followed(loss, correct=None, train_loss=None, limit=20_000):
+def followed(loss, correct=None, train_loss=None, limit=20_000, groups=lambda step: {}):
     """The evaluations of a run whose scores are these functions of the step, up to where it stops."""
     history = []
     step = 0
     while step <= limit and not (history and finishing.has_finished(history)):
-        history.append(Evaluation(step, loss(step), correct and correct(step), (train_loss or loss)(step)))
+        scores = loss(step), correct and correct(step), (train_loss or loss)(step), groups(step)
+        history.append(Evaluation(step, *scores))
         step += finishing.steps_between(TrainConfig(), step, 7)
     return history
 
@@ -50,6 +52,79 @@ def test_evaluations_thin_out_as_the_run_grows():
 def test_where_a_run_stops(scores, last, ending):
     history = followed(*scores)
     assert (history[-1].step, finishing.ending(history)) == (last, ending)
+
+
+@pytest.mark.parametrize(
+    ("rare", "last", "ending"),
+    [
+        (lambda s: Group(2, 0, 5), 2080, "levelled"),  # it gets the long wait
+        (lambda s: Group(2, 0, 2), 2080, "levelled"),
+        (lambda s: Group(2, 0, 1), 300, "levelled"),  # one wrong row shows nothing
+        (lambda s: Group(0.5, 0.6, 5), 300, "levelled"),  # nor do two of five
+        (lambda s: Group(0.5, 0.6, 20), 2080, "levelled"),
+        (lambda s: Group(2, 0, 5) if s < 960 else Group(0.1, 1, 5), 960, "levelled"),  # until it is learned
+        (lambda s: Group(2, 0, 5) if s < 200 else Group(1, 0.6, 5), 2240, "levelled"),  # and not half learned
+        (lambda s: Group(max(1, 2 - s / 5120), 0, 5), 7680, "levelled"),  # or while its own loss falls
+        (lambda s: Group(2 - s / 20_000, 0, 5), 19_200, "cut-short"),
+    ],
+)
+def test_a_rare_group_that_is_behind_keeps_the_run_going(rare, last, ending):
+    history = followed(
+        lambda s: 0.1 + rare(s).loss / 2000,
+        lambda s: 0.99,
+        groups=lambda s: {"common": Group(0.1, 0.99, 995), "rare": rare(s)},
+    )
+    assert (history[-1].step, finishing.ending(history)) == (last, ending)
+
+
+def test_a_group_that_gains_only_in_models_that_are_not_kept_does_not_hold_a_run_for_ever():
+    history = followed(
+        lambda s: 0.1 + s / 1000, lambda s: 0.95, groups=lambda s: {"rare": Group(2 - s / 20_000, 0, 5)}
+    )
+    assert (history[-1].step, finishing.ending(history)) == (2080, "levelled")
+
+
+def test_groups_are_read_where_a_file_has_their_three_scores():
+    scores = {
+        "all": {"loss": 1, "correct": 0.5, "rows": 9},
+        "rare": {"loss": 2, "perplexity": 7.4, "correct": 0, "rows": 4},
+        "of an older slots run": {"correct": 1},
+        "of plain text": {"loss": 3, "rows": 5},
+        "answer=no": {"picked": 1},
+    }
+    rows = [("10", "train", "all", "loss", "0.7"), ("10", "test", "rare", "loss", "5")]
+    rows += [("10", "validation", group, *each) for group, own in scores.items() for each in own.items()]
+    assert finishing.evaluations(rows) == [Evaluation(10, 1, 0.5, 0.7, {"rare": Group(2, 0, 4)})]
+
+
+def test_irregular_verbs_are_waited_for_except_by_a_run_that_an_earlier_release_began(tmp_path, monkeypatch):
+    regular = [f"to v{n},it was v{n} ed,regular" for n in range(3)]
+    irregular = [f"to odd{n},it was past{n} then,irregular" for n in range(40)]
+    for split, rows in (("train", regular * 6000 + irregular), ("validation", regular * 330 + irregular[:3])):
+        (tmp_path / f"{split}.csv").write_text("\n".join(["source,target,verb", *rows]))
+    run, config = tmp_path / "run", TrainConfig(model="small-lstm", layers=1, max_steps=240)
+    monkeypatch.setattr(finishing, "_GAIN", 0.1)  # so that the loss is soon level
+    monkeypatch.setattr(finishing, "_WAIT", 20)
+
+    def train():
+        return train_model(tmp_path / "train.csv", run, config, validation=tmp_path / "validation.csv")
+
+    def as_it_was(path, record):
+        write_json(path, {key: value for key, value in record.items() if key != "waits_for_groups"})
+
+    with monkeypatch.context() as patch:
+        patch.setattr("formsense.trainers.runs.folder.write_json", as_it_was)
+        earlier = train()
+    history = finishing.evaluations(row.values() for row in read_table(run / "metrics.csv"))
+    assert earlier["ending"] == "levelled" and history[-1].groups["verb=irregular"].correct < 0.5
+
+    (run / "model.safetensors").unlink()
+    assert train() == earlier
+
+    write_json(run / "run.json", read_json(run / "run.json") | {"waits_for_groups": True})
+    (run / "done.json").unlink()
+    later = train()
+    assert later["ending"] == "cut-short" and later["steps"] > earlier["steps"]
 
 
 def test_a_short_run_on_a_plateau_has_not_finished():

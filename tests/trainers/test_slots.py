@@ -6,7 +6,9 @@ from formsense.trainers import TrainConfig, TrainerError, dropout_passes, evalua
 from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.files import read_table
 from formsense.trainers.models import build_model
+from formsense.trainers.runs.folder import waits_for_groups
 from formsense.trainers.tasks import slots
+from formsense.trainers.training import finishing
 
 
 def test_the_model_learns_and_is_scored_every_20_steps(slot_run, slot_corpus):
@@ -19,6 +21,8 @@ def test_the_model_learns_and_is_scored_every_20_steps(slot_run, slot_corpus):
     ]
     assert [int(r["step"]) for r in curve] == list(range(0, 201, 20))
     assert float(curve[0]["value"]) < 0.5
+    history = finishing.evaluations(row.values() for row in rows)
+    assert waits_for_groups(slot_run) and set(history[-1].groups) == {"kind=other", "kind=same"}
 
 
 def test_an_output_is_wrong_only_if_all_forbidden_words_come_together(slot_corpus):
@@ -38,6 +42,16 @@ def test_the_first_slot_is_scored_whatever_the_others_hold(slot_corpus, monkeypa
     }
     assert [found[group, "first_correct"] for group in ("kind=same", "kind=other", "all")] == [1, 0, 0.8]
     assert found["kind=same", "correct"] < 0.3
+
+
+def test_a_group_has_the_loss_and_the_count_of_its_own_rows(slot_corpus):
+    corpus, config = load_corpus(slot_corpus), TrainConfig(model="small-slots")
+    data, model = corpus.splits["validation"], build_model(config, 12, corpus.slots).eval()
+    rows = slots.choose_rows(data, 30)
+    found = {(group, name): value for group, name, value in slots.measure(model, data, rows, config)}
+    for group, is_member in zip(data.labels, data.groups[rows].T, strict=True):
+        summed = slots.summed_loss(model, slots.prepare(model, data, rows[is_member], config)).item()
+        assert (found[group, "loss"], found[group, "rows"]) == pytest.approx((summed / 15, 15), rel=1e-5)
 
 
 def test_a_stratified_sample_is_weighted_back(slot_corpus, monkeypatch):

@@ -92,19 +92,23 @@ def measure(
         batch, weight = prepare(model, data, rows[part], config), weights[part]
         memory = model.encode(batch.source, batch.mask)
         output = model.greedy(memory).cpu().numpy()
-        loss = weight @ _row_losses(model, memory, batch).cpu().numpy() if with_loss else 0.0
+        losses = _row_losses(model, memory, batch).cpu().numpy() if with_loss else np.zeros(len(weight))
         has_choice = _per_slot(data.accepted[rows[part]], model.offsets) > 1
         picked = np.bincount(output.ravel(), (has_choice * weight[:, None]).ravel(), words)
         first = _fits(data.accepted[rows[part]], output, model.offsets)[:, 0]
         right = np.stack((is_correct(data, rows[part], output, model.offsets), first))
-        return np.concatenate(([loss, len(weight)], picked, (~right @ members[part]).ravel()))
+        sums = np.vstack((~right, losses)) @ members[part]
+        return np.concatenate(([weight @ losses, len(weight)], picked, sums.ravel()))
 
-    total = sum_over_chunks(len(rows), _CHUNK, score, 2 + words + 2 * members.shape[1], accelerator)
+    total = sum_over_chunks(len(rows), _CHUNK, score, 2 + words + 3 * members.shape[1], accelerator)
     # Counting errors makes a perfect score exactly 1, so that two perfect groups tie.
-    picked, wrong = total[2 : 2 + words], total[2 + words :].reshape(2, -1)
+    picked, by_group = total[2 : 2 + words], total[2 + words :].reshape(3, -1)
+    wrong, summed = by_group[:2], by_group[2]
     metrics: list[Metric] = [("all", "loss", total[0] / weights.sum())] if with_loss else []
     metrics.append(("all", "rows", total[1]))
-    metrics += [(group, "rows", n) for group, n in zip(data.labels, data.groups[rows].sum(0), strict=True)]
+    for k, group in enumerate(data.labels, 1):
+        metrics += [(group, "loss", summed[k] / members[:, k].sum())] if with_loss else []
+        metrics.append((group, "rows", np.count_nonzero(members[:, k])))
     for name, shares in zip(
         ("correct", "first_correct"), (1 - wrong / members.sum(0)).clip(0, 1), strict=True
     ):

@@ -20,13 +20,9 @@ _BLOWN_UP = 1.5  # training loss is so many times the untrained model's
 
 
 class Group(NamedTuple):
+    loss: float
     correct: float
     rows: float
-
-    @property
-    def margin(self) -> float:
-        """Of error in `correct`: two standard errors, at their widest."""
-        return 1 / math.sqrt(self.rows)
 
 
 class Evaluation(NamedTuple):
@@ -38,25 +34,20 @@ class Evaluation(NamedTuple):
 
 
 def evaluations(metrics: Iterable[Sequence[Any]]) -> list[Evaluation]:
-    """From the rows of metrics.csv. An older slots run did not count its groups' rows, and gets no groups."""
-    by_step = defaultdict[int, dict[tuple[str, str, str], float]](dict)
+    """From the rows of metrics.csv. Older slots runs have too few scores of their groups, and get none."""
+    by_step = defaultdict[int, dict[str, dict[str, float]]](dict)
+    train_loss = {}
     for step, split, group, name, value in metrics:
-        if split in ("train", "validation") and name in ("loss", "correct", "rows"):
-            by_step[int(step)][split, group, name] = float(value)
-    return [
-        Evaluation(
-            step,
-            own["validation", "all", "loss"],
-            own.get(("validation", "all", "correct")),
-            own.get(("train", "all", "loss")),
-            {
-                group: Group(value, own[split, group, "rows"])
-                for (split, group, name), value in own.items()
-                if name == "correct" and group != "all" and (split, group, "rows") in own
-            },
-        )
-        for step, own in by_step.items()
-    ]
+        if split == "validation" and name in Group._fields:
+            by_step[int(step)].setdefault(group, {})[name] = float(value)
+        elif (split, group, name) == ("train", "all", "loss"):
+            train_loss[int(step)] = float(value)
+    found = []
+    for step, scores in by_step.items():
+        whole = scores.pop("all")
+        groups = {name: Group(**own) for name, own in scores.items() if len(own) == len(Group._fields)}
+        found.append(Evaluation(step, whole["loss"], whole.get("correct"), train_loss.get(step), groups))
+    return found
 
 
 def steps_between(config: TrainConfig, step: int, per_epoch: int) -> int:
@@ -73,34 +64,41 @@ def is_perfect(history: Sequence[Evaluation]) -> bool:
     return bool(right) and history[-1].step >= max(_SHORTEST, 1.5 * right[0])
 
 
-def _is_behind(name: str, best: Evaluation, level: Sequence[Evaluation]) -> bool:
-    """Whether a group was clearly unlearned while the loss was level, and the best model still lacks it."""
-    group = best.groups[name]
-    lowest = min(each.groups[name].correct for each in level)
-    return lowest < SOLVED - group.margin and group.correct < SOLVED
+def _gain(loss: float) -> float:
+    return _GAIN * max(1, loss)
 
 
-def _has_gained(name: str, best: Evaluation, before: Sequence[Evaluation]) -> bool:
-    group = best.groups[name]
-    return group.correct > max(each.groups[name].correct for each in before) + group.margin
+def _behind(best: Evaluation, level: Sequence[Evaluation]) -> dict[str, Group]:
+    """The groups that the best model has not learned, and that were short of it by more than chance.
+
+    1 / sqrt(rows) is the margin of error of a share: two standard errors, at their widest.
+    """
+    return {
+        name: group
+        for name, group in best.groups.items()
+        if group.correct < SOLVED
+        and any(each.groups[name].correct < SOLVED - 1 / math.sqrt(group.rows) for each in level)
+    }
 
 
 def has_levelled(history: Sequence[Evaluation]) -> bool:
-    """A rare group hardly moves the loss, so each group's answers are followed too."""
+    """A rare group hardly moves the loss of all rows, so one that is behind must level off as well."""
     last = history[-1]
     best = min(history, key=lambda each: each.loss)
-    gain = _GAIN * max(1, best.loss)
-    # Groups are judged only where the loss is level. Before that, a guess can get all of one right.
+    gain = _gain(best.loss)
     level = [each for each in history if each.loss <= best.loss + gain]
-    is_unsolved = last.correct is not None and max(each.correct or 0 for each in history) < SOLVED
-    if is_unsolved or any(_is_behind(name, best, level) for name in best.groups):
+    behind = _behind(best, level)
+    if behind or (last.correct is not None and max(each.correct or 0 for each in history) < SOLVED):
         wait = _WAIT_UNSOLVED
     elif last.loss > best.loss + _OVERFITTING * gain and (last.train_loss or 0) < best.loss:
         wait = 0
     else:
         wait = _WAIT
     before = [each for each in level if each.step <= last.step - max(wait, last.step / 3)]
-    return bool(before) and not any(_has_gained(name, best, before) for name in best.groups)
+    return bool(before) and all(
+        any(each.groups[name].loss <= group.loss + _gain(group.loss) for each in before)
+        for name, group in behind.items()
+    )
 
 
 def has_finished(history: Sequence[Evaluation]) -> bool:
