@@ -108,7 +108,7 @@ def measure(
     metrics.append(("all", "rows", total[1]))
     for k, group in enumerate(data.labels, 1):
         metrics += [(group, "loss", summed[k] / members[:, k].sum())] if with_loss else []
-        metrics.append((group, "rows", np.count_nonzero(members[:, k])))
+        metrics.append((group, "rows", (members[:, k] > 0).sum()))
     for name, shares in zip(
         ("correct", "first_correct"), (1 - wrong / members.sum(0)).clip(0, 1), strict=True
     ):
