@@ -1,7 +1,8 @@
 """When a run is evaluated, and whether it has finished learning. Every recipe is judged by this one rule."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ..config import TrainConfig
@@ -18,25 +19,35 @@ _MEMORISED = 4  # validation loss is so many times training loss
 _BLOWN_UP = 1.5  # training loss is so many times the untrained model's
 
 
+class Group(NamedTuple):
+    loss: float
+    correct: float
+    rows: float
+
+
 class Evaluation(NamedTuple):
     step: int
     loss: float
     correct: float | None  # where rows have answers
     train_loss: float | None  # since the evaluation before
+    groups: Mapping[str, Group] = {}  # where rows have answers
 
 
 def evaluations(metrics: Iterable[Sequence[Any]]) -> list[Evaluation]:
-    """From the rows of metrics.csv."""
-    by_step = defaultdict[int, dict[tuple[str, str], float]](dict)
+    """From the rows of metrics.csv. Older slots runs have too few scores of their groups, and get none."""
+    by_step = defaultdict[int, dict[str, dict[str, float]]](dict)
+    train_loss = {}
     for step, split, group, name, value in metrics:
-        if group == "all" and split in ("train", "validation"):
-            by_step[int(step)][split, name] = float(value)
-    return [
-        Evaluation(
-            step, own["validation", "loss"], own.get(("validation", "correct")), own.get(("train", "loss"))
-        )
-        for step, own in by_step.items()
-    ]
+        if split == "validation" and name in Group._fields:
+            by_step[int(step)].setdefault(group, {})[name] = float(value)
+        elif (split, group, name) == ("train", "all", "loss"):
+            train_loss[int(step)] = float(value)
+    found = []
+    for step, scores in by_step.items():
+        whole = scores.pop("all")
+        groups = {name: Group(**own) for name, own in scores.items() if len(own) == len(Group._fields)}
+        found.append(Evaluation(step, whole["loss"], whole.get("correct"), train_loss.get(step), groups))
+    return found
 
 
 def steps_between(config: TrainConfig, step: int, per_epoch: int) -> int:
@@ -53,18 +64,41 @@ def is_perfect(history: Sequence[Evaluation]) -> bool:
     return bool(right) and history[-1].step >= max(_SHORTEST, 1.5 * right[0])
 
 
+def _gain(loss: float) -> float:
+    return _GAIN * max(1, loss)
+
+
+def _behind(best: Evaluation, level: Sequence[Evaluation]) -> dict[str, Group]:
+    """The groups that the best model has not learned, and that were short of it by more than chance.
+
+    1 / sqrt(rows) is the margin of error of a share: two standard errors, at their widest.
+    """
+    return {
+        name: group
+        for name, group in best.groups.items()
+        if group.correct < SOLVED
+        and any(each.groups[name].correct < SOLVED - 1 / math.sqrt(group.rows) for each in level)
+    }
+
+
 def has_levelled(history: Sequence[Evaluation]) -> bool:
+    """A rare group hardly moves the loss of all rows, so one that is behind must level off as well."""
     last = history[-1]
     best = min(history, key=lambda each: each.loss)
-    gain = _GAIN * max(1, best.loss)
-    if last.correct is not None and max(each.correct or 0 for each in history) < SOLVED:
+    gain = _gain(best.loss)
+    level = [each for each in history if each.loss <= best.loss + gain]
+    behind = _behind(best, level)
+    if behind or (last.correct is not None and max(each.correct or 0 for each in history) < SOLVED):
         wait = _WAIT_UNSOLVED
     elif last.loss > best.loss + _OVERFITTING * gain and (last.train_loss or 0) < best.loss:
         wait = 0
     else:
         wait = _WAIT
-    since = last.step - max(wait, last.step / 3)
-    return any(each.step <= since and each.loss <= best.loss + gain for each in history)
+    before = [each for each in level if each.step <= last.step - max(wait, last.step / 3)]
+    return bool(before) and all(
+        any(each.groups[name].loss <= group.loss + _gain(group.loss) for each in before)
+        for name, group in behind.items()
+    )
 
 
 def has_finished(history: Sequence[Evaluation]) -> bool:
