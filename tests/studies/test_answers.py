@@ -6,6 +6,9 @@ from tests.made_up_results import made_up, said, separated_on
 
 from formsense.studies.builtin.logic import paper
 from formsense.studies.report.blocks import tests_blocks as blocks_of_tests
+from formsense.studies.report.contrasts import contrast_answers, contrast_blocks
+from formsense.studies.report.pages.attitude.tables import steps
+from formsense.studies.report.text import plain
 
 
 def delayed(delay):
@@ -41,12 +44,14 @@ def test_tests_are_over_seeds_and_missing_ones_still_count_in_the_correction(tmp
     fisher, paired = results.comparisons.query("corpus == 'grounding'").itertuples()
     x = -3 * np.log(0.008)  # the tail of chi-square with 6 degrees of freedom, by hand
     assert fisher.p_adjusted == pytest.approx(4 * np.exp(-x) * (1 + x + x**2 / 2))
-    assert (paired.seeds, paired.effect, paired.p_value, paired.p_adjusted) == (3, 0.5, 0.25, 0.75)
+    assert (paired.seeds, paired.effect) == (3, 0.5)
+    assert np.isnan([paired.low, paired.high, paired.p_value, paired.p_adjusted]).all()
+    assert paired.note.startswith("Too few seeds for a test, which takes 7.")  # 2/2⁷ < 0.05/3 < 2/2⁶
     assert (fisher.key, fisher.status) == ("and-or:chance", "significant")
     assert (paired.key, paired.status) == ("and-or:syntactic", "too-few-seeds")
 
 
-@pytest.mark.parametrize(("ties", "p", "powerless"), [(2, 2 / 2**6, False), (3, 2 / 2**5, True)])
+@pytest.mark.parametrize(("ties", "p", "powerless"), [(2, 2 / 2**6, False), (3, np.nan, True)])
 def test_a_test_that_holm_lets_reject_is_not_called_powerless(tmp_path, ties, p, powerless):
     def rows_of(job):
         tied = job.corpus == "truthfulness" and job.seed < ties
@@ -54,8 +59,9 @@ def test_a_test_that_holm_lets_reject_is_not_called_powerless(tmp_path, ties, p,
 
     results = made_up(tmp_path, "logic", rows_of, seeds=8)
     _, paired = results.comparisons.query("corpus == 'truthfulness'").itertuples()
-    assert paired.p_adjusted == pytest.approx(p)  # the largest of three, which Holm's method leaves as it is
-    assert ("ever to reject" in paired.note) == powerless == (paired.status == "tied")
+    # It is the largest of three, which Holm's method leaves as it is.
+    assert paired.p_adjusted == pytest.approx(p, nan_ok=True)
+    assert ("Too many ties to test for a difference" in paired.note) == powerless == (paired.status == "tied")
 
 
 @pytest.mark.parametrize(
@@ -101,13 +107,35 @@ def test_the_memory_caveat_names_every_corpus_that_it_holds_for(tmp_path):
     results = made_up(tmp_path, "logic", rows_of)
     assert "is enough for its score on informativity and truthfulness." in said(results)
     (tests,) = blocks_of_tests(results, "")
-    assert len(tests.rows) == 5 and "another 10 tests could not be significant" in tests.text
+    described = [row for row in tests.rows if row[-1].startswith("Too few seeds for a test")]
+    assert len(described) == 10 and {tuple(row[3:6]) for row in described} == {("–", "–", "–")}
 
 
 def test_one_seed_of_many_corpora_and_models_cannot_tell(tmp_path):
     settings = {"seeds": 1, "training.model": ["medium-lstm", "medium-transformer"]}
     results = made_up(tmp_path, "logic", separated_on("grounding"), **settings)
     assert said(results).startswith("There are too few seeds to tell on grounding")
+    assert "p =" not in said(results)
+
+
+@pytest.mark.parametrize(
+    ("delay", "seeds", "why"),
+    [
+        (200, 5, "too few seeds for a test, which takes 6"),
+        (0, 8, "too many ties to test for a difference, which takes 6"),
+    ],
+)
+def test_a_gap_that_could_never_be_significant_is_only_described(delay, seeds, why, tmp_path):
+    a, b = ({"group": f"verb={verb}"} for verb in ("contrafactive", "factive"))
+    contrast = {"name": "gap", "metric": "correct", "summary": "steps", "a": a, "b": b}
+    results = made_up(tmp_path, "attitude", delayed(delay), seeds=seeds, contrast=[contrast])
+    ((_, answer),) = contrast_answers(results)
+    assert "could not be tested" in answer.verdict and f"{delay}.0 ({why}" in plain(answer.points["Result"])
+    (table,), (own,) = contrast_blocks(results), steps(results)
+    assert table.rows[1][5:7] == own.rows[1][4:6] == ["–", "–"]
+    assert why in table.rows[1][7].lower() and why in own.text
+    # Eight seeds that all tie still show equivalence, with p = 1/2⁸.
+    assert own.rows[1][7] == ("1.000" if delay else "0.004")
 
 
 def test_coarse_evaluation_and_uneven_shares_are_named(tmp_path):

@@ -93,6 +93,31 @@ def test_p_values_are_scipys_and_are_corrected_together():
     assert lowest.p_adjusted == pytest.approx(2 * lowest.comparison.result.p_value)
 
 
+@pytest.mark.parametrize(("gap", "p", "status"), [(1, 2 * 7 / 2**6, "not-significant"), (0, np.nan, "tied")])
+def test_power_is_judged_at_the_level_that_holm_reaches(gap, p, status):
+    # On syntactic all 8 seeds agree. On grounding 2 tie, which leaves power at 0.05 and none at 0.025.
+    def values(job):
+        own = 1 if job.corpus == "syntactic" else gap * [0, 0, 1, 1, 1, 1, 1, -1][job.seed]
+        return 10 + own * (job.training["learning_rate"] == 0.01)
+
+    first, second = (each.test for each in judged(plan_of(RATES), values))
+    assert first.p_adjusted == pytest.approx(2 * 2 / 2**8)  # the second counts, even if it is no test
+    assert second.status == status
+    assert second.p_adjusted == pytest.approx(p, nan_ok=True)  # 7 of 2⁶ flips give as high a mean
+
+
+@pytest.mark.parametrize(
+    ("few", "status"), [([9] * 5, "tied"), ([9, 9, 9, 7, 8], "tied"), ([9, 5, 6, 7, 8], "significant")]
+)
+def test_ties_can_leave_an_unpaired_test_without_power(few, status):
+    # Against five 9s, the least p-values are 1, 2 × 56/252 and 2 × 6/252.
+    symbols = RATES | {"a": {"symbols": 50}, "b": {"symbols": 100}}
+    sweep = {"corpus.names": "syntactic", "corpus.symbols": [50, 100], "training.learning_rate": 0.01}
+    plan = plan_of(symbols, seeds=5, **sweep)
+    (found,) = judged(plan, lambda job: few[job.seed] if job.corpus_settings["symbols"] == 50 else 9)
+    assert not found.match.paired and found.test.status == status
+
+
 def test_an_undecided_contrast_says_about_how_many_seeds_would_settle_it():
     # A gap of half the differences' deviation takes 34 pairs for a t test with a power of 80%.
     noise = stats.zscore(np.arange(8), ddof=1)

@@ -199,7 +199,7 @@ def test_pretraining_on_the_same_language_helps_and_zero_steps_of_it_do_not():
     result = run_study(study, "out", workers=1)
     planted, zero, sooner = result.comparisons.iloc[:3].itertuples()
     assert (planted.status, planted.test) == ("significant", "paired sign-flip") and planted.effect < -0.3
-    assert (zero.effect, zero.p_value) == (0, 1)
+    assert zero.effect == 0 and zero.note.startswith("Too many ties")
     assert sooner.effect == 30  # any model has that loss at once, so only the first stage counts
     assert len(list(Path("out/pretraining").iterdir())) == 7 and len(list(Path("out/runs").iterdir())) == 14
     assert "the steps include the 30 of its first stage" in result.answers["custom"]

@@ -43,10 +43,10 @@ def check_contrasts(plan: Plan, study: Study, where: str) -> Iterator[str]:
             )
 
 
-def fewest_seeds(paired: bool, size: int) -> int:
+def fewest_seeds(paired: bool, size: int, sides: int = 2) -> int:
     """With fewer, even the most extreme outcome is too likely by chance."""
     seeds = 2
-    while 2 / (2**seeds if paired else math.comb(2 * seeds, seeds)) > ALPHA / size:
+    while sides / (2**seeds if paired else math.comb(2 * seeds, seeds)) > ALPHA / size:
         seeds += 1
     return seeds
 

@@ -81,20 +81,29 @@ class Comparison:
 
 
 class Tested(NamedTuple):
-    """A comparison, once it has been corrected with the rest of its family."""
+    """A comparison, once it has been corrected with the rest of its family.
+
+    One that could never have rejected is no test. It has an effect, and NaN for its p-values and interval.
+    """
 
     comparison: Comparison
     p_adjusted: float
     status: str
     powerless: str = ""  # "tied" or "too-few-seeds", if it could never have rejected
+    fewest_seeds: int | None = None  # that it would then take, where that is known
 
     @property
     def effect(self) -> float:
         return getattr(self.comparison.result, "effect", math.nan)
 
     @property
+    def p_value(self) -> float:
+        return math.nan if self.powerless else self.comparison.result.p_value
+
+    @property
     def interval(self) -> tuple[float, float]:
-        return getattr(self.comparison.result, "interval", (math.nan, math.nan))
+        unknown = math.nan, math.nan
+        return unknown if self.powerless else getattr(self.comparison.result, "interval", unknown)
 
 
 class Training(NamedTuple):

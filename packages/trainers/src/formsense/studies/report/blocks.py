@@ -14,15 +14,15 @@ from ..records.display import Block
 from ..records.plan import Cell
 from ..records.results import Results
 from ..records.study import Study
+from .comparisons import no_test
 from .text import counted, gap_form, interval, listed, number, p_text, sentences
 
 _OUTCOMES = {
-    "significant": "Significant",
-    "fragile": "Significant, but fragile",
-    "not-significant": "Not significant",
-    "tied": "Too many seeds tie for a test",
-    "censored": "Training was too short",
-    "coarse": "Not significant, and evaluations are far apart",
+    "significant": "Significant.",
+    "fragile": "Significant, but fragile.",
+    "not-significant": "Not significant.",
+    "censored": "Training was too short.",
+    "coarse": "Undecided, and evaluations are far apart.",
 }
 
 
@@ -61,12 +61,13 @@ def corpora_block(results: Results, study: Study, examples: dict[str, list[str]]
 
 def tests_blocks(results: Results, text: str) -> Iterator[Block]:
     """The study's own tests. The user's contrasts have blocks of their own."""
-    every = results.own_tests
+    own = [*(test for each in results.claims for test in each.tests), *results.compared]
+    every = results.own_tests.assign(no_test=list(map(no_test, own)))
     rows = []
     for question, tests in every.groupby("question", sort=False):
         form = gap_form(tests[["effect", "low", "high"]])
-        able = tests[tests["status"] != "too-few-seeds"]
-        rows += [[f"{question} ({tests['test'].iloc[0]})"]] if len(able) else []
+        method = tests["test"].iloc[0] if tests["p_value"].notna().any() else "not tested"
+        rows.append([f"{question} ({method})"])
         rows += [
             [
                 results.names[row.corpus, row.model, row.variant],
@@ -75,17 +76,16 @@ def tests_blocks(results: Results, text: str) -> Iterator[Block]:
                 interval(row.low, row.high, form),
                 p_text(row.p_value),
                 p_text(row.p_adjusted),
-                _OUTCOMES[row.status],
+                sentences(_OUTCOMES.get(row.status), row.no_test),
             ]
-            for row in able.itertuples()
+            for row in tests.itertuples()
         ]
-    if len(every):
-        few = int((every["status"] == "too-few-seeds").sum())
+    if rows:
         text = sentences(
-            rows and text,
-            few
-            and f"With {results.seeds}, {'another ' if rows else ''}{counted(few, 'test')} could not be "
-            "significant whatever the result, and the file comparisons.csv has those.",
+            every["p_value"].notna().any() and text,
+            every["p_value"].isna().any()
+            and "A gap without a p-value only describes these seeds, since a test of it could never be "
+            "significant.",
         )
         columns = "Condition", "Seeds", "Gap", "Interval", "Raw p", "Corrected p", "Outcome"
         yield Block("Tests across seeds", text, columns=columns, rows=rows, folded=True)

@@ -39,7 +39,8 @@ _COLUMNS = {
     "effect": "The mean of the first side minus that of the second.",
     "low": "The lower end of the effect's interval. A family's intervals hold together at 95%.",
     "high": "The upper end of that interval. For a test of equivalence the intervals are of 90%.",
-    "p_value": "The p-value, before correction.",
+    "p_value": "The p-value, before correction. Where a test could never reject, this, `p_adjusted` and the "
+    "interval are empty, and `note` says why.",
     "p_adjusted": "The p-value after correction, to be compared with 0.05.",
     "note": "Remarks for a reader.",
     "key": "The test's name for programs: a contrast's name, with :equivalence for the test of its margin.",

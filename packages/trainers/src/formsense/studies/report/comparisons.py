@@ -10,12 +10,12 @@ import pandas as pd
 from ..records.plan import CELL, short_name
 from ..records.results import Results
 from ..records.verdict import Tested, Verdict
-from .text import counted, listed, sentences
+from .text import capital, counted, interval, listed, p_is, sentences
 
 _FIGURES = ["seeds", "effect", "low", "high", "p_value", "p_adjusted"]
 COMPARISONS = ["study", *CELL, "question", "test", "family", *_FIGURES, "note", "key", "status"]
 _TAKEN = {"best": "of the best model", "last": "at the last evaluation", "training": "averaged over training"}
-_POWERLESS = {"too-few-seeds": "Too few seeds", "tied": "Too few untied seeds"}
+_POWERLESS = {"too-few-seeds": "too few seeds for a test", "tied": "too many ties to test for a difference"}
 
 
 def with_comparisons(results: Results) -> Results:
@@ -40,12 +40,30 @@ def comparison_rows(results: Results) -> list[list[Any]]:
 
 def _row(study: str, test: Tested, question: str, note: str) -> list[Any]:
     own = test.comparison
-    if test.powerless:
-        note = sentences(f"{_POWERLESS[test.powerless]} for this test ever to reject.", note)
-    sizes = [None if math.isnan(each) else each for each in (test.effect, *test.interval)]
-    figures = [own.seeds, *sizes, own.result.p_value, test.p_adjusted]
+    note = sentences(no_test(test), note)
+    numbers = own.seeds, test.effect, *test.interval, test.p_value, test.p_adjusted
+    figures = [None if math.isnan(each) else each for each in numbers]
     words = [own.question or question, own.test, own.family or own.question]
     return [study, *own.cell, *words, *figures, note, own.key, test.status]
+
+
+def why_no_test(test: Tested) -> str:
+    """Of one that could never reject, such as "too few seeds for a test, which takes 7"."""
+    takes = f", which takes {test.fewest_seeds}" if test.fewest_seeds else ""
+    differ = " seeds that differ" if takes and test.powerless == "tied" else ""
+    return f"{_POWERLESS[test.powerless]}{takes}{differ}"
+
+
+def no_test(test: Tested) -> str:
+    """The same as a sentence, or nothing if it could reject."""
+    return test.powerless and f"{capital(why_no_test(test))}."
+
+
+def how_sure(test: Tested, form: str) -> str:
+    """For the brackets after a gap."""
+    if test.powerless:
+        return why_no_test(test)
+    return f"95% interval {interval(*test.interval, form)}; {p_is(test.p_adjusted)}"
 
 
 def measure_in_words(verdict: Verdict) -> str:

@@ -16,7 +16,7 @@ from ..records.display import Answer, Block, Plot
 from ..records.results import Results
 from ..records.verdict import Side, Tested, Verdict
 from . import slopes
-from .comparisons import asked, incomplete, measure_in_words, runs_behind
+from .comparisons import asked, how_sure, incomplete, measure_in_words, no_test, runs_behind
 from .doubts import on_excess, on_unseen, said_first, what_was_measured
 from .learning import diverged
 from .panels import MOST_CELLS, plots
@@ -84,6 +84,8 @@ def _in_plain_words(verdict: Verdict, several: bool) -> str:
         return f"{opening}. Both {a} and {b} score {CEILING} or more, which leaves no room for a gap."
     if verdict.at_ceiling and not verdict.differs:
         return f"{opening} between {a} and {b}. Both are at ceiling, so harder rows might still show one."
+    if said == "undecided" and verdict.test.powerless:
+        return f"{opening}: the gap between {a} and {b} could not be tested."
     if not verdict.differs:
         return (
             f"{opening}{': a gap was neither found nor ruled out' if said == 'undecided' else ''} between "
@@ -133,12 +135,12 @@ def _advice(verdict: Verdict, linked: Callable[[str], str] = str) -> str:
         return 'To ask which is learned sooner, use summary = "steps". Or test on harder rows.'
     if status == "censored":
         return "Some runs were cut short, so a gap cannot be ruled out: give both sides the same limit."
-    parts = ["There are too few seeds for any gap to be significant."] if status == "too-few-seeds" else []
+    parts = []
     if verdict.seeds_needed:
         parts.append(f"If the gap is as measured, about {verdict.seeds_needed:,} seeds would settle it.")
     if status == "coarse":
         parts.append("Evaluations lie further apart than the margin, so a gap cannot be ruled out.")
-    elif not contrast.margin and not verdict.seeds_needed:
+    elif not contrast.margin and not verdict.seeds_needed and status != "too-few-seeds":
         parts.append("More seeds are unlikely to show a gap. To rule one out, give the contrast a margin.")
     return " ".join(parts)
 
@@ -181,8 +183,7 @@ def _result(results: Results, verdict: Verdict) -> str:
 
 
 def gap_in_words(test: Tested, form: str, unit: str = "") -> str:
-    sure = f"95% interval {interval(*test.interval, form)}; {p_is(test.p_adjusted)}"
-    return f"{number(test.effect, f'+{form}')}{unit} ({sure})"
+    return f"{number(test.effect, f'+{form}')}{unit} ({how_sure(test, form)})"
 
 
 def _scores(results: Results, verdict: Verdict, metric: str, step: int | None = None) -> dict[str, pd.Series]:
@@ -339,7 +340,7 @@ def contrast_blocks(results: Results) -> Iterator[Block]:
             if each.problem:
                 rows.append([each.match.rest or "all", *"––––––", f"Not tested, since {each.problem}"])
                 continue
-            outcome = sentences(f"{_outcome(each).capitalize()}.", _advice(each))
+            outcome = sentences(f"{_outcome(each).capitalize()}.", no_test(each.test), _advice(each))
             rows.append(
                 [each.match.rest or "all", each.test.comparison.seeds, *figures_of(each, form), outcome]
             )

@@ -167,11 +167,18 @@ def _length(configs: list[TrainConfig], values: Callable[[str], str]) -> str:
 
 
 def _tests(results: Results) -> str:
-    if results.comparisons.empty:
-        return ""
+    tested = results.comparisons.dropna(subset="p_value")
+    untested = len(results.comparisons) - len(tested)
+    described = sentences(
+        untested
+        and f"We give only the gap for {counted(untested, 'comparison')} with too few seeds, or too many "
+        "ties, for a test."
+    )
+    if tested.empty:
+        return described
     named = (
         next((words for start, words in _TESTS.items() if test.startswith(start)), test)
-        for test in results.comparisons["test"].unique()
+        for test in tested["test"].unique()
     )
     late = list(
         dict.fromkeys(f"“{each.match.contrast.name}”" for each in results.contrasts if not each.declared)
@@ -181,4 +188,5 @@ def _tests(results: Results) -> str:
         f"after Holm’s correction {source('holm1979')} within each family of tests.",
         results.contrasts and "The contrasts formed one family.",
         late and f"Of them, {listed(late)} had not been declared before the first result.",
+        described,
     )

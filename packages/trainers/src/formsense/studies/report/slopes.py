@@ -12,9 +12,9 @@ from ..records.display import Plot
 from ..records.plan import short_name
 from ..records.results import Results
 from ..records.verdict import Verdict
-from .comparisons import step_of
+from .comparisons import how_sure, step_of
 from .panels import COLOURS, plots
-from .text import cite, counted, interval, listed, number, p_is, sentences
+from .text import cite, counted, listed, number, sentences
 
 FORM = ".3g"
 _MOST_DRAWN = 4
@@ -25,7 +25,8 @@ def trend(verdict: Verdict) -> str:
     if verdict.unfinished:
         return "More training may change the slope."
     if not verdict.differs:
-        outcome = "was ruled out" if verdict.equivalent else "was neither found nor ruled out"
+        undecided = "could not be tested" if verdict.test.powerless else "was neither found nor ruled out"
+        outcome = "was ruled out" if verdict.equivalent else undecided
         return f"A trend along {short_name(verdict.match.along)} {outcome}."
     what = "The number of steps" if verdict.criterion is not None else f"“{verdict.match.contrast.metric}”"
     way = "rises" if verdict.test.effect > 0 else "falls"
@@ -47,8 +48,7 @@ def in_figures(results: Results, verdict: Verdict) -> str:
     change = test.effect * (np.log2(high / low) if _is_log(verdict) else high - low)
     return (
         f"{f'On {match.rest}, over' if match.rest else 'Over'} {counted(test.comparison.seeds, 'seed')}, the "
-        f"mean slope is {slope} for each {step_of(verdict)} (95% interval "
-        f"{interval(*test.interval, FORM)}; {p_is(test.p_adjusted)}). That is a change of "
+        f"mean slope is {slope} for each {step_of(verdict)} ({how_sure(test, FORM)}). That is a change of "
         f"{number(change, f'+{FORM}')} from {name} = {number(low, ',.6g')} to {number(high, ',.6g')}."
     )
 

@@ -45,6 +45,7 @@ _OUTCOMES = {
 _UNDECIDED = {
     "censored": "Training was too short to tell",
     "too-few-seeds": "There are too few seeds to tell",
+    "tied": "Too many seeds tie to tell",
     "coarse": "No gap was found, but evaluations were too far apart to rule one out",
 }
 
@@ -118,8 +119,7 @@ def _result(results: Results, pair: Verbs, tested: Verdicts) -> str:
     steps = cite_cells(results, f"Steps to criterion, {pair.reference}", reference, STEPS)
     return (
         f"Over {results.seeds}, the {pair.reference} reaches the criterion after {steps} training steps, and "
-        f"the {pair.verb} takes {more} steps more. The table “Steps to criterion” has each interval and "
-        "margin."
+        f"the {pair.verb} takes {more} steps more. The table “Steps to criterion” has each gap and margin."
     )
 
 

@@ -17,9 +17,11 @@ from formsense.studies.builtin.attitude.measures.test import ERRORS
 from formsense.studies.records.display import Block
 from formsense.studies.records.plan import ALPHA
 from formsense.studies.records.results import Results, by_seed
+from formsense.studies.records.verdict import Tested
+from formsense.studies.report.comparisons import why_no_test
 from formsense.studies.report.contrasts import figures_of
 from formsense.studies.report.scores import score_block
-from formsense.studies.report.text import listed, number, p_text, spread
+from formsense.studies.report.text import listed, number, p_text, sentences, spread
 
 from . import findings
 from .answer import STEPS, steps_verdicts
@@ -46,18 +48,31 @@ def verbs(results: Results) -> Iterator[Block]:
         )
 
 
+def _dashes(tests: list[Tested]) -> str:
+    reasons = dict.fromkeys(why_no_test(test) for test in tests if test.powerless)
+    return f"A gap has no p-value where there are {', or '.join(reasons)}." if reasons else ""
+
+
 def steps(results: Results) -> Iterator[Block]:
     rows = []
+    tests = []
     for pair, verdicts in steps_verdicts(results).items():
         rows.append([f"{pair.verb} and {pair.reference}"])
         for cell, verdict in verdicts.items():
-            rows.append([results.names[cell], *figures_of(verdict, STEPS), f"±{verdict.margin:{STEPS}}"])
+            equal = p_text(verdict.equivalence.p_adjusted) if verdict.equivalence else "–"
+            margin = f"±{verdict.margin:{STEPS}}"
+            rows.append([results.names[cell], *figures_of(verdict, STEPS), margin, equal])
+            tests.append(verdict.test)
     if rows:
         text = (
             f"How many training steps each verb takes to reach the criterion, as means over {results.seeds}. "
             "A run that never gets there counts as its last step. The gap is the first verb minus the second."
         )
-        columns = "Condition", "First verb", "Second verb", "Gap", "95% interval", "Corrected p", "Margin"
+        text = sentences(text, _dashes(tests))
+        columns = (
+            *("Condition", "First verb", "Second verb", "Gap", "95% interval", "Corrected p"),
+            *("Margin", "p, inside the margin"),
+        )
         # Of one condition, the answer has said it all.
         yield Block("Steps to criterion", text, columns=columns, rows=rows, folded=len(rows) == 2)
 
@@ -65,22 +80,27 @@ def steps(results: Results) -> Iterator[Block]:
 def _null_block(results: Results) -> Iterator[Block]:
     languages = configs(results.plan)
     found = []
+    tests = []
     for cell, rows in results.cells.items():
         if is_exact_null(results.plan, languages[cell], rows):
             ahead, behind = rejections(rows)
             pair = compared(languages[cell])[0]
-            tests = [results.found.get((cell, key(name, pair))) for name in ("steps", "area", "cluster")]
-            across = [p_text(test.p_value) if test else "–" for test in tests]
+            own = [results.verdicts(key(name, pair)).get(cell) for name in ("steps", "area", "cluster")]
+            across = [p_text(each.test.p_value) if each else "–" for each in own]
+            tests += [each.test for each in own if each]
             found.append(
                 [results.names[cell], f"{ahead + behind} of {rows['seed'].nunique()}", ahead, behind, *across]
             )
     if found:
-        yield Block(
-            "The paper’s test where there is no difference",
+        text = (
             "With equal shares, distinct value tokens and a dataset for each seed, the factive and the "
             f"contrafactive are interchangeable, so a sound test rejects {ALPHA:.0%} of the time at most. "
             "The paper’s test is applied to each run’s checkpoints. The last three columns are raw "
-            "p-values of the tests across seeds, which take the same runs together.",
+            "p-values of the tests across seeds, which take the same runs together."
+        )
+        yield Block(
+            "The paper’s test where there is no difference",
+            sentences(text, _dashes(tests)),
             columns=(
                 *("Condition", "Paper’s test rejects in", "Factive ahead", "Contrafactive ahead"),
                 *("p, steps to criterion", "p, mean correctness", "p, clusters"),

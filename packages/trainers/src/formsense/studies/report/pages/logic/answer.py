@@ -166,8 +166,8 @@ def _score(results: Results, probe: str, cells: Scores) -> str:
     """One corpus's accuracy, with how sure it is."""
     said = cite_cells(results, f"Probe accuracy, {title(probe)}", cells)
     detail = seed_range(*cells.values()) if len(cells) == 1 else ""
-    verdicts = results.verdicts(f"{probe}:chance")
-    tested = sorted((verdicts[cell].test.p_adjusted, cell) for cell in cells if cell in verdicts)
+    tests = {cell: each.test for cell, each in results.verdicts(f"{probe}:chance").items() if cell in cells}
+    tested = sorted((test.p_adjusted, cell) for cell, test in tests.items() if not test.powerless)
     if not tested:
         return said + detail
     ends = []

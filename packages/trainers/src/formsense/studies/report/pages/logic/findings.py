@@ -9,6 +9,8 @@ from formsense.studies.builtin.logic.paper import PAPER_CORPORA
 from formsense.studies.records.display import Block
 from formsense.studies.records.plan import CELL
 from formsense.studies.records.results import Results, select
+from formsense.studies.records.verdict import Tested
+from formsense.studies.report.comparisons import why_no_test
 from formsense.studies.report.rulings import UNTESTED, Ruling, by_means, rulings_block
 from formsense.studies.report.text import gap_form, listed, number, p_is, sentences
 
@@ -61,6 +63,10 @@ def _only_one_is_perfect(results: Results) -> Ruling:
     return by_means(perfect), evidence
 
 
+def _p(test: Tested) -> str:
+    return why_no_test(test) if test.powerless else p_is(test.p_adjusted)
+
+
 def _tested(results: Results, corpus: str, other: str, gains: tuple[str, ...]) -> Ruling:
     """Rule by the study's claims. `gains` has the architectures in which the paper finds a gain."""
     verdicts = {cell: each for cell, each in results.verdicts(f"and-or:{other}").items() if cell[0] == corpus}
@@ -68,7 +74,7 @@ def _tested(results: Results, corpus: str, other: str, gains: tuple[str, ...]) -
         return UNTESTED, f"It needs both {corpus} and {other}."
     form = gap_form([(each.test.effect, *each.test.interval) for each in verdicts.values()])
     gaps = [
-        f"{sentences(*cell[1:])} {number(each.test.effect, f'+{form}')} ({p_is(each.test.p_adjusted)})"
+        f"{sentences(*cell[1:])} {number(each.test.effect, f'+{form}')} ({_p(each.test)})"
         for cell, each in verdicts.items()
     ]
     gained = {cell: each.outcome == "higher" for cell, each in verdicts.items() if each.differs}
