@@ -30,11 +30,18 @@ PAGES = [
 ]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 EXAMPLES = [page for page in PAGES if re.search(r"^```(python|sh)$", page.read_text("utf-8"), re.MULTILINE)]
+FINDINGS = sorted(path.parent for path in ROOT.glob("docs/findings/*/runs.csv"))
 
 
 def save(title, code):
     Path(title).parent.mkdir(parents=True, exist_ok=True)
     Path(title).write_text(code, "utf-8")
+
+
+def unpack(stored, folder):
+    shutil.copy(stored / "runs.csv", folder)
+    for path in stored.glob("*.gz"):
+        (folder / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
 
 
 def page_id(page):
@@ -114,14 +121,43 @@ def test_the_findings_study_files_can_be_planned(path):
     assert make_plans([str(path)], None, {"seeds": 1})[0].jobs
 
 
-@pytest.mark.parametrize(
-    "stored", [path.parent for path in ROOT.glob("docs/findings/*/runs.csv")], ids=page_id
-)
+@pytest.mark.parametrize("stored", FINDINGS, ids=page_id)
+def test_no_finding_lacks_a_run_or_tests_what_could_never_reject(stored):
+    assert set(pd.read_csv(stored / "runs.csv")["status"]) == {"done"}
+    written = pd.read_csv(stored / "comparisons.csv")
+    said = written["note"].astype(str).str.match("Too (few|many)")  # a status such as censored hides that
+    powerless = said | written["status"].isin(["too-few-seeds", "tied"])
+    assert written[powerless][["low", "high", "p_value", "p_adjusted"]].isna().all(axis=None)
+    assert written[~powerless][["p_value", "p_adjusted"]].notna().all(axis=None)
+
+
+def test_a_finding_is_stored_and_redrawn_by_one_command(tmp_path, monkeypatch):
+    committed, here = ROOT / "docs/findings/paper-recipe", tmp_path / "docs/findings"
+    here.mkdir(parents=True)
+    script = shutil.copy(committed.parent / "redraw.py", here)
+    shutil.copy(f"{committed}.toml", here)
+    unpack(committed, tmp_path)
+    monkeypatch.setattr(sys, "argv", [str(script), "paper-recipe", "--store", str(tmp_path)])
+    runpy.run_path(str(script), run_name="__main__")
+    made = here / "paper-recipe"
+    assert {path.name for path in made.iterdir()} == {path.name for path in committed.iterdir()}
+    pd.testing.assert_frame_equal(*(pd.read_csv(each / "comparisons.csv") for each in (made, committed)))
+    assert "AND versus OR" in (made / "over-training.svg").read_text("utf-8")
+    assert "unbounded" not in (tmp_path / "out/findings/paper-recipe/report.html").read_text("utf-8")
+
+    annotated = tmp_path / "out/findings/paper-recipe/runs.csv"
+    annotated.write_text("my notes", "utf-8")
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    with pytest.raises(SystemExit, match=r"runs\.csv is not as this script left it"):
+        runpy.run_path(str(script), run_name="__main__")
+    assert annotated.read_text("utf-8") == "my notes"
+
+
+@pytest.mark.parametrize("stored", FINDINGS, ids=page_id)
 def test_the_findings_tests_follow_from_their_measurements_and_study_file(stored, tmp_path):
-    shutil.copy(stored / "runs.csv", tmp_path)
-    for path in stored.glob("*.gz"):
-        (tmp_path / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
-    found, columns = load_study(tmp_path), ["key", "effect", "low", "high", "p_adjusted", "status"]
+    unpack(stored, tmp_path)
+    found = load_study(tmp_path)
+    columns = ["key", "effect", "low", "high", "p_value", "p_adjusted", "status"]
     written = pd.read_csv(stored / "comparisons.csv")
     pd.testing.assert_frame_equal(found.comparisons[columns], written[columns], check_dtype=False)
     (plan,) = plans_for(tmp_path, [f"{stored}.toml"], None, {}, False)
