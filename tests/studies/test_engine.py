@@ -141,11 +141,11 @@ def test_a_users_contrast_and_a_claim_of_the_same_thing_get_one_test(tmp_path):
         {"name": "control", "metric": "accuracy", "a": a, "b": a | {"corpus": "syntactic"}},
         {"name": "half", "metric": "accuracy", "a": a, "b": 0.5},
     ]
-    results = made_up(tmp_path, "logic", rows_of, seeds=7, contrast=asked)
+    results = made_up(tmp_path, "logic", rows_of, seeds=9, contrast=asked)
     tests = results.comparisons.query("corpus in ('', 'grounding')").set_index("key")
     columns = ["test", "effect", "p_value"]
     assert list(tests.loc["control", columns]) == list(tests.loc["and-or:syntactic", columns])
-    gaps = [0.01 * seed**2 - 0.02 * (seed == 1) for seed in range(7)]
+    gaps = [0.01 * seed**2 - 0.02 * (seed == 1) for seed in range(9)]
     exact = stats.permutation_test((gaps,), np.mean, permutation_type="samples")
     assert tests["p_value"]["half"] == pytest.approx(exact.pvalue)
 
