@@ -10,7 +10,7 @@ from hypothesis import given, settings, strategies as st
 
 from formsense.logic_corpora import Discourse, DiscourseConfig, parse
 from formsense.studies.builtin.discourse.design import MeasureSettings, build
-from formsense.studies.builtin.discourse.measures.reversals import distant_score, measure, twins_score
+from formsense.studies.builtin.discourse.measures.reversals import distant_scores, measure, twins_score
 from formsense.studies.builtin.discourse.scorers import IDEAL, SCORERS, SHALLOW, questions
 from formsense.studies.records.run import Run
 
@@ -137,7 +137,7 @@ def test_no_weights_for_ngrams_or_true_parts_pass(run):
     def check(seed, bend, under_and, under_or):
         weights = dict(zip(ngrams, np.random.default_rng(seed).normal(0, 0.05, len(ngrams)), strict=True))
         sums = np.array([sum(weights[each] * count for each, count in bag.items()) for bag in bags])
-        assert distant_score(bend(sums[:80]).reshape(-1, 4)) == 0.5
+        assert distant_scores(bend(sums[:80]).reshape(-1, 4)) == {"distant": 0.5, "distant_whole": 0}
         parts = [each["parts"] * (under_and if each["connective"] == "AND" else under_or) for each in asked]
         assert twins_score((sums + parts)[80:], truths(twins)) <= 0.5
 
@@ -145,11 +145,12 @@ def test_no_weights_for_ngrams_or_true_parts_pass(run):
 
 
 def test_the_scores_on_hand_worked_items():
-    assert distant_score(np.log([[0.4, 0.2, 0.3, 0.1]])) == 0.75
+    probabilities = [[0.4, 0.2, 0.3, 0.1], [0.4, 0.3, 0.2, 0.1], [0.4, 0.2, 0.2, 0.1], [0.1, 0.1, 0.1, 0.1]]
+    assert distant_scores(np.log(probabilities)) == {"distant": 3.125 / 4, "distant_whole": 0.25}
     tables = np.array([[False, False, False, True], [False, True, True, True]])
     for probabilities, score in (
-        ([[0.1, 0.2, 0.3, 0.6], [0.1, 0.5, 0.6, 0.9]], 1),
-        ([[0.1, 0.2, 0.3, 0.6], [0.1, 0.4, 0.5, 0.9]], 0.5),  # the second is read as AND
+        ([[0.1, 0.2, 0.25, 0.6], [0.1, 0.6, 0.7, 0.9]], 1),
+        ([[0.1, 0.2, 0.25, 0.6], [0.1, 0.5, 0.7, 0.9]], 0.5),  # a lead of 0.4 is under half of 0.9
         ([[0.2, 0.2, 0.2, 0.2], [0.1, 0.2, 0.8, 0.9]], 0),
     ):
         assert twins_score(np.log(probabilities), tables) == score

@@ -19,6 +19,7 @@ from . import methods
 from .answer import LIMIT, answer
 
 _MOST_MAPS = 6
+_PARTS = ["distant", "distant_whole", "twins"]
 _REVERSALS = (
     "A formula’s form is its shape, whatever its symbols and whichever two-place connectives it has. Take “x "
     "and y, or else not x and z”. Where only y holds, it needs x to be true, and where only z holds, it "
@@ -29,11 +30,11 @@ _REVERSALS = (
 )
 _COMPOSITION = (
     "This rung has two tests, with formulas of unseen forms whose truth turns on two symbols that are at "
-    "least nine tokens apart. A distant reversal says that the two agree, or that they differ, and any sum "
-    "of weights for runs of up to nine tokens gets just half of these right. A count of true parts gets them "
-    "all. Twins have the same two parts, joined by two different connectives, and a formula is right if its "
-    "probabilities in four worlds give its connective’s truth table. Counts get at most half of those "
-    f"right, and a guess gets few. The rung’s score is the lower of the two. {LIMIT}"
+    "least nine tokens apart. Each formula is put to four worlds, and must be right in all of them. A "
+    "distant reversal says that the two symbols agree, or that they differ, which no sum of weights for runs "
+    "of up to nine tokens can follow. A count of true parts can. So twins have the same two parts, joined by "
+    "two different connectives, and such a count gets at most one of the two right. The rung’s score is the "
+    f"lower of the two tests’, and must be above a half, though a guess gets far less. {LIMIT}"
 )
 
 
@@ -110,8 +111,8 @@ def _draw_table(ax: Any, rows: pd.DataFrame) -> None:
 def _reversals(results: Results) -> Iterator[Block]:
     yield from score_block(results, ["reversed"], "Reversals, by depth", _REVERSALS)
     yield from score_block(results, ["composed"], "Rung 3, composition", _COMPOSITION)
-    text = "Rung 3 is the lower of these two scores."
-    yield from score_block(results, ["distant", "twins"], "Rung 3, both scores", text, drawn=[], folded=True)
+    text = "The first score counts pairs of worlds. Rung 3 is the lower of the other two."
+    yield from score_block(results, _PARTS, "Rung 3, each test", text, drawn=[], folded=True)
 
 
 def _interventions(results: Results) -> Iterator[Block]:
