@@ -4,7 +4,9 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,6 +26,8 @@ MANIFEST, CARD = "corpus.json", "README.md"
 DATA_FILE = re.compile(r"(train|validation|test)-[0-9a-f]{8,64}-\d{5}\.parquet")
 _LOCK, _STAGING = ".formsense.lock", ".formsense-staging"
 _LOCK_SECONDS = 600
+_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0)  # seconds
+_DEVICE_NAME = re.compile(r"aux|con|nul|prn|com[1-9]|lpt[1-9]", re.IGNORECASE)
 
 _Split = Literal["train", "validation", "test"]
 _Counts = Annotated[dict[_Split, NonNegativeInt], Field(min_length=3)]
@@ -116,6 +120,9 @@ def own_notes(root: Path) -> str:
 
 
 def _check_usable(root: Path, names: list[str], task: str) -> None:
+    for name in names:
+        if sys.platform == "win32" and _DEVICE_NAME.fullmatch(name):
+            raise AttitudeError(f"Windows keeps the name {name!r} for a device. Rename the distribution.")
     if (root / MANIFEST).exists():
         raise AttitudeError(f"{root} is one dataset's own folder. Build into the folder above it.")
     tasks = {other["name"]: other["settings"].get("task", "production") for other in _manifests(root)}
@@ -168,17 +175,28 @@ def install(root: Path, staging: Path, built: list[Manifest]) -> None:
     moves = {staging / m["name"] / s: root / m["name"] / m["files"][s][0] for m in built for s in SPLITS}
     for manifest in built:
         (staged := staging / manifest["name"] / MANIFEST).write_text(
-            json.dumps(manifest, indent=2) + "\n", "utf-8"
+            json.dumps(manifest, indent=2) + "\n", "utf-8", newline="\n"
         )
         moves[staged] = root / manifest["name"] / MANIFEST
-    (staging / CARD).write_text(render_card(list(manifests.values()), own_notes(root)), "utf-8")
+    (staging / CARD).write_text(render_card(list(manifests.values()), own_notes(root)), "utf-8", newline="\n")
     moves[staging / CARD] = root / CARD
     for source, destination in moves.items():
         destination.parent.mkdir(exist_ok=True)
         with source.open("rb+") as file:
             os.fsync(file.fileno())
     for source, destination in moves.items():
-        source.replace(destination)
+        _patiently(source.replace, destination)
     for path in [path for manifest in built for path in (root / manifest["name"]).iterdir()]:
         if DATA_FILE.fullmatch(path.name) and path not in moves.values():
-            path.unlink()
+            _patiently(path.unlink)
+
+
+def _patiently(change: Callable[..., object], *arguments: object) -> None:
+    """Windows will not move or delete a file while a virus scanner or a sync client has it open."""
+    for pause in _PAUSES:
+        try:
+            change(*arguments)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    change(*arguments)

@@ -1,8 +1,12 @@
-"""Reads users' text files."""
+"""Reads users' text files, and waits for a file that is in use."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from .errors import LogicError
+
+_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0)  # seconds
 
 
 def read_text(path: Path) -> str:
@@ -24,3 +28,14 @@ def read_sentences(path: Path) -> dict[int, str]:
     if not sentences:
         raise LogicError(f"{path} holds no sentences. Write one on each line.")
     return sentences
+
+
+def patiently(change: Callable[..., object], *arguments: object) -> None:
+    """Windows will not move or delete a file while a virus scanner or a sync client has it open."""
+    for pause in _PAUSES:
+        try:
+            change(*arguments)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    change(*arguments)

@@ -4,6 +4,10 @@ from collections.abc import Iterable
 
 DIVERGED = "Training diverged"  # how the message of that error starts
 OUT_OF_MEMORY = "Memory ran out. Try a smaller batch_size or model, shorter sentences, or fewer workers."
+_NO_MEMORY = (
+    *("out of memory", "can't allocate memory", "ALLOC_FAILED", "bad_alloc"),
+    *("not enough memory", "bad allocation"),  # on Windows, and the first on ARM Linux too
+)
 
 
 class TrainerError(ValueError):
@@ -39,5 +43,4 @@ def some(names: Iterable[object], most: int = 40) -> str:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """torch has a class for this on a GPU only, so its other errors are known by their words."""
-    words = "out of memory", "can't allocate memory", "ALLOC_FAILED", "bad_alloc"
-    return isinstance(error, MemoryError) or any(each in str(error) for each in words)
+    return isinstance(error, MemoryError) or any(each in str(error) for each in _NO_MEMORY)

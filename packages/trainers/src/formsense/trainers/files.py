@@ -8,10 +8,11 @@ import logging
 import os
 import re
 import sys
+import time
 import tomllib
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -24,27 +25,63 @@ FORMAT_VERSION = 1
 DOTTED = re.compile(r"\s*\+?[1-9][0-9]{0,2}\.000\s*")
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is our own escape.
 _NEEDS_ESCAPE = frozenset("=+-@\t\r'")
+_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0)  # seconds
+_DEVICE_NAME = re.compile(r"aux|con|nul|prn|com[1-9]|lpt[1-9]", re.IGNORECASE)
+_LONGEST_ON_WINDOWS = 259
+_SLASH = r"(?:/|\\+)"
 log = logging.getLogger(__package__)
 
 
+def patiently(change: Callable[..., object], *arguments: object, **options: object) -> None:
+    """Windows will not move or delete a file while a virus scanner or a sync client has it open."""
+    for pause in _PAUSES:
+        try:
+            change(*arguments, **options)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    change(*arguments, **options)
+
+
+def check_name(name: str) -> None:
+    """For a file or a folder that is named after something of the user's."""
+    stem = name.partition(".")[0]
+    if sys.platform == "win32" and _DEVICE_NAME.fullmatch(stem):
+        raise TrainerError(
+            f"Windows keeps the name {stem!r} for a device, so no file can have it. Rename it."
+        )
+
+
+def length_advice(length: int) -> str:
+    """What to do about a full path of so many characters, if anything."""
+    if sys.platform != "win32" or length <= _LONGEST_ON_WINDOWS:
+        return ""
+    return (
+        f"Windows allows {_LONGEST_ON_WINDOWS} characters in a path, and this needs {length}. "
+        "Choose a folder with a shorter path, or turn on long paths in Windows."
+    )
+
+
 def write_atomic(path: Path, data: bytes | str) -> None:
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        patiently(partial.replace, path)
     except OSError as error:
-        # Windows does not let a file be replaced while another program has it open.
-        in_use = isinstance(error, PermissionError) and error.filename2
-        advice = " If a spreadsheet or another program has it open, close it." if in_use else ""
+        if isinstance(error, PermissionError) and error.filename2:
+            advice = "If a spreadsheet or another program has it open, close it."
+        else:
+            advice = length_advice(max(len(str(each.absolute())) for each in (path, partial)))
         raise TrainerError(
-            f"Could not write {path}: {error.strerror}. What was saved before is whole.{advice}"
+            f"Could not write {path}: {error.strerror}. What was saved before is whole. {advice}".rstrip()
         ) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -107,7 +144,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         settings = parse_toml(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        raise TrainerError(f"{path} is not valid TOML: {error}.") from None
+        slashes = " Write a path with / in place of \\." if re.search("hex|Unescaped", str(error)) else ""
+        raise TrainerError(f"{path} is not valid TOML: {error}.{slashes}") from None
     except RecursionError:
         raise TrainerError(f"{path} is nested too deeply to be a settings file.") from None
     if not settings:
@@ -158,6 +196,16 @@ def read_table(path: Path) -> list[dict[str, str]]:
 
 def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def without_home(text: str) -> str:
+    """A home folder has its user's name in it, which a study that is sent for review must not give away."""
+    home = os.path.expanduser("~")  # noqa: PTH111, since Path.home() raises where there is none
+    if len(home) <= 1:
+        return text
+    # On Windows a path may be typed with either slash, and a backslash is doubled within quotes.
+    spelled = _SLASH.join(map(re.escape, re.split(_SLASH, home)))
+    return re.sub(f"{spelled}(?={_SLASH})", "~", text)
 
 
 def refuse_to_replace(folder: Path, kind: str, patterns: Iterable[str]) -> None:

@@ -100,7 +100,7 @@ def list_dataset(repository: str, revision: str | None) -> Listing:
         with plain_errors(repository):
             info = HfApi().dataset_info(repository, revision=revision, timeout=_PATIENCE)
     except Unreachable:
-        commit = seen.read_text() if seen.is_file() else revision or "main"
+        commit = seen.read_text("utf-8") if seen.is_file() else revision or "main"
         if not (folder := cache / "snapshots" / commit).is_dir():
             raise
         files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]

@@ -16,6 +16,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from ..config import LogicConfig, checked
 from ..constraints import CONSTRAINTS, find_constraint
 from ..errors import LogicError
+from ..files import patiently
 from ..language.grammar import token_classes, vocabulary
 from . import folder
 from .splits import Blocks, block_source, draw_splits
@@ -103,13 +104,11 @@ def _write_corpus(
             writer.flush()
 
     content_hash = hashed.hexdigest()
-    files = {
-        split: [
-            shard.rename(target / f"{split}-{content_hash}-{at:05}.parquet").name
-            for at, shard in enumerate(writer.shards)
-        ]
-        for split, writer in writers.items()
-    }
+    files = {}
+    for split, writer in writers.items():
+        files[split] = [f"{split}-{content_hash}-{at:05}.parquet" for at in range(len(writer.shards))]
+        for shard, file in zip(writer.shards, files[split], strict=True):
+            patiently(shard.rename, target / file)
     statistics: dict[str, Any] = {key: sums[key] / config.train_size for key in _MEANS}
     statistics["test_overlap"] = sums["in_train"] / config.test_size
     if constraint.from_worlds:

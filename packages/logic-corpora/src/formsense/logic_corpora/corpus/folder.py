@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ..config import make_config
 from ..constraints import KNOWN
 from ..errors import LogicError
-from ..files import read_text
+from ..files import patiently, read_text
 from . import card
 from .storage import SPLITS, RowHash, read_split
 
@@ -26,6 +27,7 @@ DATA_FILE = re.compile(rf"({'|'.join(SPLITS)})-[0-9a-f]{{16}}-[0-9]{{5}}\.parque
 STAGING = ".formsense-staging"
 _LOCK = ".formsense.lock"
 _LOCK_SECONDS = 600
+_DEVICE_NAME = re.compile(r"aux|con|nul|prn|com[1-9]|lpt[1-9]", re.IGNORECASE)
 
 Manifest = dict[str, Any]  # the content of corpus.json
 Hash = Annotated[str, Field(pattern="^[0-9a-f]+$")]
@@ -180,6 +182,9 @@ def lock(root: Path) -> FileLock:
 
 def check_writable(root: Path, names: list[str]) -> None:
     """Refuse a folder where building would replace something that is not ours."""
+    for name in names:
+        if sys.platform == "win32" and _DEVICE_NAME.fullmatch(name):
+            raise LogicError(f"Windows keeps the name {name!r} for a device. Rename the constraint.")
     for path in (root, *(root / name for name in names)):
         if path.exists() and not path.is_dir():
             raise LogicError(f"{path} is a file, and the build needs a folder there. Choose another folder.")
@@ -226,10 +231,10 @@ def swap_in(
         current = {file for files in manifest["files"].values() for file in files}
         for file in (root / name).iterdir():
             if DATA_FILE.fullmatch(file.name) and file.name not in current:
-                file.unlink()
+                patiently(file.unlink)
 
 
 def _move(source: Path, target: Path) -> None:
     with source.open("r+b") as file:
         os.fsync(file.fileno())
-    source.replace(target)
+    patiently(source.replace, target)

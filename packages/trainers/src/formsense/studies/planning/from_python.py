@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from formsense.trainers.errors import TrainerError
+from formsense.trainers.files import check_name
 from formsense.trainers.users_code.reading import read_code, write_code
 
 from ..sources.order import is_endless
@@ -54,10 +55,18 @@ class Functions:
             )
         return value
 
+    def _check_free(self, file: str, key: str) -> None:
+        """On macOS and Windows, the file of `Rows` would take the place of that of `rows`."""
+        check_name(file)
+        path = self.folder / file
+        if path.exists() and file not in (each.name for each in self.folder.iterdir()):
+            raise TrainerError(f"{key}: {path.stem} and another name differ only in case. Rename one.")
+
     def _stored(self, model: type, key: str) -> str:
         code = read_code(model)
         if self._named.setdefault(code.model, model) is not model:
             raise TrainerError(f"{key}: two of the classes are named {model.__name__}. Rename one.")
+        self._check_free(code.model, key)
         write_code(code, self.folder)
         return code.model
 
@@ -96,5 +105,6 @@ class Functions:
         finally:
             for each in by_value:
                 cloudpickle.unregister_pickle_by_value(each)
+        self._check_free(f"{name}{PICKLED}", key)
         (self.folder / f"{name}{PICKLED}").write_bytes(data)
         return f"{name}{PICKLED}"

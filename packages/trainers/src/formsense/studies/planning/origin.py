@@ -1,14 +1,13 @@
 """Where a study's results came from: the command that asked for them, and what trained each run."""
 
 import json
-import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from formsense.trainers.files import read_if_whole
+from formsense.trainers.files import read_if_whole, without_home
 from formsense.trainers.runs.folder import in_words
 
 from ..records.plan import Job, StudySettings
@@ -27,12 +26,6 @@ def command(study: str | Path, preset: str | None, overrides: Mapping[str, Any])
 def of_a_dict(content: Mapping[str, Any]) -> dict[str, str]:
     text = "".join(f"{key} = {_toml(value)}\n" for key, value in content.items())
     return {"command": "run_study in Python", "text": without_home(text)}
-
-
-def without_home(text: str) -> str:
-    """A home folder has its user's name in it, which a study that is sent for review must not give away."""
-    home = os.path.expanduser("~")  # noqa: PTH111, since Path.home() raises where there is none
-    return text.replace(home + os.sep, "~" + os.sep) if len(home) > 1 else text
 
 
 def as_typed(job: Job, settings: StudySettings) -> Job:

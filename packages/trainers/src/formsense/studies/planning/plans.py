@@ -59,7 +59,7 @@ def make_plans(
     revisions: Mapping[str, str] | None = None,
     progress: bool = False,
 ) -> list[Plan]:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         return completed(make_drafts(studies, preset, overrides, Path(scratch)), revisions, progress)
 
 

@@ -60,7 +60,7 @@ def _inherited_files(index: int) -> tuple[Files, list[Warning | str]]:
 
 def _files(figure: Figure) -> Files:
     files = {}
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         for suffix in (".pdf", ".svg"):
             save_figure(figure, path := Path(scratch, f"figure{suffix}"))
             files[suffix] = path.read_bytes()

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from formsense.trainers.files import digest, read_if_whole, write_atomic, write_json
+from formsense.trainers.files import digest, patiently, read_if_whole, write_atomic, write_json
 
 from .text import listed
 
@@ -40,7 +40,7 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
         if name not in theirs and present.get(name) != new[name]:
             write_atomic(folder / name, content)
     for name in ours - files.keys():
-        paths[name].unlink()
+        patiently(paths[name].unlink)
     write_json(index, {"figures": [], "files": {name: [new[name]] for name in files if name not in theirs}})
     if theirs:
         logging.getLogger(__package__).warning(

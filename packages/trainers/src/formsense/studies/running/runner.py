@@ -9,13 +9,12 @@ from typing import Any
 from rich.progress import Progress
 
 from formsense.trainers.errors import OUT_OF_MEMORY, Busy, TrainerError, is_out_of_memory
-from formsense.trainers.files import write_json
+from formsense.trainers.files import without_home, write_json
 from formsense.trainers.runs.folder import WEIGHTS, damaged_file
 from formsense.trainers.users_code.reading import naming_code
 from formsense.trainers.workers import Pool
 
 from ..folder.outcomes import failure_path, read_result
-from ..planning.origin import without_home
 from ..records.installed import find_study, installed
 from ..records.plan import Job
 from .worker import corpus_of, do_job
@@ -66,6 +65,7 @@ def run_jobs(
 ) -> dict[str, str]:
     searching = {job.result: job for job in todo if job.search and not read_result(out, job)}
     counter = bar.add_task("runs", total=total, completed=total - len(todo))
+    bar.advance(counter, 0)  # so that the first runs to end are timed from now
     failed: dict[str, str] = {}
 
     def say(message: str) -> None:

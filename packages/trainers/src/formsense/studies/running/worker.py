@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from formsense.trainers.config import TrainConfig
-from formsense.trainers.files import locked, write_json
+from formsense.trainers.files import locked, patiently, write_json
 from formsense.trainers.sizing import sized
 
 from ..folder.outcomes import failure_path, read_result, result_path
@@ -50,7 +50,7 @@ def do_job(
         result = read_result(out, job)
         if result and not study.lacking(job, result):
             return
-        failure_path(out, job).unlink(missing_ok=True)
+        patiently(failure_path(out, job).unlink, missing_ok=True)
         corpus = corpus_of(out, job)
         if not result:
             config = TrainConfig(**training)

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from formsense.trainers.files import write_atomic, write_json
+from formsense.trainers.files import patiently, write_atomic, write_json
 
 
 def write_rows(folder: Path, tables: Iterable[tuple[str, pa.Table]]) -> None:
@@ -39,7 +39,7 @@ def finish(folder: Path, columns: str, about: dict[str, Any]) -> None:
     name = folder.name
     files = {split: f"{split}-{about['content_hash']}-00000.parquet" for split in about["rows"]}
     for split, file in files.items():
-        (folder / f".{split}.partial").replace(folder / file)
+        patiently((folder / f".{split}.partial").replace, folder / file)
     data = [{"split": split.replace("-", "_"), "path": f"{name}/{file}"} for split, file in files.items()]
     header = DatasetCardData(tags=["formsense"], configs=[{"config_name": name, "data_files": data}])
     sizes = ", ".join(f"{rows:,} in {split}" for split, rows in about["rows"].items())

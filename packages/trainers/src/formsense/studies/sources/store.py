@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from formsense.trainers.data.corpus import stored_rows
 from formsense.trainers.data.sources import Reading
 from formsense.trainers.errors import Damaged, TrainerError
-from formsense.trainers.files import locked, read_if_whole, read_json, write_json
+from formsense.trainers.files import locked, patiently, read_if_whole, read_json, write_json
 
 from ..records.plan import Job
 from ..records.study import Corpora
@@ -32,11 +32,11 @@ def ensure_corpus(
         marker = read_if_whole(store / f".{label}.built.json")
         if marker is None or not _is_whole(manifest, marker.get("sizes", {})):
             if not read_if_whole(manifest):
-                manifest.unlink(missing_ok=True)  # the build would not take it for its own
+                patiently(manifest.unlink, missing_ok=True)  # the build would not take it for its own
             folder.mkdir(parents=True, exist_ok=True)
             corpora.build(folder, folder.name, corpora.settings(**settings))
             if content and read_json(manifest)["content_hash"] != content:
-                manifest.unlink()
+                patiently(manifest.unlink)
                 raise TrainerError(
                     f"The corpus {folder.name} has other rows now than when this command began. Either its "
                     "source was edited meanwhile, or its generator draws on something other than `rng`."

@@ -22,6 +22,7 @@ from ..earlier_releases import as_released, build_mark
 from ..errors import Damaged, TrainerError
 from ..files import (
     fingerprint,
+    patiently,
     read_if_whole,
     read_json,
     read_text,
@@ -130,7 +131,7 @@ def claim_run(
             )
         # A run that stopped before its first checkpoint gives way, and its snapshots must not pass for ours.
         for stale in folder.glob("snapshots/step-*.safetensors") if settings.snapshots else ():
-            stale.unlink()
+            patiently(stale.unlink)
     record = {
         "id": identity,
         "seed": config.seed,
@@ -185,7 +186,7 @@ def reopen_if_damaged(folder: Path) -> None:
         if path.name == "metrics.csv" and path.exists() and not any(folder.glob("checkpoint/step-*")):
             raise Damaged(f"{path} is not whole. Put back a copy, or delete it to train the run afresh.")
         log.warning("%s is missing or damaged, so the run is finished again.", path)
-        (folder / "done.json").unlink()
+        patiently((folder / "done.json").unlink)
 
 
 def write_metrics(folder: Path, metrics: list[Any]) -> None:

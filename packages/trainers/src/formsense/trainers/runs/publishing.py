@@ -41,7 +41,7 @@ def publish_run(run: str | Path, repository: str, *, private: bool = False) -> s
 
     record, done = read_finished(Path(run))
     check_publishable(record["settings"])
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         files = {path.name: path.read_bytes() for path in sorted(export_run(run, scratch).iterdir())}
     check_can_publish(repository)
     files["run.json"] = _without_paths(record)

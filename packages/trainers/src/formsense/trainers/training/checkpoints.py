@@ -12,7 +12,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
-from ..files import FORMAT_VERSION, check_version, write_atomic
+from ..files import FORMAT_VERSION, check_version, patiently, write_atomic
 from .update import Updater
 
 log = logging.getLogger(__package__)
@@ -52,12 +52,12 @@ def save_checkpoint(run: Path, state: State, update: Updater) -> None:
     files = _files(run)
     # Any later one could not be read, or the run would have resumed from it.
     for stale in {*files, *path.parent.glob(".*.partial")} - set(files[files.index(path) :][:2]):
-        stale.unlink()
+        patiently(stale.unlink)
 
 
 def drop_older_checkpoints(run: Path) -> None:
     for stale in _files(run)[1:]:
-        stale.unlink()
+        patiently(stale.unlink)
 
 
 def restore_checkpoint(run: Path, update: Updater) -> State:
