@@ -17,7 +17,11 @@ from .devices import DEVICES
 from .errors import OUT_OF_MEMORY, TrainerError, is_out_of_memory
 
 Device = Annotated[
-    str, typer.Option(metavar="|".join(DEVICES), help="Where models run. auto takes a GPU if one works.")
+    str,
+    typer.Option(
+        metavar="|".join(DEVICES),
+        help="Where models run. auto takes an NVIDIA GPU if one works. mps is an Apple GPU.",
+    ),
 ]
 Validation = Annotated[Path | None, typer.Option(help="A file of validation rows, for a corpus of your own.")]
 Test = Annotated[Path | None, typer.Option(help="A file of test rows, for a corpus of your own.")]

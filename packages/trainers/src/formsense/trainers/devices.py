@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,7 @@ from .errors import TrainerError, is_out_of_memory
 if TYPE_CHECKING:
     import torch
 
-DEVICES = ("auto", "cpu", "cuda")
+DEVICES = ("auto", "cpu", "cuda", "mps")
 _OLDER_BUILD = "a build of torch for an earlier CUDA, such as 12.6 (see PyTorch's instructions)"
 log = logging.getLogger(__name__)
 
@@ -22,7 +24,7 @@ def check_device(asked: str) -> str:
 
 
 def usable_gpus(asked: str, only: int | None = None) -> list[int]:
-    """The GPUs that run a kernel, of all or of `only` one. With none, the work is for the CPU."""
+    """The NVIDIA GPUs that run a kernel, of all or of `only` one. With none, the work is for the CPU."""
     if (asked := check_device(asked)) == "cpu":
         return []
     import torch
@@ -43,9 +45,13 @@ def usable_gpus(asked: str, only: int | None = None) -> list[int]:
 
 
 def choose_device(asked: str = "auto") -> str:
-    """ "cuda" or "cpu", for the work of this process."""
+    """For the work of this process. "auto" never gives "mps", which nobody has measured."""
     import torch
 
+    if check_device(asked) == "mps":
+        if not torch.backends.mps.is_available():
+            raise TrainerError("torch sees no Apple GPU. To use the CPU, give --device cpu.")
+        return "mps"
     # A launcher gives each of its processes a GPU of its own, by rank.
     current = torch.cuda.current_device() if torch.cuda.is_initialized() else 0
     own = int(os.environ.get("LOCAL_RANK", current)) % max(1, torch.cuda.device_count())
@@ -80,8 +86,27 @@ def _run_a_kernel(index: int) -> None:
     (torch.ones(2, device=f"cuda:{index}") * 2).sum().item()
 
 
+def seed_generators(device: "torch.device", seed: int) -> None:
+    """The CPU's and this device's, and no other GPU's."""
+    import torch
+
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        torch.get_device_module(device.type).manual_seed(seed)
+
+
+@contextmanager
+def own_random_numbers(device: "torch.device", seed: int = 0) -> Iterator[None]:
+    """Draws within this depend on the seed alone, and later draws do not depend on them."""
+    import torch
+
+    with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+        seed_generators(device, seed)
+        yield
+
+
 def cpu_has_bf16() -> bool:
-    """Without these instructions torch imitates bfloat16, which is slower than float32."""
+    """On x86. Without these instructions torch imitates bfloat16, which is slower than float32."""
     import torch
 
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..data.columns import Given
 from ..data.corpus import Corpus, load_corpus
 from ..data.groups import ALL, sums_by_group
 from ..data.rows import Sentences
+from ..devices import own_random_numbers
 from ..errors import TrainerError
 from ..runs.folder import Run, open_run
 from ..runs.module_files import Trust
@@ -90,7 +90,7 @@ def evaluate(
     - `columns`: the names of a file's columns, as for `train_model`.
     - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
       the module itself, as "mine.py:Net" or a class.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns each metric's value for each group, as nested dictionaries.
     """
@@ -144,7 +144,7 @@ def dropout_passes(
     - `run`, `corpus`: the run folder of a slots model, and its dataset folder.
     - `subset`: which corpus or configuration, where there are several.
     - `seed`: decides the dropout.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns the scores of each pass, as `evaluate` gives them.
     """
@@ -155,8 +155,7 @@ def dropout_passes(
         raise TrainerError("passes and rows must be at least 1.")
     _, data = _read_split(opened, corpus, subset, "test")
     chosen, model = slots.choose_rows(data, rows), opened.model.train()
-    with torch.random.fork_rng([] if model.device.type == "cpu" else [model.device]):
-        torch.manual_seed(seed)
+    with own_random_numbers(model.device, seed):
         return [
             _nested(slots.measure(model, data, chosen, opened.config, with_loss=False)) for _ in range(passes)
         ]

@@ -37,7 +37,7 @@ def sample(
     - `seed`: decides the draws.
     - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
       the module itself, as "mine.py:Net" or a class.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns the `sentences`, and for each whether it was `capped`.
     """

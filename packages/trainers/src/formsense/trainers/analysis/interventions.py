@@ -98,7 +98,7 @@ def interchange(
     - `model`: a run folder, a snapshot, or a `transformers` model by folder, by name or loaded.
     - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
       the module itself, as "mine.py:Net" or a class.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns the accuracy `unpatched`, a data frame of all `sites`, and one of the `best` site for the model
     and for each control. The two are empty if the model is at chance without a patch.

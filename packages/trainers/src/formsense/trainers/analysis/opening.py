@@ -81,7 +81,7 @@ def load_model(run: str | Path, *, trust_code: Trust = False, device: str = "aut
     - `run`: a run folder, a snapshot, or a `transformers` model by folder or by name.
     - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
       the module itself, as "mine.py:Net" or a class.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns the model, in evaluation mode, and its tokenizer.
     """

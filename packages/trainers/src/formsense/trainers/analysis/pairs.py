@@ -58,7 +58,7 @@ def score_pairs(
     - `progress`: whether to show a progress bar.
     - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
       the module itself, as "mine.py:Net" or a class.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns the `accuracy` and the number of `pairs` by group, and in `margins` each good sentence's lead.
     """

@@ -30,7 +30,7 @@ def hidden_states(
     - `sentences`: a list of strings.
     - `trust_code`: for a run of someone's own module, True to run the folder's copy of its code, or else
       the module itself, as "mine.py:Net" or a class.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns a list of those matrices.
     """

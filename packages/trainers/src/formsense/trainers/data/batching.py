@@ -36,7 +36,11 @@ class Batch(NamedTuple):
     def to(self, device: torch.device) -> "Batch":
         if device.type == "cpu":
             return self
-        tokens, positions, targets = torch.stack(self[:3]).pin_memory().to(device, non_blocking=True)
+        stacked = torch.stack(self[:3])
+        if device.type == "cuda":
+            tokens, positions, targets = stacked.pin_memory().to(device, non_blocking=True)
+        else:  # a copy that is not waited for might read `stacked` after it is freed
+            tokens, positions, targets = stacked.to(device)
         return self._replace(tokens=tokens, positions=positions, targets=targets)
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..data.batching import Batch, Layout
 from ..data.vocabulary import PAD
+from ..devices import own_random_numbers
 from ..models.behaviour import UNPADDED
 from ..models.portable.formsense_base import CACHE
 from .drawing import draw_rows, pick
@@ -109,7 +110,7 @@ def _has_plain_head(model: Any) -> bool:
     marked = torch.linspace(-100, 100, 2 * (head.out_features + 1), device=device).view(1, 2, -1)
     # Dropout must draw the same numbers whether or not this came first.
     with (
-        torch.random.fork_rng([] if device.type == "cpu" else [device]),
+        own_random_numbers(device),
         head.register_forward_hook(lambda *_: marked.clone()),
     ):
         try:

@@ -1,7 +1,6 @@
 """Tries a stock model on a few tokens, since its configuration does not say how it behaves."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -11,6 +10,7 @@ from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
 from ..data.vocabulary import BOS, EOS, PAD
+from ..devices import own_random_numbers
 from ..errors import TrainerError, is_out_of_memory
 
 # Set in the configuration of a model that must be given rows of one length. It is saved with the weights,
@@ -29,7 +29,7 @@ def check_behaviour(model: Any, name: str, masked: bool, dropout: float, positio
 
     The model is left in evaluation mode. Its weights and torch's random numbers stay as they were.
     """
-    with _own_random_numbers(model):
+    with own_random_numbers(model.device):
         spare = deepcopy(model)
         if looks_ahead(model.eval()) != masked:
             raise ValueError("it sees only earlier tokens" if masked else "it sees later tokens")
@@ -61,7 +61,7 @@ def looks_ahead(model: Any) -> bool:
 def works_in_bfloat16(model: Any, masked: bool) -> bool:
     """Whether a training pass in bfloat16 gives finite gradients, on the device where the model is."""
     spare = deepcopy(model).train()
-    with _own_random_numbers(model):
+    with own_random_numbers(model.device):
         try:
             with torch.autocast(model.device.type, torch.bfloat16):
                 logits = _logits(spare, (BOS, _WORD, PAD) if masked else (BOS, _WORD))
@@ -71,14 +71,6 @@ def works_in_bfloat16(model: Any, masked: bool) -> bool:
                 raise
             return False
     return all(weight.grad.isfinite().all() for weight in spare.parameters() if weight.grad is not None)
-
-
-@contextmanager
-def _own_random_numbers(model: Any) -> Iterator[None]:
-    """The same at every call, so that no verdict depends on what ran before."""
-    with torch.random.fork_rng([] if model.device.type == "cpu" else [model.device]):
-        torch.default_generator.manual_seed(0)
-        yield
 
 
 def _logits(model: Any, row: tuple[int, ...]) -> Tensor:

@@ -288,7 +288,7 @@ def run_search(
     - `workers`: how many processes work at once.
     - `storage`: a database URL for a search's trials. By default they are kept in a file.
     - `report`: a function that is given each line of progress.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns what result.json holds: the `best_trial`, its `settings`, and the `run` that was `retrained`.
     """

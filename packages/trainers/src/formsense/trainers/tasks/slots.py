@@ -35,7 +35,7 @@ def prepare(model: Any, data: SlotRows, rows: np.ndarray, config: TrainConfig) -
     source = data.source.padded(rows)
 
     def tensor(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(model.device, non_blocking=True)
+        return torch.from_numpy(array).to(model.device, non_blocking=model.device.type == "cuda")
 
     mask = tensor(source != PAD) if (source == PAD).any() else None
     return SlotBatch(tensor(source), mask, tensor(data.target[rows]), tensor(soft))

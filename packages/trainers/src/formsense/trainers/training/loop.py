@@ -62,7 +62,7 @@ def train_model(
 ) -> dict[str, Any]:
     """Train into the run folder `out`, or resume there, and return what its done.json holds.
 
-    `device` is "cpu", "cuda", or "auto" for a GPU if one works.
+    `device` is "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     - `corpus`: a dataset folder, a Hub dataset, or a file or folder of your own.
     - `config`: a `TrainConfig`.

@@ -10,7 +10,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from ..config import TrainConfig
-from ..devices import can_compile, cpu_has_bf16
+from ..devices import can_compile, cpu_has_bf16, seed_generators
 from ..errors import TrainerError
 from ..kernels import quick_layers
 from ..models.behaviour import works_in_bfloat16
@@ -48,9 +48,11 @@ def _precision(config: TrainConfig, device: torch.device) -> str:
         if config.cpu_bf16 and not cpu_has_bf16():
             raise TrainerError(
                 "cpu_bf16 needs a processor with the instructions AVX512-BF16 or AMX, and this one has "
-                "neither, so it would only be slower. Leave cpu_bf16 out."
+                "neither. Without them it is slower on x86, and on ARM it is untested. Leave cpu_bf16 out."
             )
         return "bfloat16" if config.cpu_bf16 else "float32"
+    if device.type == "mps":
+        return "float32"
     if config.recurrent:  # cuDNN rounds by itself, from the Ampere generation on
         rounds = torch.backends.cudnn.rnn.fp32_precision == "tf32"  # type: ignore[attr-defined]
         return "tf32" if rounds and torch.cuda.get_device_capability(device) >= (8, 0) else "float32"
@@ -76,7 +78,9 @@ class Updater:
         objective = _Objective(model, self.task.summed_loss, precision == "bfloat16")
         self.compiled = _gains_by_compiling(config, device) and can_compile(device)
         self.method = {
-            "device": f"cuda ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu",
+            "device": f"cuda ({torch.cuda.get_device_name(device)})"
+            if device.type == "cuda"
+            else device.type,
             "precision": precision,
             "compiled": self.compiled,
         }
@@ -107,9 +111,7 @@ class Updater:
         config, rank, processes = self.config, self.accelerator.process_index, self.accelerator.num_processes
         # Dropout depends on the step and not on what ran before, so a resume needs no generator state.
         seed = int(np.random.SeedSequence([config.seed, step, rank, 1]).generate_state(1, np.uint64)[0])
-        torch.default_generator.manual_seed(seed)
-        if self.model.device.type == "cuda":
-            torch.cuda.manual_seed(seed)
+        seed_generators(self.model.device, seed)
         if self.compiled:
             torch.compiler.cudagraph_mark_step_begin()
 
@@ -124,9 +126,9 @@ class Updater:
         )
         self.accelerator.backward(loss * (processes / units))  # the processes' gradients are averaged
         if config.clip_value:
-            nn.utils.clip_grad_value_(self.parameters, config.clip_value, foreach=True)
+            nn.utils.clip_grad_value_(self.parameters, config.clip_value)
         if config.clip_norm:
-            nn.utils.clip_grad_norm_(self.parameters, config.clip_norm, foreach=True)
+            nn.utils.clip_grad_norm_(self.parameters, config.clip_norm)
         self.optimizer.param_groups[0]["lr"] = rate
         self.optimizer.step()
         self.muon.step(rate)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ...data.vocabulary import BOS, PAD
+from ...devices import own_random_numbers
 from ...errors import TrainerError
 from .wrapper import ModuleLM
 
@@ -27,10 +28,7 @@ def made_up_rows(model: ModuleLM, rows: int, length: int) -> Tensor:
 def seeded(model: ModuleLM, ids: Tensor) -> Any:
     """Its logits, with the same dropout at every call, and with its running averages left as they were."""
     before = [(buffer, buffer.clone()) for buffer in model.buffers()] if model.training else []
-    with torch.random.fork_rng([] if model.device.type == "cpu" else [model.device]):
-        torch.default_generator.manual_seed(0)
-        if model.device.type == "cuda":
-            torch.cuda.manual_seed(0)
+    with own_random_numbers(model.device):
         logits = model.logits(ids)
     for buffer, values in before:
         buffer.copy_(values)
