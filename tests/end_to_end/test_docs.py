@@ -52,6 +52,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
         elif language == "python":
             exec(compile(code, str(page), "exec"), namespace)
         elif language == "sh":
+            if sys.platform == "win32":
+                pytest.skip("The page's commands are for bash.")
             ended = subprocess.run(["bash", "-euc", code], capture_output=True, text=True, timeout=600)
             assert ended.returncode == 0, code + ended.stderr
 

@@ -14,6 +14,8 @@ from formsense.studies import run_study
 from formsense.studies.folder.study_json import status_of
 from formsense.trainers.files import locked, read_table
 
+posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+
 
 def measurements(folder):
     return (folder / "measurements.csv").read_bytes()
@@ -39,6 +41,7 @@ def finish(process):
     return out
 
 
+@posix
 def test_killed_and_restarted_it_ends_as_an_unbroken_study(study_file, unbroken, tmp_path, start, wait_for):
     command = "run", study_file, "--out", tmp_path, "--workers", 2
     moments = [
@@ -109,6 +112,7 @@ def test_the_attitude_paper_preset_with_small_numbers(tmp_path):
     assert len(own) == 4
 
 
+@posix
 def test_a_two_worker_search_survives_a_kill(unbroken, tmp_path, start, wait_for):
     (tmp_path / "s.toml").write_text("[training]\nlayers = 1\nmax_steps = 20\nbatch_size = 8")
     corpus, out = next(unbroken.glob("corpora/syntactic-*")), tmp_path / "search"

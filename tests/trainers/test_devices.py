@@ -73,7 +73,7 @@ def test_with_an_old_driver_there_is_a_worker_for_each_core(monkeypatch, caplog)
         return real(asked)
 
     monkeypatch.setattr(local.inside, "gpu_names", gpu_names)
-    monkeypatch.setattr("loky.cpu_count", lambda: 12)
+    monkeypatch.setattr(local.machine, "room_for_workers", lambda: 12)
     with LocalPool(None, 0.25, "auto") as pool:
         assert str(pool) == "cpu, in 12 workers"
     assert caplog.text.count("Update the NVIDIA driver") == 1

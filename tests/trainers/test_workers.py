@@ -61,7 +61,7 @@ def test_a_dead_worker_is_replaced_and_its_work_retried(tmp_path, monkeypatch):
     def die_twice():
         if len(deaths := list(tmp_path.iterdir())) < 2:
             (tmp_path / str(len(deaths))).touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
         return os.environ["OMP_NUM_THREADS"], os.environ["TORCHINDUCTOR_COMPILE_THREADS"]
 
     monkeypatch.setenv("OMP_NUM_THREADS", "8")

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from .commands import Device, exit_on_mistake, show_log
+from .machine import fit_threads
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -47,6 +48,7 @@ def score(
 ) -> None:
     """Score a language model on minimal pairs. Chance is 0.5."""
     with exit_on_mistake():
+        fit_threads()
         from .analysis.pairs import score_pairs
 
         scores = score_pairs(

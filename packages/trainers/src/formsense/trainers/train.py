@@ -12,6 +12,7 @@ from typer import Option
 from .commands import ColumnNames, Device, Test, Tokens, Validation, exit_on_mistake, show_log, whole_option
 from .config import MODELS, RECIPES, TrainConfig, validated
 from .files import read_toml
+from .machine import fit_threads
 from .model_types import with_file_read
 from .stages import EMBEDDINGS
 from .users_code.reading import naming_code
@@ -71,6 +72,7 @@ def train(
         for key in set(given) & set(settings.unused):
             print(f"Note: {key} has no effect on {settings.model}.", file=sys.stderr)
 
+        fit_threads()
         from .runs.publishing import check_can_publish, check_publishable, publish_run
 
         if push:

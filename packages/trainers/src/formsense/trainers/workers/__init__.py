@@ -24,6 +24,8 @@ def open_pool(
     if (workers is not None and workers < 1) or not 0 < gpu_share <= 1:
         raise TrainerError("workers must be at least 1, and gpu_share above 0 and at most 1.")
     device = check_device(device)
+    if ray and device == "mps":
+        raise TrainerError("Ray cannot share out an Apple GPU. Leave out --ray, or give --device cpu.")
     if ray:
         return RayPool(ray, workers, gpu_share, device)
     return LocalPool(workers, gpu_share, device, modules, expected)

@@ -19,12 +19,16 @@ import psutil
 from .. import devices
 from ..errors import is_out_of_memory
 
+_THREADS = (
+    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"),
+    "VECLIB_MAXIMUM_THREADS",  # Apple's BLAS
+)
+
 
 def environment(device: str) -> dict[str, str]:
     # One thread a run, however many workers: sums then add up in the same order, and cores are never shared.
-    threads = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"
     return {
-        **dict.fromkeys(threads, "1"),
+        **dict.fromkeys(_THREADS, "1"),
         "TORCHINDUCTOR_COMPILE_THREADS": "1",  # or each worker would start up to 32 compilers
         # Or glibc hands each large array's memory back to the system, and takes it again page by page.
         "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
@@ -33,6 +37,8 @@ def environment(device: str) -> dict[str, str]:
         "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
         "PYTHONHASHSEED": "0",  # a user's generator then goes through a set in one order everywhere
         **({"CUDA_VISIBLE_DEVICES": "-1"} if device == "cpu" else {}),  # Windows drops an empty variable
+        # What torch cannot do on an Apple GPU is then done on the CPU, with a warning.
+        **({"PYTORCH_ENABLE_MPS_FALLBACK": "1"} if device == "mps" else {}),
     }
 
 
@@ -95,6 +101,8 @@ def _free_the_gpu() -> None:
 
 
 def gpu_names(asked: str) -> list[str]:
-    """The usable GPUs, as CUDA_VISIBLE_DEVICES names them."""
+    """The usable GPUs, as CUDA_VISIBLE_DEVICES names them. An Apple GPU is "mps"."""
+    if asked == "mps":
+        return [devices.choose_device(asked)]
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     return [listed.split(",")[index] if listed else str(index) for index in devices.usable_gpus(asked)]

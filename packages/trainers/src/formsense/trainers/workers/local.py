@@ -1,5 +1,6 @@
 """Workers on this machine."""
 
+import logging
 import os
 import queue
 import sys
@@ -9,13 +10,16 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import cached_property
 from typing import Any
 
+from .. import machine
 from . import inside
 from .forking import Forked, Template
-from .pool import Pool, Stopped, T, Turns, WorkerDied, worker_gpus
+from .pool import Pool, Stopped, T, Turns, WorkerDied, results, worker_gpus
 
 # Importing torch alone would pass for a memory leak, and get a worker restarted.
 _KEEP_WORKERS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _CAN_FORK = sys.platform == "linux"  # Windows has no fork, and the libraries of macOS do not survive one
+_OPEN_FILES = 4096
+log = logging.getLogger(__package__)
 
 
 class LocalPool(Pool):
@@ -39,11 +43,12 @@ class LocalPool(Pool):
         self._template: Template | None = None
         self._settling, self._is_settled = threading.Lock(), False
         self._device = device
+        self._room = workers or machine.room_for_workers()  # now, before any worker has taken memory
         self._place([None])
-        if device == "cuda":
+        if device in ("cuda", "mps"):
             return
         if not _CAN_FORK:
-            for index in range(min(expected, workers or _cores())):
+            for index in range(min(expected, self._room)):
                 self._executors[index] = self._spawned(None, modules)
         elif device == "auto":
             # The GPUs are tried in a copy that has only torch, whose import is known to leave CUDA alone.
@@ -77,8 +82,15 @@ class LocalPool(Pool):
                 self._stop_workers()
             elif self._template:  # and a forked one lacks the modules
                 self._executors.clear()
-            self._device = "cuda" if gpus else "cpu"
-            self._place(worker_gpus(self._workers, _cores(), gpus, self._gpu_share))
+            if self._asked == "auto":
+                self._device = "cuda" if gpus else "cpu"
+            self._place(worker_gpus(self._workers, self._room, gpus, self._gpu_share))
+            if not self._workers and len(self._gpus) == self._room < machine.cores():
+                log.warning(
+                    "Note: the free memory has room for %d worker(s), though there are %d cores. For more, "
+                    "close other programs or give --workers.",
+                    *(self._room, machine.cores()),
+                )
             self._is_settled = True
 
     def _place(self, gpus: list[str | None]) -> None:
@@ -96,7 +108,8 @@ class LocalPool(Pool):
     def _spawned(self, gpu: str | None, modules: Sequence[str]) -> Any:
         import loky
 
-        own = {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
+        _allow_open_files()
+        own = {"CUDA_VISIBLE_DEVICES": gpu} if gpu and self._device == "cuda" else {}
         executor = loky.ProcessPoolExecutor(
             max_workers=1,
             initializer=inside.start,
@@ -122,7 +135,8 @@ class LocalPool(Pool):
         index = self._idle.get()
         try:
             with self._turns[self._gpus[index]].take(alone):
-                return self._submit(index, function, arguments).result()
+                work = self._submit(index, function, arguments)
+                return work.result() if isinstance(work, Forked) else next(results([work]))
         except Exception as error:
             if self.stopping.is_set():
                 raise Stopped from None
@@ -144,7 +158,10 @@ class LocalPool(Pool):
                     executor.shutdown(kill_workers=True)
 
 
-def _cores() -> int:
-    import loky
+def _allow_open_files() -> None:
+    """Each spawned worker holds about 14 files and semaphores open here, and macOS starts with 256."""
+    if sys.platform != "win32":
+        import resource
 
-    return loky.cpu_count()
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))

@@ -1,9 +1,10 @@
 """What the pools share: when work is tried again, and when it is given its device to itself."""
 
+import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
 from .. import devices
@@ -11,6 +12,7 @@ from ..errors import TrainerError
 
 T = TypeVar("T")
 _TRIES = 3
+_WAKE_EVERY = 0.2  # seconds
 
 
 class WorkerDied(TrainerError):
@@ -34,6 +36,19 @@ def worker_gpus(workers: int | None, cores: int, gpus: list[str], gpu_share: flo
     if workers is None:
         workers = min(cores, len(gpus) * int(1 / gpu_share + 1e-9)) if gpus else cores
     return [gpus[i % len(gpus)] if gpus else None for i in range(workers)]
+
+
+def results(futures: list[Future[T]]) -> Iterator[T]:
+    """As they come. On Windows, before Python 3.14, Ctrl-C cannot end a wait that has no timeout."""
+    done: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
+    for future in futures:
+        future.add_done_callback(done.put)
+    for _ in futures:
+        finished = None
+        while finished is None:
+            with suppress(queue.Empty):
+                finished = done.get(timeout=_WAKE_EVERY)
+        yield finished.result()
 
 
 class Turns:
@@ -61,7 +76,7 @@ class Turns:
 
 class Pool:
     size: int
-    device: str  # "cpu" or "cuda"
+    device: str  # "cpu", "cuda" or "mps"
 
     def __init__(self) -> None:
         self.stopping, self._guard, self._said = threading.Event(), threading.Lock(), set[str]()
@@ -101,8 +116,7 @@ class Pool:
         """Run `job` on the items from as many threads as there are workers; yield results as they come."""
         threads = ThreadPoolExecutor(self.size)
         try:
-            for future in as_completed([threads.submit(job, item) for item in items]):
-                yield future.result()
+            yield from results([threads.submit(job, item) for item in items])
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 

@@ -1,6 +1,5 @@
 """Goes through every corpus before any training, to name it by its rows and to find mistakes early."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,6 +16,7 @@ from formsense.trainers.data.division import SUFFIXES
 from formsense.trainers.data.records import suffix_of
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint
+from formsense.trainers.machine import room_for_workers
 from formsense.trainers.workers import LocalPool
 
 from .cautions import switches_left_behind, unknown_tokens
@@ -83,7 +83,7 @@ def survey(jobs: list[Job], beside: Callable[[str], Path], pin: Pin) -> tuple[li
     def attempt(key: str) -> tuple[str, Any]:
         return key, pool.call(look, *tasks[key])
 
-    workers = min(len(tasks), _MOST_WORKERS, os.cpu_count() or 1)
+    workers = min(len(tasks), _MOST_WORKERS, room_for_workers())
     with LocalPool(workers, modules=[__name__], expected=workers) as pool:
         first, *others = tasks  # most mistakes show in the first, whose message is then always the same
         looked = dict([attempt(first), *pool.each(attempt, others)])
