@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import subprocess
 import sys
 from collections import Counter
 from datetime import timedelta
@@ -43,7 +44,9 @@ app = typer.Typer(
     help="Run whole studies: corpora, training, probes, tests and a report.",
 )
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Workers = Annotated[int | None, whole_option("Runs at a time. Default: one a core, or four a GPU.")]
+Workers = Annotated[
+    int | None, whole_option("Runs at a time. Default: one a core, as memory allows, or four a GPU.")
+]
 Storage = Annotated[
     str | None, Option(envvar="FORMSENSE_STORAGE", help="A database URL for trials. Default: a journal file.")
 ]
@@ -68,6 +71,7 @@ def run(
     tracker: Annotated[str | None, Option(help="An Accelerate tracker, such as tensorboard.")] = None,
     device: Device = "auto",
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs and estimate their time.")] = False,
+    estimate: Annotated[bool, Option("--estimate", help="Estimate the time, and then run.")] = False,
     as_json: Json = False,
 ) -> None:
     """Run a study, or carry on with it. The exit code is 1 if any run failed."""
@@ -95,6 +99,7 @@ def run(
         storage=storage,
         tracker=tracker,
         progress=True,
+        estimate=estimate,
         device=device,
     )
     _print_answers(result.report, result.answers, as_json, failed=result.failed, unmeasured=result.unmeasured)
@@ -114,14 +119,14 @@ def _print_answers(report: Path, answers: dict[str, str], as_json: bool, **more:
 
 
 def _dry_run(plans: list[Plan], out: Path, shard: tuple[int, int], pool: Pool, as_json: bool) -> None:
-    from ..running.estimate import ASSUMED_EPOCHS, ASSUMED_STEPS, estimate_seconds
+    from ..running.estimate import ASSUMED_EPOCHS, ASSUMED_STEPS, estimate_seconds, in_all
     from ..running.runner import shard_of
 
     jobs = shard_of([job for each in plans for job in each.jobs], shard)
     done = {each.job.result for each in outcomes(out, earlier_plans(out, plans)) if each.result}
     todo = [job for job in jobs if job.result not in done and not read_result(out, job)]
     seconds = dict(zip((job.run for job in todo), estimate_seconds(pool, todo), strict=True))
-    total = max([sum(seconds.values()) / pool.size, *(seconds[job.run] for job in todo if not job.search)])
+    total = in_all(pool, todo, [seconds[job.run] for job in todo])
     if as_json:
         runs = [{"run": job.run, "variant": job.variant, "seconds": seconds.get(job.run, 0)} for job in jobs]
         print(
@@ -153,7 +158,8 @@ def new(place: Annotated[Path, Argument(metavar="DIR")]) -> None:
     for name, template in files.items():
         write_atomic(place / name, read_text(template))
     here = place if place.is_absolute() or not str(place).startswith("-") else place.absolute()
-    command = shlex.join(["formsense-study", "run", str(here / "study.toml"), "--out", str(here / "out")])
+    quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    command = quoted(["formsense-study", "run", str(here / "study.toml"), "--out", str(here / "out")])
     print(f"Wrote {' and '.join(files)} in {place}. Edit them, or try them as they are:\n  {command}")
 
 

@@ -1,13 +1,15 @@
 """`run_study`: plans a study, does whatever its folder lacks, and has the report written."""
 
 import logging
+import math
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from formsense.trainers.workers import open_pool
+from formsense.trainers.workers import Pool, open_pool
 
+from ..folder.paths import check_paths
 from ..folder.study_json import add_plans, revisions, with_kept_names
 from ..planning.plans import Given, completed, make_drafts, make_plans
 from ..records.installed import check_installed
@@ -30,6 +32,7 @@ def run_study(
     storage: str | None = None,
     tracker: str | None = None,
     progress: bool = False,
+    estimate: bool = False,
     device: str = "auto",
 ) -> StudyResult:
     """Train and measure whatever `out` lacks. A study is a dict, a TOML file, or a name like "logic".
@@ -46,14 +49,15 @@ def run_study(
     - `storage`: a database URL for a search's trials. By default they are kept in a file.
     - `tracker`: an Accelerate tracker to log to, such as "tensorboard".
     - `progress`: whether to show a progress bar.
-    - `device`: "cpu", "cuda", or "auto" for a GPU if one works.
+    - `estimate`: whether to time a few steps first, and say how long the training will take.
+    - `device`: "cpu", "cuda", "mps", or "auto" for an NVIDIA GPU if one works.
 
     Returns the path of the `report`, each study's `answers`, and the runs that `failed` or stay `unmeasured`.
     It also has the tables of `load_study`, such as `items`, and shows the answers in a notebook.
     """
     check_installed()
     studies = studies if isinstance(studies, list | tuple) else [studies]  # type: ignore[list-item]
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         drafts = make_drafts(studies, preset, overrides or {}, Path(scratch))
 
         from rich.console import Console
@@ -77,19 +81,37 @@ def run_study(
             from ..report.page import write_report
 
             place = str(pool)  # a device that cannot be had is refused here, before anything is written
+            check_paths(folder, jobs)
             add_plans(folder, plans)
             todo, unmeasured = what_is_left(folder, jobs)
             _say_what_is_reused(folder, jobs, todo)
             if progress and todo:
                 Console(stderr=True, highlight=False).print(f"Training on {place}.")
+            if estimate and todo:
+                _say_how_long(pool, folder, todo)
             columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
-            with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
+            # The time left goes by all runs so far. By default it would go by the last half minute.
+            bar = Progress(
+                *columns, console=Console(stderr=True), speed_estimate_period=math.inf, disable=not progress
+            )
+            with bar:
                 failed = run_jobs(pool, folder, todo, len(jobs), storage, tracker, bar)
 
     if progress:
         Console(stderr=True).print("Testing the results and drawing the report.")
     add_plans(folder, plans)  # again, in case another command has since entered one of the same name
     return StudyResult(Path(out) / "report.html", write_report(folder), failed, unmeasured)
+
+
+def _say_how_long(pool: Pool, folder: Path, todo: list[Job]) -> None:
+    from ..running.estimate import estimate_seconds, in_all
+
+    todo = [job for job in todo if not (folder / "runs" / job.run / "done.json").exists()]
+    minutes = math.ceil(in_all(pool, todo, estimate_seconds(pool, todo)) / 60)
+    log.warning(
+        "Estimate: %s minute(s) of training for %s run(s). Building corpora and measuring come on top.",
+        *(f"{minutes:,}", f"{len(todo):,}"),
+    )
 
 
 def _say_what_is_reused(folder: Path, jobs: list[Job], todo: list[Job]) -> None:

@@ -1,4 +1,4 @@
-"""`--dry-run`: how long each run would train, from a short measurement on a small corpus."""
+"""`--dry-run` and `--estimate`: how long each run would train, from a short measurement on a small corpus."""
 
 import math
 import tempfile
@@ -23,7 +23,9 @@ _TIMED_SECONDS = 0.5
 _WARM_UP = 30  # steps, which meet the common shapes of a compiled model's batches
 
 
-def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainConfig) -> list[float]:
+def seconds_per_row(
+    kind: str, name: str, corpus: dict[str, Any], config: TrainConfig, device: str
+) -> list[float]:
     """The time to train on a row, to evaluate one and to compile, and the splits' rows. Runs in a worker."""
     import numpy as np
 
@@ -32,7 +34,7 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
     from formsense.trainers.training.loop import start_accelerator
     from formsense.trainers.training.update import Updater
 
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
             built = ensure_corpus(Path(folder, "corpus", name), find_study(kind).corpus, corpus)
         except ValueError as error:  # the corpus packages' own errors
@@ -42,7 +44,7 @@ def seconds_per_row(kind: str, name: str, corpus: dict[str, Any], config: TrainC
     if config.positions == "learned":  # this sample's longest row need not be in its train
         config = config.model_copy(update={"max_length": loaded.longest})
     model = build_model(config, *loaded.extent(config.objective))
-    accelerator = start_accelerator()
+    accelerator = start_accelerator(device=device)
     began = time.perf_counter()
     update = Updater(model, data, config, accelerator)
     rng = np.random.default_rng(0)
@@ -94,6 +96,12 @@ def estimate_seconds(pool: Pool, jobs: list[Job]) -> list[float]:
     ]
 
 
+def in_all(pool: Pool, jobs: list[Job], seconds: list[float]) -> float:
+    """The time of these jobs on all the workers. Only a search can use several at once."""
+    alone = [own for job, own in zip(jobs, seconds, strict=True) if not job.search]
+    return max([sum(seconds) / pool.size, *alone])
+
+
 def _seconds(pool: Pool, jobs: list[Job]) -> list[float]:
     configs = []
     keys = []
@@ -106,7 +114,7 @@ def _seconds(pool: Pool, jobs: list[Job]) -> list[float]:
         small = found[0], found[1] | {"seed": 0}
         sizes.append(found[2:])
         keys.append(fingerprint(small, configs[-1].model_dump()))
-        samples[keys[-1]] = (job.kind, *small, configs[-1])
+        samples[keys[-1]] = (job.kind, *small, configs[-1], pool.device)
     rates = dict(pool.each(lambda key: (key, pool.call(seconds_per_row, *samples[key])), samples))
 
     seconds = []
