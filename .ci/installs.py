@@ -19,8 +19,9 @@ JOBS = {
         for i in 1 2 3 4 5 6; do echo "a b $i"; done > words.txt
         formsense-train --corpus words.txt --out run --max-steps 3
         test -f run/done.json
-        formsense-study preset logic paper | grep -q small-lstm
+        formsense study preset logic paper | grep -q small-lstm
         (formsense-study run logic || true) 2>&1 | grep -qF 'trainers[studies]'
+        (formsense logic build || true) 2>&1 | grep -qF packages/logic-corpora
     """,
     "logic-corpora": f"""
         formsense-logic build --out corpus --train-size 300 --symbols 50
