@@ -34,7 +34,8 @@ def floors() -> dict[str, Version]:
 
 if __name__ == "__main__":
     pins = floors()
-    tools = tomllib.loads((ROOT / "hatch.toml").read_text("utf-8"))["envs"]["default"]["dependencies"]
+    lines = (ROOT / "requirements-dev.txt").read_text("utf-8").splitlines()
+    tools = [tool for line in lines if (tool := line.partition("#")[0].strip())]
     wanted = [
         *(f"{name}=={floor}" for name, floor in pins.items()),
         *(tool for tool in tools if Requirement(tool).name not in {*pins, *LINTERS}),
