@@ -58,7 +58,7 @@ def start():
 
     def launch(*arguments, env=None):
         command = [sys.executable, "-m", "formsense.studies", *map(str, arguments)]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace"}
         started.append(psutil.Popen(command, env=os.environ | (env or {}), start_new_session=True, **pipes))
         return started[-1]
 

@@ -6,12 +6,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from formsense.studies import run_study
+from formsense.studies.folder.paths import longest_path
 from formsense.studies.folder.study_json import status_of
+from formsense.studies.planning.plans import make_plans
 from formsense.trainers.files import locked, read_table
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
@@ -35,6 +38,18 @@ def gone(processes):
     return not any(map(running, processes))
 
 
+def as_on_a_laptop(folder):
+    """The environment for the imitations in laptop/sitecustomize.py."""
+    (folder.parent / "refused").mkdir()
+    return {
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).with_name("laptop")), *sys.path]),
+        "SCANNED_FOLDER": str(folder),
+        "PYTHONIOENCODING": "cp1252",
+        "PYTHONUTF8": "0",
+        "LC_ALL": "C.UTF-8",
+    }
+
+
 def finish(process):
     out, err = process.communicate(timeout=600)
     assert process.returncode == 0, err
@@ -42,23 +57,35 @@ def finish(process):
 
 
 @posix
-def test_killed_and_restarted_it_ends_as_an_unbroken_study(study_file, unbroken, tmp_path, start, wait_for):
-    command = "run", study_file, "--out", tmp_path, "--workers", 2
+def test_stopped_and_restarted_here_and_on_a_laptop_it_ends_as_an_unbroken_study(
+    study_file, unbroken, tmp_path, start, wait_for
+):
+    out = tmp_path / "Études de Łukasz [1]"
+    command = "run", study_file, "--out", out, "--workers", 2
+    laptop = as_on_a_laptop(out)
     moments = [
-        ("runs/*/run.json", signal.SIGKILL),
-        ("runs/*/checkpoint", signal.SIGKILL),
-        ("results/*", signal.SIGINT),
+        ("runs/*/run.json", signal.SIGINT, laptop),
+        ("runs/*/checkpoint", signal.SIGKILL, {}),
+        ("results/*", signal.SIGINT, {}),
     ]
-    for pattern, how in moments:
-        process = start(*command)
-        wait_for(lambda pattern=pattern, process=process: any(tmp_path.glob(pattern)) and process.children())
+    for pattern, how, environment in moments:
+        process = start(*command, env=environment)
+        wait_for(lambda pattern=pattern, process=process: any(out.glob(pattern)) and process.children())
         workers = process.children(recursive=True)
         process.send_signal(how)
         assert "Traceback" not in process.communicate(timeout=120)[1]
         assert process.returncode != 0
         wait_for(lambda workers=workers: gone(workers))
-    finish(start(*command))
-    assert measurements(tmp_path) == measurements(unbroken)
+    process = start(*command, "--estimate", env=laptop)
+    printed, notes = process.communicate(timeout=600)
+    assert process.returncode == 0, notes
+    assert measurements(out) == measurements(unbroken)
+    assert notes.index("Estimate: about") < notes.index("done    ")
+    assert "\\u0141ukasz" in printed  # the code page lacks the letter
+    assert {"measurements.csv", "done.json"} <= {path.name for path in (tmp_path / "refused").iterdir()}
+    # The length that Windows is warned about is enough for every path.
+    allowed = max(map(longest_path, make_plans([study_file], None, {})[0].jobs))
+    assert max(len(str(path.relative_to(out))) for path in out.rglob("*")) <= allowed
 
 
 def test_a_shard_and_a_whole_study_share_a_folder(study_file, unbroken, tmp_path, start):
