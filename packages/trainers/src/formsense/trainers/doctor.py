@@ -16,7 +16,8 @@ from . import machine
 from .config import TrainConfig
 from .devices import check_device
 from .errors import TrainerError
-from .files import read_json, without_home, write_atomic
+from .files import read_json, write_atomic
+from .paths import without_home
 from .runs.folder import in_words
 from .workers import open_pool
 

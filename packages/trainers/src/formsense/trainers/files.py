@@ -20,15 +20,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from .errors import Busy, Damaged, TrainerError
+from .paths import length_advice
 
 FORMAT_VERSION = 1
 DOTTED = re.compile(r"\s*\+?[1-9][0-9]{0,2}\.000\s*")
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is our own escape.
 _NEEDS_ESCAPE = frozenset("=+-@\t\r'")
 _PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0)  # seconds
-_DEVICE_NAME = re.compile(r"aux|con|nul|prn|com[1-9]|lpt[1-9]", re.IGNORECASE)
-_LONGEST_ON_WINDOWS = 259
-_SLASH = r"(?:/|\\+)"
 log = logging.getLogger(__package__)
 
 
@@ -41,25 +39,6 @@ def patiently(change: Callable[..., object], *arguments: object, **options: obje
         except PermissionError:
             time.sleep(pause)
     change(*arguments, **options)
-
-
-def check_name(name: str) -> None:
-    """For a file or a folder that is named after something of the user's."""
-    stem = name.partition(".")[0]
-    if sys.platform == "win32" and _DEVICE_NAME.fullmatch(stem):
-        raise TrainerError(
-            f"Windows keeps the name {stem!r} for a device, so no file can have it. Rename it."
-        )
-
-
-def length_advice(length: int) -> str:
-    """What to do about a full path of so many characters, if anything."""
-    if sys.platform != "win32" or length <= _LONGEST_ON_WINDOWS:
-        return ""
-    return (
-        f"Windows allows {_LONGEST_ON_WINDOWS} characters in a path, and this needs {length}. "
-        "Choose a folder with a shorter path, or turn on long paths in Windows."
-    )
 
 
 def write_atomic(path: Path, data: bytes | str) -> None:
@@ -196,16 +175,6 @@ def read_table(path: Path) -> list[dict[str, str]]:
 
 def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def without_home(text: str) -> str:
-    """A home folder has its user's name in it, which a study that is sent for review must not give away."""
-    home = os.path.expanduser("~")  # noqa: PTH111, since Path.home() raises where there is none
-    if len(home) <= 1:
-        return text
-    # On Windows a path may be typed with either slash, and a backslash is doubled within quotes.
-    spelled = _SLASH.join(map(re.escape, re.split(_SLASH, home)))
-    return re.sub(f"{spelled}(?={_SLASH})", "~", text)
 
 
 def refuse_to_replace(folder: Path, kind: str, patterns: Iterable[str]) -> None:

@@ -63,6 +63,7 @@ def train(
 ) -> None:
     """Train one model on one corpus."""
     with exit_on_mistake():
+        fit_threads()  # first, since reading the settings of a stock model imports torch
         flags = {"model": model, "recipe": recipe, "seed": seed, "max_steps": max_steps}
         given = (read_toml(config) if config else {}) | {k: v for k, v in flags.items() if v is not None}
         beside = config.parent if config and not model else Path()
@@ -72,7 +73,6 @@ def train(
         for key in set(given) & set(settings.unused):
             print(f"Note: {key} has no effect on {settings.model}.", file=sys.stderr)
 
-        fit_threads()
         from .runs.publishing import check_can_publish, check_publishable, publish_run
 
         if push:

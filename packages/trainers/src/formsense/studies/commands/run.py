@@ -106,11 +106,14 @@ def run_study(
 def _say_how_long(pool: Pool, folder: Path, todo: list[Job]) -> None:
     from ..running.estimate import estimate_seconds, in_all
 
-    todo = [job for job in todo if not (folder / "runs" / job.run / "done.json").exists()]
-    minutes = math.ceil(in_all(pool, todo, estimate_seconds(pool, todo)) / 60)
+    untrained = [job for job in todo if not (folder / "runs" / job.run / "done.json").exists()]
+    if not untrained:
+        return
+    minutes = math.ceil(in_all(pool, untrained, estimate_seconds(pool, untrained)) / 60)
     log.warning(
-        "Estimate: %s minute(s) of training for %s run(s). Building corpora and measuring come on top.",
-        *(f"{minutes:,}", f"{len(todo):,}"),
+        "Estimate: about %d min of training for %d run(s). Building corpora and measuring come on top.",
+        minutes,
+        len(untrained),
     )
 
 

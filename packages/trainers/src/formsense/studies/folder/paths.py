@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from formsense.trainers.files import check_name, length_advice
+from formsense.trainers.paths import check_name, length_advice
 
 from ..records.plan import Job
 

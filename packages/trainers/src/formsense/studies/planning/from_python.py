@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from formsense.trainers.errors import TrainerError
-from formsense.trainers.files import check_name
+from formsense.trainers.paths import check_name
 from formsense.trainers.users_code.reading import read_code, write_code
 
 from ..sources.order import is_endless

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from formsense.trainers.files import read_if_whole, without_home
+from formsense.trainers.files import read_if_whole
+from formsense.trainers.paths import without_home
 from formsense.trainers.runs.folder import in_words
 
 from ..records.plan import Job, StudySettings

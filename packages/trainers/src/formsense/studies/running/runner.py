@@ -9,7 +9,8 @@ from typing import Any
 from rich.progress import Progress
 
 from formsense.trainers.errors import OUT_OF_MEMORY, Busy, TrainerError, is_out_of_memory
-from formsense.trainers.files import without_home, write_json
+from formsense.trainers.files import write_json
+from formsense.trainers.paths import without_home
 from formsense.trainers.runs.folder import WEIGHTS, damaged_file
 from formsense.trainers.users_code.reading import naming_code
 from formsense.trainers.workers import Pool

@@ -77,13 +77,8 @@ class Updater:
             precision = "float32"
         objective = _Objective(model, self.task.summed_loss, precision == "bfloat16")
         self.compiled = _gains_by_compiling(config, device) and can_compile(device)
-        self.method = {
-            "device": f"cuda ({torch.cuda.get_device_name(device)})"
-            if device.type == "cuda"
-            else device.type,
-            "precision": precision,
-            "compiled": self.compiled,
-        }
+        place = f"cuda ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device.type
+        self.method = {"device": place, "precision": precision, "compiled": self.compiled}
         if self.compiled:
             torch.compiler.reset()  # a worker's earlier runs would use up the limit on compiled shapes
             torch._dynamo.config.recompile_limit = 32

@@ -76,14 +76,16 @@ class Template:
         self._order((modules, environment), [])
 
     def fork(self) -> Forked:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError
         ours, theirs = Pipe()
         with theirs:
             self._order(None, [theirs.fileno()])
         return Forked(ours)
 
     def _order(self, order: object, descriptors: list[int]) -> None:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError
         with suppress(ConnectionError):  # it has died, which shows as the death of the worker
             socket.send_fds(self._orders, [pickle.dumps(order)], descriptors)
 
@@ -96,7 +98,8 @@ class Template:
 
 def serve(descriptor: int) -> NoReturn:
     """The template's life. It must start no thread and leave CUDA alone, since neither survives a fork."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     orders = socket.socket(fileno=descriptor)
     orders.set_inheritable(False)
     own_id = os.getpid()
@@ -135,7 +138,8 @@ def _work(connection: Connection) -> NoReturn:
 
 def _end(*_: object) -> NoReturn:
     """The workers are waited for, so that their locks are free by the time that the pool has closed."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     for each in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):

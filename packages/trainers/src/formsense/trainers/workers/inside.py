@@ -37,8 +37,6 @@ def environment(device: str) -> dict[str, str]:
         "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
         "PYTHONHASHSEED": "0",  # a user's generator then goes through a set in one order everywhere
         **({"CUDA_VISIBLE_DEVICES": "-1"} if device == "cpu" else {}),  # Windows drops an empty variable
-        # What torch cannot do on an Apple GPU is then done on the CPU, with a warning.
-        **({"PYTORCH_ENABLE_MPS_FALLBACK": "1"} if device == "mps" else {}),
     }
 
 

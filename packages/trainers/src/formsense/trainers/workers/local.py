@@ -89,7 +89,8 @@ class LocalPool(Pool):
                 log.warning(
                     "Note: the free memory has room for %d worker(s), though there are %d cores. For more, "
                     "close other programs or give --workers.",
-                    *(self._room, machine.cores()),
+                    self._room,
+                    machine.cores(),
                 )
             self._is_settled = True
 

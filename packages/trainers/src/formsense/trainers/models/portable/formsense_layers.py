@@ -116,7 +116,8 @@ def attend(
         return quick.transpose(out.flatten(0, 2)).view(len(q), q.shape[2], -1)
     per_query = k.shape[:3].numel()
     is_small = q.device.type == "cpu" and per_query * q.shape[2] <= _MOST_SCORES
-    if attentions is not None or is_small or (q.device.type == "mps" and rate):  # whose kernel has no dropout
+    lacks_dropout = q.device.type == "mps" and rate > 0  # torch's kernel for an Apple GPU has none
+    if attentions is not None or is_small or lacks_dropout:
         return _attend_plainly(q, k, v, rate, 0 if causal else None, visible, attentions)
     if q.device.type != "cpu" or not rate:
         return F.scaled_dot_product_attention(q, k, v, visible, rate, causal).transpose(1, 2).flatten(2)
