@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +11,8 @@ from datasets import load_dataset
 from huggingface_hub import DatasetCard
 
 from formsense import attitude_corpora, logic_corpora
+from formsense.attitude_corpora import folder as attitude_folder
+from formsense.logic_corpora.corpus import folder as logic_folder
 from formsense.trainers import TrainerError
 from formsense.trainers.data.corpus import load_corpus
 
@@ -60,6 +63,38 @@ def test_the_folder_has_one_format(package, tmp_path):
             assert len(loaded[split]) == about["rows"][split] == len(corpus.splits[split])
             read = corpus.splits[split].source if column == "source" else corpus.splits[split]
             assert [corpus.tokens[i] for i in read.ids] == " ".join(loaded[split][column]).split()
+
+
+def test_a_build_waits_for_files_that_are_briefly_in_use(package, tmp_path, monkeypatch):
+    build, names, *_ = package
+    build(tmp_path, names[:1], 0)
+    refused = set()
+
+    def refusing(change):
+        def once(path, *arguments):
+            if path not in refused and path.suffix != ".lock":
+                refused.add(path)
+                raise PermissionError("The file is being used by another process")
+            return change(path, *arguments)
+
+        return once
+
+    for name in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(Path, name, refusing(getattr(Path, name)))
+    old = set(tmp_path.glob("*/*.parquet"))
+    build(tmp_path, names[:1], 1)
+    assert len(old) == 3 and old < refused and not any(path.exists() for path in old)
+    assert json.loads((tmp_path / names[0] / "corpus.json").read_text())["seed"] == 1
+
+
+@pytest.mark.parametrize("module", [logic_folder, attitude_folder])
+def test_a_corpus_may_not_be_named_as_a_device_on_windows(module, tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(ValueError, match="Windows keeps the name 'aux'"):
+        if module is logic_folder:
+            module.check_writable(tmp_path, ["auxiliary", "aux"])
+        else:
+            module._check_usable(tmp_path, ["auxiliary", "aux"], "production")
 
 
 def test_a_rebuild_gives_the_new_rows_and_spares_everything_else(package, tmp_path):

@@ -41,7 +41,8 @@ def watched(folder, command, *arguments):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help(tmp_path, command):
-    assert "Usage:" in watched(tmp_path, command, "--help").stdout
+    ended = watched(tmp_path, command, "--help")
+    assert ended.returncode == 0 and "Usage:" in ended.stdout
 
 
 @pytest.mark.parametrize(

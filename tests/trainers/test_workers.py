@@ -1,9 +1,11 @@
 import gc
 import os
+import queue
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import Future
 from functools import partial
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -13,7 +15,7 @@ import pytest
 import torch
 
 from formsense.trainers.workers import LocalPool, WorkerDied, inside, local, open_pool
-from formsense.trainers.workers.pool import NodeLost, worker_gpus
+from formsense.trainers.workers.pool import NodeLost, results, worker_gpus
 
 
 def test_workers_fill_the_cores_or_the_gpus():
@@ -62,14 +64,32 @@ def test_a_dead_worker_is_replaced_and_its_work_retried(tmp_path, monkeypatch):
         if len(deaths := list(tmp_path.iterdir())) < 2:
             (tmp_path / str(len(deaths))).touch()
             psutil.Process().kill()
-        return os.environ["OMP_NUM_THREADS"], os.environ["TORCHINDUCTOR_COMPILE_THREADS"]
+        limits = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "TORCHINDUCTOR_COMPILE_THREADS"
+        return [os.environ[name] for name in limits]
 
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     with LocalPool(1, 1) as pool:
-        assert pool.call(die_twice) == ("1", "1")
+        assert pool.call(die_twice) == ["1", "1", "1"]
         with pytest.raises(WorkerDied):
             pool.call(os._exit, 1)
         assert pool.call(abs, -2) == 2
+
+
+def test_results_are_awaited_with_a_timeout_so_that_ctrl_c_works_on_windows(monkeypatch):
+    slow, quick = Future(), Future()
+    quick.set_result("quick")
+    timeouts = []
+
+    class Watched(queue.SimpleQueue):
+        def get(self, timeout=None):
+            timeouts.append(timeout)
+            if len(timeouts) == 3:  # so one wait has run out
+                slow.set_result("slow")
+            return super().get(timeout=0)
+
+    monkeypatch.setattr("formsense.trainers.workers.pool.queue", Mock(SimpleQueue=Watched, Empty=queue.Empty))
+    assert list(results([slow, quick])) == ["quick", "slow"]
+    assert len(timeouts) == 3 and all(0 < timeout < 1 for timeout in timeouts)
 
 
 def test_work_that_fills_the_device_does_not_fail_its_neighbours(tmp_path):
