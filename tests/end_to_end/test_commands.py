@@ -12,11 +12,11 @@ import pytest
 
 from formsense.trainers import doctor, main_cli
 
-OTHERS = [
+OTHERS = sorted(
     entry.name.removeprefix("formsense-")
     for entry in entry_points(group="console_scripts")
     if entry.name.startswith("formsense-")
-]
+)
 
 
 @pytest.fixture
