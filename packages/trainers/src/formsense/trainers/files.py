@@ -8,10 +8,11 @@ import logging
 import os
 import re
 import sys
+import time
 import tomllib
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -19,32 +20,47 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from .errors import Busy, Damaged, TrainerError
+from .paths import length_advice
 
 FORMAT_VERSION = 1
 DOTTED = re.compile(r"\s*\+?[1-9][0-9]{0,2}\.000\s*")
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is our own escape.
 _NEEDS_ESCAPE = frozenset("=+-@\t\r'")
+_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0)  # seconds
 log = logging.getLogger(__package__)
 
 
+def patiently(change: Callable[..., object], *arguments: object, **options: object) -> None:
+    """Windows will not move or delete a file while a virus scanner or a sync client has it open."""
+    for pause in _PAUSES:
+        try:
+            change(*arguments, **options)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    change(*arguments, **options)
+
+
 def write_atomic(path: Path, data: bytes | str) -> None:
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        patiently(partial.replace, path)
     except OSError as error:
-        # Windows does not let a file be replaced while another program has it open.
-        in_use = isinstance(error, PermissionError) and error.filename2
-        advice = " If a spreadsheet or another program has it open, close it." if in_use else ""
+        if isinstance(error, PermissionError) and error.filename2:
+            advice = "If a spreadsheet or another program has it open, close it."
+        else:
+            advice = length_advice(max(len(str(each.absolute())) for each in (path, partial)))
         raise TrainerError(
-            f"Could not write {path}: {error.strerror}. What was saved before is whole.{advice}"
+            f"Could not write {path}: {error.strerror}. What was saved before is whole. {advice}".rstrip()
         ) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -107,7 +123,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         settings = parse_toml(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        raise TrainerError(f"{path} is not valid TOML: {error}.") from None
+        slashes = " Write a path with / in place of \\." if re.search("hex|Unescaped", str(error)) else ""
+        raise TrainerError(f"{path} is not valid TOML: {error}.{slashes}") from None
     except RecursionError:
         raise TrainerError(f"{path} is nested too deeply to be a settings file.") from None
     if not settings:

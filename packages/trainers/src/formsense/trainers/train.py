@@ -12,6 +12,7 @@ from typer import Option
 from .commands import ColumnNames, Device, Test, Tokens, Validation, exit_on_mistake, show_log, whole_option
 from .config import MODELS, RECIPES, TrainConfig, validated
 from .files import read_toml
+from .machine import fit_threads
 from .model_types import with_file_read
 from .stages import EMBEDDINGS
 from .users_code.reading import naming_code
@@ -62,6 +63,7 @@ def train(
 ) -> None:
     """Train one model on one corpus."""
     with exit_on_mistake():
+        fit_threads()  # first, since reading the settings of a stock model imports torch
         flags = {"model": model, "recipe": recipe, "seed": seed, "max_steps": max_steps}
         given = (read_toml(config) if config else {}) | {k: v for k, v in flags.items() if v is not None}
         beside = config.parent if config and not model else Path()
