@@ -158,9 +158,9 @@ def test_a_folder_opens_whole_and_nothing_in_it_is_written(release, tmp_path):
     tables = load_study(study)
     assert list(tables.measurements["value"]) == list(numbers(study).values())
     assert {run["status"] for run in status_of(study)} == {"done"}
-    assert set(tables.comparisons["key"]) >= {
-        row["key"] for row in read_table(study / "comparisons.csv") if row.get("key") and release != "0.3"
-    }
+    earlier = {row.get("key") for row in read_table(study / "comparisons.csv") if release != "0.3"}
+    withdrawn = ("tied:", "reversed:", "exchanged:", "entailment:")  # the discourse study's easier tests
+    assert set(tables.comparisons["key"]) >= {key for key in earlier if key and not key.startswith(withdrawn)}
     assert written(study, "**/*") == before
 
 

@@ -116,12 +116,14 @@ def test_no_shallow_learner_beats_chance_and_the_ideal_one_is_perfect(run):
     }
     assert [scores["ideal", "all", name] for name in ("reversed", "distant", "twins", "composed")] == [1] * 4
     for group in ("depth=5", "depth=6"):
-        assert max(scores[name, group, "twins"] for name in SHALLOW) == 0.5
+        assert max(scores[name, group, "composed"] for name in SHALLOW) == 0.5
+        assert max(scores[name, group, "twins"] for name in SHALLOW if name != "skip_grams") == 0.5
         assert {scores[name, group, "composed"] for name in ("parts", "under_and", "under_or")} == {0.5}
         for name in ("polarity", "weighted", "memory", "tagged"):
             assert scores[name, group, "distant"] == 0.5
     # The learners are no straw men: each passes an easier test.
     assert scores["tagged", "depth=4", "reversed"] > 0.7 and scores["joined", "all", "distant"] > 0.7
+    assert scores["skip_grams", "all", "twins"] > 0.6
     assert scores["under_and", "all", "distant"] == scores["under_or", "all", "distant"] == 1
 
 

@@ -54,7 +54,7 @@ class Drawer:
             if self._has_own_depth:
                 is_tested = np.isin(forms, self._held_out)
             else:
-                is_tested = grammar.in_use(drawn)[len(drawn) // 2 :].any(0)
+                is_tested = np.asarray(grammar.in_use(drawn)[len(drawn) // 2 :].any(0))
             wanted = [each for each in np.unique(tables).tolist() if table(each)]
             kept = drawn[:, (is_tested == tested) & np.isin(tables, wanted)]
             for text, formula in zip(

@@ -71,6 +71,10 @@ def _has_speaker(job: Job) -> bool:
     return job.corpus != EVALUATION
 
 
+def _has_world(job: Job) -> bool:
+    return job.corpus != CONTROL
+
+
 IDEAL = Scorer(
     "ideal",
     "the ideal learner",
@@ -86,12 +90,8 @@ _SHALLOW = (
     _stored("under_or", "the count leaning to OR"),
     _stored("joined", "the joined counts"),
     _stored("memory", "template memory"),
-    Scorer(
-        "tagged",
-        "the tagged n-gram learner",
-        {"continuations": tagged.continuations},
-        lambda job: job.corpus != CONTROL,
-    ),
+    Scorer("tagged", "the tagged n-gram learner", {"continuations": tagged.by_ngrams}, _has_world),
+    Scorer("skip_grams", "the skip-gram learner", {"continuations": tagged.by_skip_grams}, _has_world),
 )
 SHALLOW = [each.name for each in _SHALLOW]
 SCORERS = (*BASELINES, IDEAL, BLIND, *_SHALLOW)

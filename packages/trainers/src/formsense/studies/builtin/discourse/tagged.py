@@ -1,15 +1,14 @@
-"""The copy-tagged n-gram learner, which adds up a weight for each short run of tokens in a formula.
+"""The tagged learners, which add up a weight for each short run of tokens, or for each two symbols.
 
 Each symbol is first replaced by a tag: Y if the text has said it, N if it has said its negation, and U
-otherwise. Synonyms are merged. So the learner is given what a model must find, but it composes nothing.
+otherwise. Synonyms are merged. So a learner is given what a model must find, but it composes nothing.
 """
 
 import re
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,19 +19,32 @@ from formsense.studies.records.run import Run
 from formsense.studies.sources.store import read_column
 
 from .design import EVALUATION
+from .features import Features, ngrams, skip_grams
 
-LONGEST = 9  # tokens in an n-gram, among which the formula's start and end count
 _SENTENCES = 250_000  # the first so many of training are learned from
+_LONG = 14  # tokens, in the formulas that the skip-gram learner is fitted to
+_LONG_FORMULAS = 30_000
 _PENALTY = 1.0
 _STEPS = 100
-_BASE = np.uint64(0x9E3779B97F4A7C15)  # any large odd number
+_SHARPENING = 3  # which helps the skip-gram learner on the twins
 _SYMBOL = re.compile(r"sym\d")
 _LITERAL = re.compile(r"(sym\d)|(\S+) \( (sym\d) \)")
 Tags = Mapping[str, str]
+Questions = Sequence[Mapping[str, Any]]
+Reader = Callable[[Sequence[str]], Features]
 
 
-def continuations(run: Run, questions: Sequence[Mapping[str, Any]]) -> np.ndarray:
-    """The learner's log-odds that each question's formula belongs with its tags."""
+def by_ngrams(run: Run, questions: Questions) -> np.ndarray:
+    return _log_odds(run, questions, ngrams)
+
+
+def by_skip_grams(run: Run, questions: Questions) -> np.ndarray:
+    """A log-probability, which levels off as the probability of a true formula does."""
+    return -np.logaddexp(0, -_SHARPENING * _log_odds(run, questions, skip_grams))
+
+
+def _log_odds(run: Run, questions: Questions, read: Reader) -> np.ndarray:
+    """That each question's formula belongs with its tags."""
     language = run.corpus_settings.language
     signs = {token: each.sign for each in language.connectives for token in each.tokens}
     formulas = []
@@ -43,8 +55,8 @@ def continuations(run: Run, questions: Sequence[Mapping[str, Any]]) -> np.ndarra
         else:
             *_, (formula, tags) = _with_tags(text.removesuffix(" .").split(" . "), run.corpus_settings)
             formulas.append(_tagged(formula, tags))
-    known, weights = _fitted(run.corpus, run.corpus_settings.model_dump_json())
-    rows, codes = _ngrams(formulas)
+    known, weights = _fitted(run.corpus, run.corpus_settings.model_dump_json(), read)
+    rows, codes = read(formulas)
     places = np.searchsorted(known, codes).clip(max=len(known) - 1)
     return np.bincount(rows, weights[places] * (known[places] == codes), len(formulas))
 
@@ -99,35 +111,51 @@ def _examples(corpus: Path, config: DiscourseConfig) -> tuple[Counter[str], Coun
     )
 
 
-def _ngrams(formulas: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """For each n-gram in any of the formulas: which formula, and a number that stands for its tokens."""
-    words = [["<start>", *each.split(), "<end>"] for each in formulas]
-    numbers = {word: zlib.crc32(word.encode()) for word in set(chain(*words))}
-    tokens = np.array([numbers[word] for own in words for word in own], np.uint64)
-    rows = np.repeat(np.arange(len(words), dtype=np.int32), [len(own) for own in words])
-    codes = np.zeros(len(tokens) + 1, np.uint64)
-    found = []
-    for extra in range(min(LONGEST, len(tokens))):
-        codes = codes[:-1] * _BASE + tokens[extra:]
-        inside = rows[: len(codes)] == rows[extra:]
-        found.append((rows[extra:][inside], codes[inside]))
-    return np.concatenate([each for each, _ in found]), np.concatenate([each for _, each in found])
+def _answered(corpus: Path, config: DiscourseConfig) -> tuple[Counter[str], Counter[str]]:
+    """Long formulas of training, each with the tags of a random world: the true ones and the false ones."""
+    said = (each for text in read_column(corpus, "train", "formulas") for each in text.as_py())
+    long = (each for each in said if len(each.split()) >= _LONG)
+    rng = np.random.default_rng(config.seed)
+    tables = {each.sign: each.table for each in config.language.connectives}
+    found = {"1": Counter[str](), "0": Counter[str]()}
+    for formula in islice(long, _LONG_FORMULAS):
+        world = rng.integers(2, size=config.symbols).tolist()
+        tagged = _tagged(formula, {f"sym{at}": "NY"[value] for at, value in enumerate(world, 1)})
+        found[_truth(tagged, tables)][tagged] += 1
+    return found["1"], found["0"]
 
 
-@lru_cache(maxsize=1)
-def _fitted(corpus: Path, settings: str) -> tuple[np.ndarray, np.ndarray]:
-    """The n-grams in order, and their weights by logistic regression."""
+def _truth(tagged: str, tables: Mapping[str, str]) -> str:
+    """As a digit. It only labels the examples."""
+    stack: list[str] = []
+    for word in tagged.split():
+        if word == ")":
+            operands, table = stack.pop(), stack.pop()
+            if len(table) == 4:
+                operands = stack.pop() + operands
+            stack.append(table[int(operands, 2)])
+        elif word != "(":
+            stack.append(tables.get(word) or str(int(word == "Y")))
+    return stack[0]
+
+
+@lru_cache(maxsize=2)
+def _fitted(corpus: Path, settings: str, read: Reader) -> tuple[np.ndarray, np.ndarray]:
+    """The features in order, and their weights by logistic regression."""
     from scipy.optimize import minimize
     from scipy.sparse import csr_array
     from scipy.special import expit
 
-    belonging, others = _examples(corpus, DiscourseConfig.model_validate_json(settings))
+    examples = _examples if read is ngrams else _answered
+    belonging, others = examples(corpus, DiscourseConfig.model_validate_json(settings))
     formulas = list(belonging | others)
+    if not formulas:  # a tiny corpus may have no long one
+        return np.zeros(1, np.uint64), np.zeros(1)
     yes, no = (np.array([counts[each] for each in formulas]) for counts in (belonging, others))
-    rows, codes = _ngrams(formulas)
+    rows, codes = read(formulas)
     known, columns = np.unique(codes, return_inverse=True)
     features = csr_array((np.ones(len(rows)), (rows, columns)))
-    # Common n-grams get smaller steps, without which the fit would take thousands.
+    # Common features get smaller steps, without which the fit would take thousands.
     scale = (features.T @ (yes + no) / 4 + _PENALTY) ** -0.5
 
     def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:

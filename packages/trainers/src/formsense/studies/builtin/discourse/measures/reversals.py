@@ -98,4 +98,4 @@ def metrics(job: Job) -> Iterator[Metric]:
         yield meaning_test(job, metric._replace(groups=groups, chance=0.5), to_beat, shown)
 
 
-INSTRUMENT = Instrument("reversals", 2, measure, metrics=metrics)
+INSTRUMENT = Instrument("reversals", 3, measure, metrics=metrics)

@@ -33,6 +33,8 @@ TERMS = {
     "counts, and joins the guesses by the main connective’s truth table.",
     "tagged n-gram learner": "A baseline that adds up a weight for each run of up to nine tokens, in which "
     "every symbol is replaced by what the text has said of it.",
+    "skip-gram learner": "A baseline that adds up a weight for each symbol, by its place in the formula, and "
+    "for each two symbols, by their places. The weights are fitted to right answers.",
     "reversal": "A case in which making a symbol true helps a formula in one world and harms it in another.",
     "twin": "A formula with the same two main parts as another, but with a different connective between "
     "them.",
