@@ -25,8 +25,8 @@ _REVERSED = Metric(
 )
 _DISTANT = Metric(
     "distant",
-    "The same, where which way the symbol counts depends on another that is at least nine tokens away. The "
-    "group all has depth 5.",
+    "How often a formula is more probable in a true world than in a false one, when it says that two "
+    "far-apart symbols agree or differ. The group all has depth 5.",
     title="Distant reversals",
 )
 _DISTANT_WHOLE = Metric(

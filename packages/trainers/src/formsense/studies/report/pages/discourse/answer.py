@@ -32,7 +32,7 @@ _TESTS = list(RUNGS.values())
 _TELLING = {
     "classes": "frequency",
     "truth_table": "memory",
-    "composed": "tagged",
+    "composed": "parts",
 }
 _MOST_TOLD = 4
 _MOST_DRAWN = 2
