@@ -13,7 +13,7 @@ from ..records.results import Results
 from .panels import COLOURS, COLUMN, GREY, MOST_CELLS, legend_below, tidy, wrapped
 
 _MARKERS = "os^D"
-_HOLLOW = "Ds^vP*"
+_HOLLOW = "Ds^vP*Xoph<>"
 _MOST_LEVELS, _MOST_ROWS = 8, 24  # of one setting, and in all, in a large sweep's overview
 
 Row = tuple[str, Mapping[str, Sequence[float]]]  # a label, and the points of each series
