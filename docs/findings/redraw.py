@@ -19,6 +19,8 @@ TABLES = {"study.json": "study.json.gz", "measurements.csv": "measurements.csv.g
 
 # By finding: each committed figure, as a path from here, and its name in the report's figures/.
 FIGURES = {
+    "discourse": {"discourse/rungs.svg": "discourse-answer.svg"},
+    "discourse-long": {"discourse-long/rungs.svg": "discourse-long-f304-answer.svg"},
     "dropout": {"dropout/over-training.svg": "dropout-e627-contrasts.svg"},
     "dropout-long": {"dropout-long/over-training.svg": "dropout-long-92ce-over-training.svg"},
     "full-size": {"full-size/over-training.svg": "full-size-9f39-over-training.svg"},

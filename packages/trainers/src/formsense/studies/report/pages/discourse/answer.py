@@ -23,8 +23,8 @@ _LADDER = (
 )
 
 LIMIT = (
-    "Passing rung 3 shows that a model judges a formula’s two main parts separately and joins them by its "
-    "connective, at least some of the time. It does not show that every step inside the parts is worked out."
+    "Passing rung 3 is evidence, but no proof, that a model judges a formula’s two main parts separately and "
+    "joins them by its connective. It does not show that every step inside the parts is worked out."
 )
 
 _TESTS = list(RUNGS.values())
