@@ -169,12 +169,13 @@ def test_a_search_and_a_seed_that_the_plan_had_dropped_are_not_done_again(tmp_pa
     release = shutil.copytree(DATA / "release-0.3-built-in", tmp_path / "release")
     study = release / "study"
     before = numbers(study)
-    weights = written(study, "runs/*/*.*") | written(study, "searches/*/trials/**/*.*")
+    stored = "runs/*/[!.]*.*"  # without the lock under which a run is given a new measure
+    weights = written(study, stored) | written(study, "searches/*/trials/**/*.*")
     earlier = {"training.lstm_embeddings": "uniform", "training.lstm_dropout": "everywhere"}
     for file, overrides in (("logic", TUNED), ("discourse", earlier)):
         result = run_study(release / f"{file}.toml", study, overrides=overrides, workers=1)
         assert result.failed == result.unmeasured == {}
-    assert written(study, "runs/*/*.*") | written(study, "searches/*/trials/**/*.*") == weights
+    assert written(study, stored) | written(study, "searches/*/trials/**/*.*") == weights
     assert before.items() < numbers(study).items() and len(load_study(study).runs) == 3
     assert "lack a measurement" not in result.report.read_text("utf-8")
 

@@ -159,7 +159,7 @@ def test_the_papers_test_is_counted_each_way_on_the_exact_null(tmp_path, setting
     assert ("3 of 8 runs, 2 for the factive and 1 for the contrafactive" in said(tables)) == null
     if null:
         (block,) = [block for block in all_blocks(tables) if "no difference" in block.title]
-        assert block.rows == [["equal_balanced", "3 of 8", 2, 1, *["1.000"] * 3]]
+        assert block.rows == [["equal_balanced", "3 of 8", 2, 1, *["–"] * 3]]  # every seed ties
 
 
 def test_a_pre_empted_verb_stops_the_study_before_it_runs():

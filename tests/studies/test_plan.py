@@ -234,7 +234,7 @@ def test_the_estimate_counts_compiling_once_a_run(monkeypatch):
 
     monkeypatch.setattr(estimate, "time", clock)
     monkeypatch.setattr("formsense.trainers.training.update.Updater", updater)
-    pool = SimpleNamespace(each=map, call=lambda function, *arguments: function(*arguments))
+    pool = SimpleNamespace(device="cpu", each=map, call=lambda function, *arguments: function(*arguments))
     todo, seconds = jobs("attitude")[:1], {}
     for compiled in (False, True):
         (seconds[compiled],) = estimate.estimate_seconds(pool, todo)
