@@ -1,6 +1,6 @@
 """The discourse study's questions, and the scorers that answer them beside the model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,8 +14,7 @@ from formsense.studies.sources.store import once
 
 from . import tagged
 from .design import CONTROL, EVALUATION
-
-Questions = Sequence[Mapping[str, Any]]
+from .tagged import Questions
 
 
 def questions(run: Run, kind: str) -> Any:

@@ -32,18 +32,19 @@ _LITERAL = re.compile(r"(sym\d)|(\S+) \( (sym\d) \)")
 Tags = Mapping[str, str]
 Questions = Sequence[Mapping[str, Any]]
 Reader = Callable[[Sequence[str]], Features]
+Examples = Callable[[Path, DiscourseConfig], tuple[Counter[str], Counter[str]]]
 
 
 def by_ngrams(run: Run, questions: Questions) -> np.ndarray:
-    return _log_odds(run, questions, ngrams)
+    return _log_odds(run, questions, ngrams, _examples)
 
 
 def by_skip_grams(run: Run, questions: Questions) -> np.ndarray:
     """A log-probability, which levels off as the probability of a true formula does."""
-    return -np.logaddexp(0, -_SHARPENING * _log_odds(run, questions, skip_grams))
+    return -np.logaddexp(0, -_SHARPENING * _log_odds(run, questions, skip_grams, _answered))
 
 
-def _log_odds(run: Run, questions: Questions, read: Reader) -> np.ndarray:
+def _log_odds(run: Run, questions: Questions, read: Reader, examples: Examples) -> np.ndarray:
     """That each question's formula belongs with its tags."""
     language = run.corpus_settings.language
     signs = {token: each.sign for each in language.connectives for token in each.tokens}
@@ -55,7 +56,7 @@ def _log_odds(run: Run, questions: Questions, read: Reader) -> np.ndarray:
         else:
             *_, (formula, tags) = _with_tags(text.removesuffix(" .").split(" . "), run.corpus_settings)
             formulas.append(_tagged(formula, tags))
-    known, weights = _fitted(run.corpus, run.corpus_settings.model_dump_json(), read)
+    known, weights = _fitted(run.corpus, run.corpus_settings.model_dump_json(), read, examples)
     rows, codes = read(formulas)
     places = np.searchsorted(known, codes).clip(max=len(known) - 1)
     return np.bincount(rows, weights[places] * (known[places] == codes), len(formulas))
@@ -63,6 +64,11 @@ def _log_odds(run: Run, questions: Questions, read: Reader) -> np.ndarray:
 
 def _tagged(formula: str, tags: Tags) -> str:
     return _SYMBOL.sub(lambda symbol: tags.get(symbol[0], "U"), formula)
+
+
+def _in_world(formula: str, values: Iterable[bool]) -> str:
+    """From the value of each symbol, in order."""
+    return _tagged(formula, {f"sym{at}": "NY"[value] for at, value in enumerate(values, 1)})
 
 
 def _with_tags(formulas: Iterable[str], config: DiscourseConfig) -> Iterator[tuple[str, Tags]]:
@@ -82,9 +88,7 @@ def _with_tags(formulas: Iterable[str], config: DiscourseConfig) -> Iterator[tup
 def _tagged_source(source: str, config: DiscourseConfig) -> str:
     """A row of the evaluation corpus begins with its world."""
     *world, formula = source.split(" ", 2 * config.symbols)
-    return _tagged(
-        formula, {name: "NY"[value == "T"] for name, value in zip(world[::2], world[1::2], strict=True)}
-    )
+    return _in_world(formula, (value == "T" for value in world[1::2]))
 
 
 def _examples(corpus: Path, config: DiscourseConfig) -> tuple[Counter[str], Counter[str]]:
@@ -99,8 +103,7 @@ def _examples(corpus: Path, config: DiscourseConfig) -> tuple[Counter[str], Coun
         for (formula,), (world,), target in zip(
             *(each[:_SENTENCES].to_pylist() for each in columns), strict=True
         ):
-            tags = {f"sym{at}": "NY"[value == "T"] for at, value in enumerate(world, 1)}
-            found[target][_tagged(formula, tags)] += 1
+            found[target][_in_world(formula, (value == "T" for value in world))] += 1
         return found["T"], found["F"]
     every = (pair for text in texts for pair in _with_tags(text.as_py(), config))
     said = list(islice(every, _SENTENCES))
@@ -119,8 +122,7 @@ def _answered(corpus: Path, config: DiscourseConfig) -> tuple[Counter[str], Coun
     tables = {each.sign: each.table for each in config.language.connectives}
     found = {"1": Counter[str](), "0": Counter[str]()}
     for formula in islice(long, _LONG_FORMULAS):
-        world = rng.integers(2, size=config.symbols).tolist()
-        tagged = _tagged(formula, {f"sym{at}": "NY"[value] for at, value in enumerate(world, 1)})
+        tagged = _in_world(formula, rng.integers(2, size=config.symbols).tolist())
         found[_truth(tagged, tables)][tagged] += 1
     return found["1"], found["0"]
 
@@ -140,13 +142,12 @@ def _truth(tagged: str, tables: Mapping[str, str]) -> str:
 
 
 @lru_cache(maxsize=2)
-def _fitted(corpus: Path, settings: str, read: Reader) -> tuple[np.ndarray, np.ndarray]:
+def _fitted(corpus: Path, settings: str, read: Reader, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
     """The features in order, and their weights by logistic regression."""
     from scipy.optimize import minimize
     from scipy.sparse import csr_array
     from scipy.special import expit
 
-    examples = _examples if read is ngrams else _answered
     belonging, others = examples(corpus, DiscourseConfig.model_validate_json(settings))
     formulas = list(belonging | others)
     if not formulas:  # a tiny corpus may have no long one

@@ -13,7 +13,8 @@ from formsense.studies.records.plan import Job
 from formsense.studies.records.run import Run
 
 from ..claims import meaning_test
-from ..scorers import SHALLOW, Questions, answers, questions
+from ..scorers import SHALLOW, answers, questions
+from ..tagged import Questions
 
 _LEAST_REVERSED = 4
 _LEAST_DISTANT = 5
