@@ -11,7 +11,7 @@ from .discourse.grounded import entailment_pairs
 from .discourse.questions import meaning_tests
 from .errors import LogicError
 from .instruments.auditing import audit
-from .instruments.ngrams import ngram_baseline
+from .instruments.ngrams import ngram_baseline, ngram_predictions
 from .instruments.pair_folder import write_pairs
 from .instruments.pairs import minimal_pairs
 from .instruments.probability import log_probability
@@ -45,6 +45,7 @@ __all__ = [
     "meaning_tests",
     "minimal_pairs",
     "ngram_baseline",
+    "ngram_predictions",
     "parse",
     "publish",
     "register_constraint",

@@ -4,6 +4,7 @@ Each order has one discount, n1 / (n1 + 2 n2), and the lowest is interpolated wi
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -60,29 +61,61 @@ def ngram_baseline(
     return best
 
 
-def token_probabilities(train: pa.Array, queries: pa.Array, vocabulary: Sequence[str]) -> Iterator[Floats]:
-    """For order 1, 2, ..., the probability of each token of the queries, with <eos> after each sentence."""
+def ngram_predictions(train: pa.Array, others: pa.Array, vocabulary: Sequence[str], order: int) -> Floats:
+    """What the n-gram model of one order expects at each place of some sentences.
+
+    - `train`, `others`, `vocabulary`: as in `ngram_baseline`.
+    - `order`: from 1 to 8, such as the one that `ngram_baseline` chose.
+
+    Returns a row for each token of `others`, the ends included. It has the probability of the end, and then
+    that of each token of the vocabulary.
+    """
+    if not 1 <= order <= MAX_ORDER:
+        raise LogicError(f"order = {order}: it must be from 1 to {MAX_ORDER}.")
+    by_order = token_probabilities(train[:MAX_ROWS], others, vocabulary, of_all=True)
+    return np.delete(next(islice(by_order, order - 1, None)), _BOS, axis=1)
+
+
+class _Order(NamedTuple):
+    counts: Integers  # of each n-gram
+    contexts: Integers  # the number of each n-gram without its last token
+    asked: Integers  # the n-gram that ends at each token of the queries
+    usable: NDArray[np.bool_]  # whether so many tokens come before that one
+    lasts: Integers | None  # each n-gram's last token, where all tokens' probabilities are wanted
+
+
+def token_probabilities(
+    train: pa.Array, queries: pa.Array, vocabulary: Sequence[str], of_all: bool = False
+) -> Iterator[Floats]:
+    """For order 1, 2, ..., the probability of each token of the queries, with <eos> after each sentence.
+
+    With `of_all`, each place has a row with the probabilities of all tokens.
+    """
     (known, known_places), (asked, asked_places) = _encode(train, vocabulary), _encode(queries, vocabulary)
     # N-grams are numbered over both texts at once, training first, and are counted in training alone.
     tokens, places = np.concatenate([known, asked]), np.concatenate([known_places, asked_places])
     at, width = len(known) + np.flatnonzero(asked_places), len(vocabulary) + 2
-    lower = np.full(len(at), 1 / (len(vocabulary) + 1))
-    grams, previous = np.zeros(len(tokens), np.int64), None
+    lower = np.full((len(at), width) if of_all else len(at), 1 / (len(vocabulary) + 1))
+    grams = np.zeros(len(tokens), np.int64)
+    previous: _Order | None = None
     for order in range(1, MAX_ORDER + 1):
         shorter, (grams, contexts) = grams, _lengthen(grams, tokens, places >= order - 1, width)
         counts = np.bincount(grams[: len(known)], minlength=len(contexts))
         counts[0] = 0  # the text starts with <bos>
-        usable = places[at] >= order - 1
         if previous is not None:
             suffixes = np.zeros(len(contexts), np.int64)
             suffixes[grams] = shorter
             # Below the top order, an n-gram counts once for each token that it follows. One that starts
             # with <bos> follows none, and keeps its plain count.
-            plain = previous[0]
+            plain = previous.counts
             followed = np.bincount(suffixes[counts > 0], minlength=len(plain))
-            lower = _interpolate(np.where(followed, followed, plain), *previous[1:], lower)
-        previous = counts, contexts, grams[at], usable
-        yield _interpolate(*previous, lower)
+            lower = _interpolate(previous._replace(counts=np.where(followed, followed, plain)), lower)
+        lasts = None
+        if of_all:
+            lasts = np.zeros(len(contexts), np.int64)
+            lasts[grams] = tokens
+        previous = _Order(counts, contexts, grams[at], places[at] >= order - 1, lasts)
+        yield _interpolate(previous, lower)
 
 
 def _lengthen(
@@ -113,13 +146,20 @@ def _numbered_by_table(keys: Integers, possible: int, width: int) -> tuple[Integ
     return numbers[keys].astype(np.int64), distinct // width
 
 
-def _interpolate(
-    counts: Integers, contexts: Integers, grams: Integers, usable: NDArray[np.bool_], lower: Floats
-) -> Floats:
+def _interpolate(order: _Order, lower: Floats) -> Floats:
+    counts, contexts, asked, usable, lasts = order
     once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
     discount = once / (once + 2 * twice) if once and twice else 0.5
-    totals, kinds = (np.bincount(contexts, weights)[contexts[grams]] for weights in (counts, counts > 0))
-    mixed = (np.maximum(counts[grams] - discount, 0) + discount * kinds * lower) / np.maximum(totals, 1)
+    totals, kinds = (np.bincount(contexts, weights)[contexts[asked]] for weights in (counts, counts > 0))
+    own = counts[asked]
+    if lasts is not None:
+        wanted, places = np.unique(contexts[asked], return_inverse=True)
+        seen = np.isin(contexts, wanted) & (counts > 0)
+        table = np.zeros((len(wanted), lower.shape[1]), np.int64)
+        table[np.searchsorted(wanted, contexts[seen]), lasts[seen]] = counts[seen]
+        own = table[places]
+        totals, kinds, usable = totals[:, None], kinds[:, None], usable[:, None]
+    mixed = (np.maximum(own - discount, 0) + discount * kinds * lower) / np.maximum(totals, 1)
     return np.where(usable & (totals > 0), mixed, lower)
 
 

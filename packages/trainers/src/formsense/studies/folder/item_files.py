@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 FIRST = ("test", "item", "source", "target", "output", "groups", "tokens", "correct", "loss", "excess_loss")
 OF_THE_RUN = ("study", "corpus", "model", "variant", "seed", "run", "scorer")
+BY_TOKEN = "token losses"  # only the report reads this column, and no metric can have its name
 _REPEATED = ("test", "groups")
 
 
@@ -53,7 +54,7 @@ def read_items(out: Path, plans: list[Plan]) -> "pd.DataFrame":
     whole = whole.select(
         [
             *(name for name in FIRST if name in whole.column_names),
-            *(name for name in whole.column_names if name not in FIRST),
+            *(name for name in whole.column_names if name not in (*FIRST, BY_TOKEN)),
         ]
     )
     items = whole.to_pandas(types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get)

@@ -19,6 +19,7 @@ from .rules import LONGEST
 from .sampling import Sampler
 
 _RAREST = 0.001  # the least share of trees that may be kept, and the most that may be lost unasked
+_NEGLIGIBLE = 1e-5  # the share of sentences whose length a word's probability need not allow for
 
 
 class Grammar:
@@ -110,3 +111,16 @@ class Grammar:
         scores = self._inside.log_probabilities([text.split() for text in fitting]) - math.log(self.kept)
         found = dict(zip(fitting, np.minimum(scores, 0).tolist(), strict=True))
         return [found.get(text, -math.inf) for text in texts]
+
+    def token_losses(self, text: str) -> np.ndarray | None:
+        """In nats, for each word of a sentence and its end. None if it is too long to be worked out."""
+        words = text.split()
+        lengths = self._inside.lengths()[: self.longest + 1]
+        beyond = np.cumsum(lengths[::-1])[::-1] / self.kept
+        further = min(self.longest, int((beyond > _NEGLIGIBLE).sum()))
+        if (beginnings := self._inside.beginnings(words, further)) is None:
+            return None
+        totals = np.add.outer(np.arange(len(words) + 1), np.arange(further + 1))
+        is_allowed = (self.shortest <= totals) & (totals <= self.longest)
+        masses = [self.kept, *(beginnings * is_allowed).sum(1)[1:], beginnings[-1, 0]]
+        return -np.diff(np.log(masses))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from .rules import LONGEST
 
 _BATCH_NUMBERS = 2_000_000  # in one chart, for several sentences
 _MOST_NUMBERS = 100_000_000  # the same for one sentence: two such charts take 1.6 GB
+_LONGEST_BEGINNING = 50  # words, whose probability needs no scaling
+_MOST_WORK = 2e9  # about four times the multiplications for the beginnings of one sentence
 _NOTHING = -1e30  # the logarithm of 0, such that differences stay numbers
 
 
@@ -50,8 +53,9 @@ class Inside:
             np.add.at(chains.T, self._seconds, (branching * found[self._firsts]).T)
         return found, chains
 
-    def lengths(self) -> np.ndarray:
-        """How likely a sentence is to have 0 words, 1 word, and so on up to the limit."""
+    @cached_property
+    def _by_length(self) -> np.ndarray:
+        """How likely each symbol is to give 1 word, 2 words, and so on. The row for none is left at 0."""
         found = np.zeros((LONGEST + 1, self._size))
         for own in self._words.values():
             for place, weight in own:
@@ -60,7 +64,37 @@ class Inside:
         for length in range(2, LONGEST + 1):
             both = found[1:length, self._firsts] * found[length - 1 : 0 : -1, self._seconds]
             found[length] = both.sum(0) @ self._parents
-        return np.array([self._empty[0], *found[1:, 0]])
+        return found
+
+    def lengths(self) -> np.ndarray:
+        """How likely a sentence is to have 0 words, 1 word, and so on up to the limit."""
+        return np.array([self._empty[0], *self._by_length[1:, 0]])
+
+    def beginnings(self, words: Sequence[str], further: int) -> np.ndarray | None:
+        """At [i, k], how likely a sentence is to be the first i of these words and any k more.
+
+        None if that would take too long. `further` is the highest k.
+        """
+        if len(words) > _LONGEST_BEGINNING or (len(words) * further) ** 2 * len(self._firsts) > _MOST_WORK:
+            return None
+        free = self._by_length[: further + 1, self._seconds]
+        # By a span's width, then its start and the number of free words after it.
+        spans = [np.empty(0)]
+        for width in range(1, len(words) + 1):
+            starts = len(words) - width + 1
+            pairs = np.zeros((starts, further + 1, len(self._firsts)))
+            for split in range(1, width):
+                firsts = spans[split][:starts, :1, self._firsts]
+                pairs += firsts * spans[width - split][split:, :, self._seconds]
+            own = np.zeros((starts, further + 1, self._size))
+            own[:, 0] = self._of_words([words])[0] if width == 1 else pairs[:, 0] @ self._parents
+            firsts = np.zeros(pairs.shape)
+            for more in range(1, further + 1):  # here the second of a pair has only free words
+                firsts[:, more - 1] = own[:, more - 1, self._firsts]
+                pairs[:, more] += np.einsum("skp,kp->sp", firsts[:, :more], free[more:0:-1])
+                own[:, more] = pairs[:, more] @ self._parents
+            spans.append(own)
+        return np.array([self.lengths()[: further + 1], *(own[0, :, 0] for own in spans[1:])])
 
     def log_probabilities(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
         by_length = defaultdict(list)
@@ -82,16 +116,20 @@ class Inside:
                     found[batch] = self._of_one_length([sentences[index] for index in batch])
         return found
 
-    def _of_one_length(self, sentences: list[Sequence[str]]) -> np.ndarray:
-        """A span's numbers are kept near 1, beside the logarithm of their scale, so that none underflows."""
-        count = len(sentences)
-        length = len(sentences[0])
-        spans = np.zeros((count, length, self._size))
+    def _of_words(self, sentences: list[Sequence[str]]) -> np.ndarray:
+        """How likely each symbol is to give just each word. The sentences have one length."""
+        spans = np.zeros((len(sentences), len(sentences[0]), self._size))
         for index, words in enumerate(sentences):
             for at, word in enumerate(words):
                 for place, weight in self._words.get(word, ()):
                     spans[index, at, place] += weight
-        spans = spans @ self._above
+        return spans @ self._above
+
+    def _of_one_length(self, sentences: list[Sequence[str]]) -> np.ndarray:
+        """A span's numbers are kept near 1, beside the logarithm of their scale, so that none underflows."""
+        count = len(sentences)
+        length = len(sentences[0])
+        spans = self._of_words(sentences)
         scale = np.zeros((count, length))
         # Each span as the first of a pair, by its start and width, and as the second, by its end and width.
         firsts, seconds = np.empty((2, count, length + 1, length + 1, len(self._firsts)))

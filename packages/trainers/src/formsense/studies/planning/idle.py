@@ -6,20 +6,31 @@ from fnmatch import fnmatchcase
 
 from formsense.trainers.config import MODELS
 
-from ..records.plan import Job, Plan
+from ..records.plan import PRETRAINING, Job, Plan, Table, short_name
 from ..records.study import Study
 from .sweeps import flattened
 
 
-def matching(name: object, patterns: Collection[str], model: object) -> list[str]:
-    """The patterns that fit a corpus. The one that spells out most of its name comes last, and so wins.
+def matching(patterns: Collection[str], corpus: object, model: object, swept: Table) -> list[str]:
+    """The [training_for] tables that fit a run. A later one wins.
 
-    A table for the model, which has to be named in full, comes before them all.
+    First comes the model's. Then come the corpus's, by how much of its name they spell out, and then those
+    for a swept setting, such as "depth=3".
     """
-    fitting = [pattern for pattern in patterns if fnmatchcase(str(name).lower(), pattern.lower())]
-    return [name for name in patterns if name.lower() == str(model).lower() and name not in fitting] + sorted(
-        fitting, key=lambda p: (p.lower() == str(name).lower(), len(re.sub(r"[*?]|\[.*?\]", "", p)))
-    )
+    name = str(corpus).lower()
+    of_corpus = [pattern for pattern in patterns if fnmatchcase(name, pattern.lower())]
+    of_corpus.sort(key=lambda pattern: (pattern.lower() == name, len(re.sub(r"[*?]|\[.*?\]", "", pattern))))
+    of_model = [pattern for pattern in patterns if pattern.lower() == str(model).lower()]
+    values = [each.lower() for each in settings_of(swept)]
+    of_setting = [pattern for pattern in patterns if re.sub(r"\s*=\s*", "=", pattern).lower() in values]
+    return [pattern for pattern in of_model if pattern not in of_corpus] + of_corpus + of_setting
+
+
+def settings_of(swept: Table) -> list[str]:
+    """As a [training_for] table names them."""
+    return [
+        f"{short_name(name)}={value}" for name, value in swept.items() if not name.startswith(PRETRAINING)
+    ]
 
 
 def _unused(job: Job, study: Study) -> set[str]:
@@ -53,7 +64,10 @@ def idle_settings(plan: Plan, study: Study) -> Iterator[str]:
         if lacking and len(values) == 1:
             yield f"{'.'.join(path)} does not apply to every run of {', '.join(lacking)}."
 
-    fitting = {cell[:2]: matching(cell[0], settings.training_for, cell[1]) for cell in plan.cells}
+    fitting = {
+        cell: matching(settings.training_for, job.corpus, job.model, job.swept)
+        for cell, job in plan.cells.items()
+    }
     for pattern, own in settings.training_for.items():
         if not any(pattern in patterns for patterns in fitting.values()):
             have = dict.fromkeys(cell[pattern.lower() in MODELS] for cell in fitting)
@@ -61,7 +75,7 @@ def idle_settings(plan: Plan, study: Study) -> Iterator[str]:
         for key in own:
             winners = {
                 corpus: [p for p in patterns if key in settings.training_for[p]][-1]
-                for (corpus, _), patterns in fitting.items()
+                for (corpus, *_), patterns in fitting.items()
                 if pattern in patterns
             }
             for winner in dict.fromkeys(p for p in winners.values() if p != pattern):

@@ -18,13 +18,13 @@ from formsense.trainers.search.space import default_space, distributions
 
 from ..contrasts.selection import check_contrasts
 from ..records.installed import find_study, installed, preset_path
-from ..records.plan import MAX_RUNS, Job, Plan, StudySettings, typical_config
+from ..records.plan import MAX_RUNS, Job, Plan, StudySettings, Table, typical_config
 from ..records.study import Study
 from ..sources.settings import SetSettings
 from ..sources.users_code import PICKLED
 from . import stages
 from .from_python import Functions
-from .idle import idle_settings, matching
+from .idle import idle_settings, matching, settings_of
 from .models import applicable, check_models, with_model_read
 from .names import with_names
 from .origin import command, of_a_dict
@@ -209,14 +209,15 @@ def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[s
     for tables, swept in combinations(axes):
         corpora = [_corpus(settings, study, tables["corpus"], seed, where) for seed in seeds]
         cells.append((tables, swept, corpora))
-    _check_training_for(settings, axes, [*study.corpus.names, *(each[0][0] for *_, each in cells)], where)
+    names = [*study.corpus.names, *(each[0][0] for *_, each in cells)]
+    _check_training_for(settings, axes, names, [swept for _, swept, _ in cells], where)
     jobs = []
     in_name = [f"corpus.{key}" for key in study.corpus.named_by]
     for tables, swept, corpora in cells:
         training = applicable(
             tables["training"], axes["training", "model"], axes.get(("training", "positions"), ())
         )
-        for pattern in matching(corpora[0][0], settings.training_for, training["model"]):
+        for pattern in matching(settings.training_for, corpora[0][0], training["model"], swept):
             training |= settings.training_for[pattern]
         training = with_model_read(training, beside)
         measure = validated(study.settings, tables["measure"], f"{where}, [measure]").model_dump(mode="json")
@@ -240,11 +241,17 @@ def _jobs(settings: StudySettings, study: Study, where: str, beside: Callable[[s
     return jobs
 
 
-def _check_training_for(settings: StudySettings, axes: dict[Any, Any], names: list[Any], where: str) -> None:
+def _check_training_for(
+    settings: StudySettings, axes: dict[Any, Any], names: list[Any], sweeps: list[Table], where: str
+) -> None:
     for pattern, own in settings.training_for.items():
         models = axes["training", "model"]
-        if not any(matching(name, [pattern], model) for name in names for model in [*models, *MODELS]):
-            known = ", ".join(dict.fromkeys(map(str, [*names, *models])))
+        is_named = any(
+            matching([pattern], name, model, {}) for name in set(names) for model in [*models, *MODELS]
+        )
+        if not is_named and not any(matching([pattern], "", "", swept) for swept in sweeps):
+            values = [each for swept in sweeps for each in settings_of(swept)]
+            known = ", ".join(dict.fromkeys(map(str, [*names, *models, *values])))
             raise TrainerError(f"{where}: training_for.{pattern!r} matches none of {known}.")
         for key, value in own.items():
             is_swept = any(path[:2] == ("training", key) and len(axes[path]) > 1 for path in axes)

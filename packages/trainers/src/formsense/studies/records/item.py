@@ -1,12 +1,14 @@
 """What a user's metric gets, and how it says which way is better."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from formsense.trainers.errors import TrainerError
 
 from .metric import Direction
 
+END = "<eos>"
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -14,6 +16,8 @@ class Answers(Protocol):
     def output(self, index: int) -> list[str]: ...
 
     def surprisals(self, index: int) -> list[float]: ...
+
+    def predictions(self, index: int) -> list[dict[str, float]]: ...
 
     def choice(self, index: int) -> float | None: ...
 
@@ -26,11 +30,12 @@ class Item:
     """One row of a test set, with what a model or a baseline made of it. Tokens come as lists of strings.
 
     - `row`: the row as a dict, with its `groups` and whatever else the generator gave.
-    - `answers`, `index`: where its `output` and `surprisals` come from.
+    - `answers`, `index`: where its `output`, `surprisals` and `predictions` come from.
 
     `source` and `target` are the row's. A row of plain text has an empty source, and its text for a target.
     `output` is what was written after the source. `surprisals` has a number of bits for each token of the
-    target, and one more for its end.
+    target, and one more for its end. `predictions` has a dict for each of those places, with the
+    probability of every token there, and of the end as "<eos>".
     """
 
     def __init__(self, row: dict[str, Any], answers: Answers, index: int) -> None:
@@ -48,6 +53,10 @@ class Item:
     def surprisals(self) -> list[float]:
         return self._answers.surprisals(self._index)
 
+    @cached_property
+    def predictions(self) -> list[dict[str, float]]:
+        return self._answers.predictions(self._index)
+
     @property
     def choice(self) -> float | None:
         # 1 if the target is likelier than the row's other candidates, and a share of that in a tie.
@@ -61,6 +70,9 @@ class About(NamedTuple):
 
 def metric(function: Any = None, *, better: Direction = "higher", chance: float | None = None) -> Any:
     """Marks a function from an `Item` to a number, a truth value, or None to leave the item out.
+
+    To score several places in an item, it yields a group and a number for each, as in `("distance=3", True)`.
+    The score of a set is then the mean of those groups' means.
 
     - `function`: that function, where this is used as plain `@metric`.
     - `better`: "higher", "lower", or "neither" for a number that only describes.

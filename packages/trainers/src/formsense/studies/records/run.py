@@ -13,6 +13,7 @@ from .plan import Job
 #   outputs(rows)              a target for each row
 #   plausibilities(rows)       a number for each row, which is higher the likelier its target is
 #   text_losses(rows), target_losses(rows)   a `Predicted`, for rows with a text or with a target
+#   text_predictions(rows), target_predictions(rows)   an `Expected`, likewise
 #   true_probabilities(rows)   as log_probabilities, for the rows of the sets where the truth is known
 #   vectors(tokens)            a matrix, with a row for each token
 #   states(texts, places)      such a matrix for each layer, with a row for one word of each text
@@ -22,6 +23,11 @@ NEEDS_TARGETS = {"log_probabilities": False, "outputs": True}
 class Predicted(NamedTuple):
     losses: list[Any]  # for each row, an array: of each token that is predicted and of the end, in nats
     all_likeliest: Any = None  # for each row, whether each of those is the likeliest token there
+
+
+class Expected(NamedTuple):
+    tokens: list[str]
+    probabilities: list[Any]  # for each row, a matrix of the places that are predicted by those tokens
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..builtin.custom.per_item.final import described
 from ..records.display import Plot
 from ..records.plan import CELL
 from ..records.results import Results
@@ -20,11 +21,12 @@ _MOST_KINDS = 2
 Places = dict[str, tuple[str, float]]  # by a group's name in the tables, its set and its number
 
 
-def _kinds(results: Results) -> dict[str, Places]:
+def _kinds(results: Results, name: str) -> dict[str, Places]:
     found = defaultdict[str, Places](dict)
     for job in results.plan.jobs:
+        of_metric = next((each.groups for each in described(job) if each.name == name), {})
         for split, label in sets_of(job.found).items():
-            for group in job.found["groups"].get(split, ()):
+            for group in (*of_metric.get(split, ()), *job.found["groups"].get(split, ())):
                 if own := as_number(group):
                     found[own[0]][within(label, group)] = split, own[1]
     return {kind: own for kind, own in found.items() if len({at for _, at in own.values()}) >= _FEWEST_VALUES}
@@ -47,7 +49,7 @@ def _series(results: Results, name: str, rows: pd.DataFrame) -> dict[str, str]:
 
 def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
     final = results.measurements[results.measurements["step"].isna()]
-    for kind, places in list(_kinds(results).items())[:_MOST_KINDS]:
+    for kind, places in list(_kinds(results, name).items())[:_MOST_KINDS]:
         rows = final[final["group"].isin(list(places))]
         series = _series(results, name, rows)
         rows = rows[rows["metric"].isin(list(series))]

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..records.item import target_of
 from ..records.plan import Job
-from ..records.run import Scorer
+from ..records.run import Run, Scorer
+from ..sources.grammar_rows import grammar_of
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -31,6 +32,18 @@ def floors(rows: Rows, groups: Mapping[str, Sequence[int]]) -> dict[str, float]:
     scores = _scores(rows)
     tokens = np.array([len(target_of(row).split()) + 1 for row in rows])
     return {group: -scores[list(own)].sum() / tokens[list(own)].sum() for group, own in groups.items()}
+
+
+def token_losses(run: Run, split: str, rows: Rows) -> list[np.ndarray | None]:
+    """Only a grammar gives these, and only for its own sentences: not after a transform, or an edit."""
+    settings = run.corpus_settings
+    grammar = None if settings.transform else grammar_of(settings, split)
+    if not grammar:
+        return [None] * len(rows)
+    is_same = np.isclose(grammar.log_probabilities([row["text"] for row in rows]), _scores(rows))
+    return [
+        grammar.token_losses(row["text"]) if own else None for row, own in zip(rows, is_same, strict=True)
+    ]
 
 
 IDEAL = Scorer(

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from formsense.trainers.data.rows import as_labelled, encode_sentences
+from formsense.trainers.data.rows import Sentences, as_labelled, encode_sentences
 from formsense.trainers.data.vocabulary import SEPARATOR
 from formsense.trainers.devices import choose_device
 
 from ..records.metric import UNTRAINED_WORDS
-from ..records.run import Predicted, Run, Scorer
+from ..records.run import Expected, Predicted, Run, Scorer
 
 if TYPE_CHECKING:
     from formsense.trainers.analysis.opening import Opened
@@ -78,16 +78,24 @@ def _decoded(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> list[str]:
     return [" ".join(tokens[each] for each in own) for own in written]
 
 
-def _losses(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> Predicted:
-    from formsense.trainers.analysis.rows import forced
-
+def _encoded(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> Sentences:
     labelled = "target" in rows[0]
     texts = [f"{row['source']} {SEPARATOR} {row['target']}" if labelled else row["text"] for row in rows]
     tokens = list(_ids(opened))
     sentences = encode_sentences([pa.array(texts)], tokens, "The test rows")
-    return Predicted(
-        *forced(opened.model, as_labelled(sentences, tokens, "The test rows") if labelled else sentences)
-    )
+    return as_labelled(sentences, tokens, "The test rows") if labelled else sentences
+
+
+def _losses(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> Predicted:
+    from formsense.trainers.analysis.rows import forced
+
+    return Predicted(*forced(opened.model, _encoded(opened, rows)))
+
+
+def _predictions(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> Expected:
+    from formsense.trainers.analysis.rows import expected
+
+    return Expected(list(_ids(opened)), expected(opened.model, _encoded(opened, rows)))
 
 
 def _plausibilities(opened: "Opened", rows: Sequence[Mapping[str, Any]]) -> np.ndarray:
@@ -113,6 +121,8 @@ _ANSWERS: dict[str, Callable[..., Any]] = {
     "plausibilities": _plausibilities,
     "text_losses": _losses,
     "target_losses": _losses,
+    "text_predictions": _predictions,
+    "target_predictions": _predictions,
     "vectors": _vectors,
     "states": _states,
 }

@@ -1,6 +1,6 @@
 """A causal model's answers to many rows at once: each token's loss, and what it writes after a source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,21 +46,43 @@ def _check_length(model: Any, longest: int) -> None:
         raise TrainerError(f"The longest row takes {longest} tokens, and the model reads up to {limit}.")
 
 
-@torch.no_grad()
-def forced(model: Any, sentences: Sentences) -> Forced:
+def _read(model: Any, sentences: Sentences, score: Callable[..., Any]) -> Iterator[tuple[np.ndarray, Any]]:
+    """Some rows at a time, with what `score` makes of the model's outputs and the targets."""
     _check_length(model, 1 + sentences.lengths.max(initial=0))
     learner = as_learner(model)
     layout = learner.layout(model.device)
-    counts = predicted_tokens(sentences, np.arange(len(sentences)))
-    found = Forced([np.empty(0)] * len(sentences), np.zeros(len(sentences), bool))
     for rows in _chunks(sentences.lengths, SCORED_TOGETHER):
         batch = make_batch(sentences, rows, "blocks" if layout == "packed" else layout).to(model.device)
         with quick_layers():
-            losses, hits = token_scores(*learner.outputs(batch), batch.targets)
+            scores = score(*learner.outputs(batch), batch.targets)
+        yield rows, scores
+
+
+@torch.no_grad()
+def forced(model: Any, sentences: Sentences) -> Forced:
+    counts = predicted_tokens(sentences, np.arange(len(sentences)))
+    found = Forced([np.empty(0)] * len(sentences), np.zeros(len(sentences), bool))
+    for rows, (losses, hits) in _read(model, sentences, token_scores):
         starts = np.cumsum(counts[rows]) - counts[rows]
         found.all_likeliest[rows] = np.add.reduceat(hits, starts) == counts[rows]
         for row, own in zip(rows, np.split(losses, starts[1:]), strict=True):
             found.losses[row] = own
+    return found
+
+
+def _probabilities(x: torch.Tensor, output: torch.nn.Linear | None, targets: torch.Tensor) -> np.ndarray:
+    logits = x[targets >= 0] if output is None else output(x[targets >= 0])
+    return logits.float().softmax(1).cpu().numpy()
+
+
+@torch.no_grad()
+def expected(model: Any, sentences: Sentences) -> list[np.ndarray]:
+    """For each row, the probability of every token at each place where one is predicted."""
+    counts = predicted_tokens(sentences, np.arange(len(sentences)))
+    found = [np.empty(0)] * len(sentences)
+    for rows, probabilities in _read(model, sentences, _probabilities):
+        for row, own in zip(rows, np.split(probabilities, np.cumsum(counts[rows])[:-1]), strict=True):
+            found[row] = own
     return found
 
 

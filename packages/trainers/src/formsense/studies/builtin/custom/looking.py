@@ -161,8 +161,8 @@ def _metrics(measure: MeasureSettings, tally: Tally) -> list[Described]:
     rivals = sorted({name for row in every for name in row.get("rivals", ())})
     if len(rivals) > _MOST_RIVALS:
         raise TrainerError(f"The rows name {len(rivals):,} rival rules, and the limit is {_MOST_RIVALS}.")
-    found = [tried(spec, sets) for spec in specs.values()]
-    return found + [tried(f"{RIVAL}{name}", sets)._replace(reads=["output"]) for name in rivals]
+    found = [tried(spec, sets, tally.vocabulary) for spec in specs.values()]
+    return found + [tried(f"{RIVAL}{name}", sets, ())._replace(reads=["output"]) for name in rivals]
 
 
 def _first_rows(settings: CorpusSettings) -> list[Any]:
@@ -201,12 +201,13 @@ def _materials(measure: MeasureSettings, tally: Tally, first: bool) -> dict[str,
     probed = [measure.probe_items] if measure.probe_items else []
     ideal = tally.ideal.sets
     metrics = _metrics(measure, tally)
+    deciding = [each[:-1] for each in metrics]  # a metric's own groups follow from the rest
     asked = [pair[key] for pair in pairs for key in SENTENCES]
     for row in (row for rows in tally.tested.values() for row in rows if '"candidates"' in row.extras):
         start = f"{row.source} {SEPARATOR} " if tally.labelled else ""
         asked += [start + each for each in fields_of(row).get("candidates", ())]
     return {
-        "measure": fingerprint(pairs, list(classes.items()), permutations, metrics, *probed, *ideal),
+        "measure": fingerprint(pairs, list(classes.items()), permutations, deciding, *probed, *ideal),
         "metrics": [list(each) for each in metrics],
         "pairs": fingerprint(pairs),
         "pair_groups": sorted({group for pair in pairs for group in groups_of(pair)}, key=naturally),

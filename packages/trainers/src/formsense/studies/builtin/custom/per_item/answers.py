@@ -8,13 +8,16 @@ import numpy as np
 
 from formsense.studies.measures.items import TIE
 from formsense.studies.records.item import target_of
-from formsense.studies.records.run import Predicted, Run, Scorer
+from formsense.studies.records.run import Expected, Predicted, Run, Scorer
+from formsense.studies.sources.store import read_vocabulary
 
 Row = dict[str, Any]
+_MOST_PROBABILITIES = 10_000_000  # in memory at once
 # What a scorer must give for each part of an item: where rows are texts, and where they have targets.
 _QUESTIONS = {
     "output": ("", "outputs"),
     "surprisals": ("text_losses", "target_losses"),
+    "predictions": ("text_predictions", "target_predictions"),
     "choice": ("log_probabilities", "plausibilities"),
 }
 
@@ -37,6 +40,7 @@ class Answers:
         self.run = run
         self.rows = rows
         self.labelled = "target" in rows[0]
+        self._expected = range(0), Expected([], [])
 
     def has(self, part: str) -> bool:
         return can_give(self.run.scorer, part, self.labelled)
@@ -79,6 +83,16 @@ class Answers:
 
     def surprisals(self, index: int) -> list[float]:
         return (self.predicted.losses[index] / math.log(2)).tolist()
+
+    def predictions(self, index: int) -> list[dict[str, float]]:
+        """These are large, so only a stretch of the rows is asked about at a time."""
+        if index not in self._expected[0]:
+            places = np.cumsum([len(target_of(row).split()) + 1 for row in self.rows[index:]])
+            room = _MOST_PROBABILITIES / len(read_vocabulary(self.run.corpus))
+            stretch = range(index, index + max(1, int(np.searchsorted(places, room))))
+            self._expected = stretch, self._ask("predictions", self.rows[index : stretch.stop])
+        stretch, (tokens, probabilities) = self._expected
+        return [dict(zip(tokens, own, strict=True)) for own in probabilities[index - stretch.start].tolist()]
 
     def choice(self, index: int) -> float | None:
         return self.choices[index]

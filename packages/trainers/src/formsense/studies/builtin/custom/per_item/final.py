@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Iterator
+from random import Random
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from formsense.studies.folder.item_files import items_path
+from formsense.studies.folder.item_files import BY_TOKEN, items_path
 from formsense.studies.records.instrument import Instrument, causal_only
 from formsense.studies.records.item import target_of
 from formsense.studies.records.metric import Measurement, Metric
@@ -15,7 +16,7 @@ from formsense.studies.records.plan import Job
 from formsense.studies.records.row_sets import groups_within, in_words, sets_of
 from formsense.studies.records.run import Run
 from formsense.studies.scorers import BASELINES, ROW_SCORERS
-from formsense.studies.scorers.ideal import IDEAL, known_sets, row_floors
+from formsense.studies.scorers.ideal import IDEAL, known_sets, row_floors, token_losses
 from formsense.studies.scorers.model import MODEL
 from formsense.studies.sources.store import read_rows
 from formsense.trainers.files import write_atomic
@@ -25,6 +26,7 @@ from .functions import Described
 from .scoring import Scored
 
 STORED = "items"
+_BY_TOKEN = 20  # texts of each set, for the report to show
 
 
 def described(job: Job) -> list[Described]:
@@ -50,7 +52,7 @@ def metrics(job: Job) -> Iterator[Metric]:
             yield Metric(
                 own.name,
                 own.meaning,
-                groups_within(label, job.found["groups"][split]),
+                groups_within(label, [*job.found["groups"][split], *own.groups.get(split, ())]),
                 better=own.better,
                 chance=own.chance,
                 test=split,
@@ -71,7 +73,7 @@ def measure(run: Run) -> Iterator[Measurement]:
         if run.scorer is MODEL or run.scorer.name in _scorers(run.job, own)
     ]
     columns = scored.columns(names)
-    _store(run, scored, columns)
+    _store(run, scored, {name: own.column(len(scored.rows)) for name, own in columns.items()})
     yield Measurement(None, "corpus", STORED, len(scored.rows), "the test sets")
     yield from scored.means(columns, labels)
 
@@ -102,9 +104,28 @@ def _store(run: Run, scored: Scored, metrics: dict[str, np.ndarray]) -> None:
     floors = row_floors(run.job, rows, scored.tests, table["tokens"])
     if "loss" in table and not np.isnan(floors).all():
         table["excess_loss"] = table["loss"] - floors
+    if not answers.labelled:
+        table[BY_TOKEN] = _by_token(run, scored)
     buffer = io.BytesIO()
     pq.write_table(pa.table(table | metrics), buffer)
     write_atomic(items_path(run.folder.parents[1], run.job, run.scorer), buffer.getvalue())
 
 
-INSTRUMENT = Instrument("items", 1, measure, metrics=metrics, skip=causal_only)
+def _by_token(run: Run, scored: Scored) -> pa.Array:
+    """Each token's loss, for a random sample that is the same for all scorers."""
+    found: list[np.ndarray | None] = [None] * len(scored.rows)
+    for split in dict.fromkeys(scored.tests):
+        places = [place for place, test in enumerate(scored.tests) if test == split]
+        places = Random(0).sample(places, min(_BY_TOKEN, len(places)))
+        if run.scorer is IDEAL:
+            losses = token_losses(run, split, [scored.rows[place] for place in places])
+        elif scored.answers.has("surprisals"):
+            losses = [scored.answers.predicted.losses[place] for place in places]
+        else:
+            continue
+        for place, own in zip(places, losses, strict=True):
+            found[place] = own
+    return pa.array(found, pa.list_(pa.float64()))
+
+
+INSTRUMENT = Instrument("items", 2, measure, metrics=metrics, skip=causal_only)

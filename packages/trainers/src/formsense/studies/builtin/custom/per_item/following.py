@@ -23,6 +23,7 @@ from formsense.trainers.data.pair_files import groups_of
 from formsense.trainers.data.pair_rows import SENTENCES
 
 from .final import described
+from .functions import Scores
 from .scoring import Scored
 
 T = TypeVar("T")
@@ -82,9 +83,10 @@ def _of_sets(scored: Scored, labels: dict[str, str], step: int) -> Iterator[Meas
     means = np.where(is_further, [own.mean() for own in losses], np.nan)
     tokens = np.array([len(own) for own in losses])
     excess = means - row_floors(scored.run.job, scored.rows, scored.tests, tokens)
-    yield from scored.means({"loss": means, rows.EXCESS.name: excess}, labels, step, tokens)
+    columns = {"loss": Scores.of(means), rows.EXCESS.name: Scores.of(excess)}
+    yield from scored.means(columns, labels, step, tokens)
     if scored.answers.labelled and right is not None:
-        yield from scored.means({"correct": np.where(is_further, right, np.nan)}, labels, step)
+        yield from scored.means({"correct": Scores.of(np.where(is_further, right, np.nan))}, labels, step)
 
 
 def _of_pairs(run: Run, chosen: list[Any], step: int) -> Iterator[Measurement]:

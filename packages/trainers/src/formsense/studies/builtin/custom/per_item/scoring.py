@@ -15,6 +15,7 @@ from formsense.trainers.errors import TrainerError
 
 from . import functions
 from .answers import Answers, Row, Unavailable
+from .functions import Scores
 
 _ADVICE = "Mend the metric and run this again: nothing is trained twice."
 
@@ -28,7 +29,7 @@ class Scored:
         self.tests = [name for name, own in sets.items() for _ in own]
         self.answers = Answers(run, self.rows)
 
-    def columns(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+    def columns(self, names: Sequence[str]) -> dict[str, Scores]:
         """Of those metrics that the scorer can serve."""
         specs = {functions.name_of(spec): spec for spec in self.run.settings.metrics or ()}
         planned = {each.name: each.code for each in map(functions.Described._make, self.run.found["metrics"])}
@@ -51,7 +52,7 @@ class Scored:
 
     def means(
         self,
-        columns: Mapping[str, np.ndarray],
+        columns: Mapping[str, Scores],
         labels: Mapping[str, str],
         step: int | None = None,
         weights: Any = None,
@@ -63,10 +64,32 @@ class Scored:
             for test, row in zip(self.tests, self.rows, strict=True)
         )
         for group, own in groups.items():
-            places = np.array(own)
-            for name, values in columns.items():
-                if len(kept := places[~np.isnan(values[places])]):
-                    over = f"{len(kept)} {in_words(self.tests[own[0]])} rows"
-                    yield Measurement(
-                        step, group, name, np.average(values[kept], weights=weights[kept]), over
-                    )
+            is_member = np.zeros(len(self.rows), bool)
+            is_member[own] = True
+            of_set = in_words(self.tests[own[0]])
+            label = labels[self.tests[own[0]]]
+            for name, scores in columns.items():
+                parts = _by_part(scores, is_member, weights)
+                if not parts:
+                    continue
+                count = len(np.unique(scores.items[is_member[scores.items]]))
+                mean = float(np.mean([value for value, _ in parts.values()]))
+                yield Measurement(step, group, name, mean, f"{count} {of_set} rows")
+                if step is None and group == within(label, "all"):
+                    for part, (value, places) in parts.items():
+                        if part and within(label, part) not in groups:
+                            over = f"{places} places in the {of_set} rows"
+                            yield Measurement(None, within(label, part), name, value, over)
+
+
+def _by_part(scores: Scores, is_member: np.ndarray, weights: np.ndarray) -> dict[str, tuple[float, int]]:
+    """For each group that the metric named, its mean over these items, and the number of its values."""
+    kept = is_member[scores.items]
+    groups = scores.groups[kept]
+    values = scores.values[kept]
+    weights = weights[scores.items[kept]]
+    found = {}
+    for group in np.unique(groups).tolist():
+        own = groups == group
+        found[group] = float(np.average(values[own], weights=weights[own])), int(own.sum())
+    return found

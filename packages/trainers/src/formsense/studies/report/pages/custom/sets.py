@@ -143,8 +143,9 @@ def _lacks_curves(results: Results, cell: Cell) -> bool:
 
 def answer_plot(results: Results) -> Plot | None:
     """Where a further set goes beyond a numeric group's trained range, that is what the study is about."""
-    name = _main(results)
-    return next(numeric_plots(results, name, name), None) if len(_sets(results)) > 1 else None
+    names = [own.name for own in _metrics(results) if own.groups] + [_main(results)]
+    drawn = (plot for name in names for plot in numeric_plots(results, name, name))
+    return next(drawn, None) if len(_sets(results)) > 1 else None
 
 
 def items_blocks(results: Results) -> Iterator[Block]:
