@@ -49,9 +49,10 @@ STUDY = """
     formsense-study run logic --out study --seeds 1 --set corpus.names=syntactic \\
         --set corpus.train_size=300 --set training.max_steps=3 --set measure.samples=10
     grep -q '<img' study/report.html
-    formsense-study new mine
-    formsense-study run mine/study.toml --out mine/out --seeds 1 --set training.max_steps=3
-    grep -q 'Minimal pairs' mine/out/report.html
+    formsense-study new mine --from question-formation
+    formsense-study run mine/study.toml --out mine/out --seeds 1 --set training.max_steps=3 \\
+        --set corpus.train_size=300 --set training.model=medium-lstm --set tests.generalisation.size=50
+    grep -q 'move-first' mine/out/report.html
 """
 
 

@@ -1,10 +1,12 @@
-"""Writes the API reference from the docstrings, and the codebook from the studies' own descriptions.
+"""Writes the API reference, the list of settings and the codebook from the source. It also copies the
+gallery's examples into the package, for `formsense-study new`.
 
 The pages are committed, so that they can be read without building the site. A test holds them up to date.
 """
 
 import inspect
 import re
+import runpy
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,12 +14,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from formsense.studies.commands.new import GALLERY
 from formsense.studies.folder.stored_tables import LATER, MEASUREMENTS, RUNS
 from formsense.studies.planning.plans import make_plans
 from formsense.studies.records.installed import find_study
 from formsense.studies.report.codebook import meaning_of
 from formsense.studies.report.comparisons import COMPARISONS
 
+DOCS = Path(__file__).parent
 PACKAGES = ("studies", "trainers", "probing", "logic_corpora", "attitude_corpora")
 NOTICE = "<!-- Written by docs/write_reference.py. Edit the source, and run `hatch run docs`. -->"
 CONSTANTS = {
@@ -86,7 +90,8 @@ def table(heading: str, meanings: dict[str, str]) -> str:
 def codebook() -> Iterator[str]:
     yield from ("# Codebook", NOTICE)
     yield (
-        "What each column and each metric means in the three tables of [a study folder](study-folder.md). "
+        "What each column and each metric means in the three tables of "
+        "[a study folder](../guides/report.md#the-study-folder). "
         "`load_study(folder).codebook` has the same for one study, with any metrics that depend on its "
         "files. A name that ends in “…” stands for all that begin so."
     )
@@ -109,14 +114,28 @@ def codebook() -> Iterator[str]:
         yield table("Metric", {name: " ".join(own) for name, own in meanings.items()})
 
 
+def examples() -> dict[Path, str]:
+    """The files that a study needs, without its page and its results."""
+    folders = [path.parent for path in DOCS.glob("examples/*/study.toml")]
+    files = [
+        path
+        for folder in folders
+        for path in folder.iterdir()
+        if path.suffix in (".toml", ".py", ".gr", ".cfg")
+    ]
+    return {GALLERY / path.parent.name / path.name: path.read_text("utf-8") for path in files}
+
+
 def pages() -> dict[Path, str]:
-    folder = Path(__file__).with_name("reference")
-    parts = {folder / "api" / f"{name}.md": api(name) for name in PACKAGES} | {
-        folder / "codebook.md": codebook()
-    }
-    return {path: "\n\n".join(filter(None, own)) + "\n" for path, own in parts.items()}
+    folder = DOCS / "reference"
+    parts = {folder / "api" / f"{name}.md": api(name) for name in PACKAGES}
+    parts[folder / "codebook.md"] = codebook()
+    settings = runpy.run_path(str(DOCS / "settings_page.py"))["page"]()
+    parts[folder / "settings.md"] = iter(["# The keys of a study file", NOTICE, *settings])
+    return {path: "\n\n".join(filter(None, own)) + "\n" for path, own in parts.items()} | examples()
 
 
 if __name__ == "__main__":
     for path, content in pages().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content, "utf-8", newline="\n")

@@ -4,7 +4,9 @@ from formsense.studies.folder.outcomes import result_path
 from formsense.studies.folder.study_json import add_plans
 from formsense.studies.planning.plans import make_plans
 from formsense.studies.records.installed import find_study
+from formsense.studies.report.items.sample import Sample
 from formsense.studies.report.pages import with_words
+from formsense.studies.report.pages.custom.questions import four_questions
 from formsense.studies.report.sections import in_words
 from formsense.studies.report.tables import write_tables
 from formsense.trainers.files import write_json
@@ -33,4 +35,7 @@ def separated_on(*corpora):
 
 
 def said(results):
+    if results.plan.settings.study == "custom":
+        cards = four_questions(results, [], Sample([], {}, ""), [])
+        return "\n".join(in_words(card.answer) for card in cards)
     return in_words(with_words(find_study(results.plan.settings.study)).answer(results))

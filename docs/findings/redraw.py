@@ -1,18 +1,23 @@
 """Redraws findings from their committed tables, with no training.
 
 Each gets its whole report in out/findings/NAME, and its comparisons.csv and figures here are rewritten.
+So does each experiment of the gallery, whose tables are in docs/examples/NAME/tables.
 """
 
 import argparse
 import gzip
 import hashlib
+import io
 import runpy
 from pathlib import Path
+
+import pandas as pd
 
 from formsense.studies import write_report
 from formsense.trainers import TrainerError
 
 HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent / "examples"
 OUT = HERE.parents[1] / "out" / "findings"
 # The files of a study folder that a report needs, and the names under which they are committed.
 TABLES = {"study.json": "study.json.gz", "measurements.csv": "measurements.csv.gz", "runs.csv": "runs.csv"}
@@ -31,6 +36,14 @@ FIGURES = {
     "mirror": {"mirror/steps.svg": "mirror-573a-answer.svg"},
     "paper-recipe": {"paper-recipe/over-training.svg": "paper-recipe-b4c8-over-training.svg"},
     "substitution": {"substitution/by-verb.svg": "substitution-cb75-comprehension-by-verb.svg"},
+}
+# By experiment of the gallery: which of its report's figures its page shows.
+GALLERY = {
+    "question-formation": "failures",
+    "word-order": "contrast-above-the-ideal-learner",
+    "length-generalisation": "answer",
+    "bounded-dyck": "answer",
+    "transfer": "above-the-ideal-learner",
 }
 # By finding: a script here that prints what a study's own tests cannot ask.
 SCRIPTS = {"mirror": "mirror.py"}
@@ -63,17 +76,38 @@ def lay_out(tables: dict[str, bytes], out: Path) -> None:
         write(out / file, content)
 
 
+def thinned(tables: dict[str, bytes]) -> dict[str, bytes]:
+    """Without the curves of single groups, which are most of a gallery's rows and enter none of its tests."""
+    rows, runs = (
+        pd.read_csv(io.BytesIO(tables[file]), dtype=str, na_filter=False)
+        for file in ("measurements.csv", "runs.csv")
+    )
+    rows = rows[(rows["step"] == "") | rows["group"].str.fullmatch(r"all|pretraining|test=[\w-]+")]
+    keys = ["corpus", "model", "variant", "seed"]
+    runs["measurements"] = rows.groupby(keys).size().loc[pd.MultiIndex.from_frame(runs[keys])].to_numpy()
+    kept = {"measurements.csv": rows, "runs.csv": runs}
+    return tables | {
+        file: own.to_csv(index=False, lineterminator="\n").encode() for file, own in kept.items()
+    }
+
+
 def redraw(name: str, study: Path | None) -> None:
     """Nothing here changes until the report and all of its figures have been drawn."""
     out = OUT / name
-    tables = {file: read(study / file if study else HERE / name / kept) for file, kept in TABLES.items()}
+    home = EXAMPLES / name / "tables" if name in GALLERY else HERE / name
+    tables = {file: read(study / file if study else home / kept) for file, kept in TABLES.items()}
+    if study and name in GALLERY:
+        tables = thinned(tables)
     lay_out(tables, out)
     write_report(out)
-    files = {f"{name}/{kept}": tables[file] for file, kept in TABLES.items() if study}
-    files[f"{name}/comparisons.csv"] = read(out / "comparisons.csv")
-    files |= {kept: read(out / "figures" / drawn) for kept, drawn in FIGURES.get(name, {}).items()}
-    for kept, content in files.items():
-        write(HERE / kept, content)
+    files = {home / kept: tables[file] for file, kept in TABLES.items() if study}
+    files[home / "comparisons.csv"] = read(out / "comparisons.csv")
+    files |= {HERE / kept: read(out / "figures" / drawn) for kept, drawn in FIGURES.get(name, {}).items()}
+    if name in GALLERY:
+        (drawn,) = (out / "figures").glob(f"{name}-????-{GALLERY[name]}.svg")
+        files[EXAMPLES / name / "figure.svg"] = read(drawn)
+    for path, content in files.items():
+        write(path, content)
     print(out / "report.html")
     if name in SCRIPTS:
         runpy.run_path(str(HERE / SCRIPTS[name]), run_name="__main__")
@@ -87,6 +121,7 @@ def main() -> None:
     if given.store and len(given.names) != 1:
         parser.error("--store takes one NAME.")
     known = sorted(path.stem for path in HERE.glob("*.toml"))
+    known += [name for name in GALLERY if (EXAMPLES / name).exists()]
     if unknown := [name for name in given.names if name not in known]:
         parser.error(f"there is no study file {unknown[0]}.toml here. The findings are: {', '.join(known)}.")
     try:

@@ -6,7 +6,8 @@ from tests.made_up_results import made_up, said, separated_on
 
 from formsense.studies.builtin.logic import paper
 from formsense.studies.report.blocks import tests_blocks as blocks_of_tests
-from formsense.studies.report.contrasts import contrast_answers, contrast_blocks
+from formsense.studies.report.contrasts.answers import contrast_answers
+from formsense.studies.report.contrasts.table import contrast_blocks
 from formsense.studies.report.pages.attitude.tables import steps
 from formsense.studies.report.text import plain
 
@@ -69,8 +70,8 @@ def test_a_test_that_holm_lets_reject_is_not_called_powerless(tmp_path, ties, p,
     [
         (200, 8, "Yes, it took longer."),
         (-200, 8, "No, it was learned sooner"),
-        (0, 8, "No, the two took equally long"),
-        (20, 8, "There is a gap, but too small to count"),
+        (0, 8, "Probably not: the two seem to take equally long"),
+        (20, 8, "There is a gap, but probably too small to count"),
         (200, 5, "There are too few seeds"),
         (None, 8, "Training was too short"),
     ],

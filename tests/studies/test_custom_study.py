@@ -88,7 +88,9 @@ def test_a_planted_gap_is_found_and_synonyms_are_not_told_apart(planted):
     assert tests["p_adjusted"]["planted"] == pytest.approx(factor * 2 / 2**8)
     assert tests["status"]["synonyms"] == "not-significant"
     assert tests["status"]["synonyms:equivalence"] in ("significant", "fragile")
-    assert answer.index("planted") < answer.index("synonyms") < answer.index("test rows")
+    assert (
+        answer.index("finish?") < answer.index("planted") < answer.index("synonyms") < answer.index("simpler")
+    )
     assert "<b>" not in (folder / "out/report.html").read_text("utf-8")
 
     # The effect again, from the table of measurements alone.

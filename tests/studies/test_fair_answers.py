@@ -185,9 +185,9 @@ def test_unseen_rows_that_tell_another_story_come_first(tmp_path):
         tmp_path / "out", file, rows_of, "30 test rows", **{"training.model": ["small-lstm", "small-gru"]}
     )
     answer = write_report(tmp_path / "out")["custom"]
-    assert answer.startswith("Contrast “gap”. The rows that training never saw tell another story")
+    assert "Contrast “gap”. The rows that training never saw tell another story" in answer
     assert "0.465 for small-lstm and 0.500 for small-gru" in answer
-    assert "corpus? On the test rows that training never saw, a baseline does as well as the model." in answer
+    assert "finish? On the test rows that training never saw, a baseline does as well as the model." in answer
 
 
 def test_an_area_covers_all_of_training_and_a_run_that_was_cut_short_is_said_first(tmp_path):
@@ -203,8 +203,8 @@ def test_an_area_covers_all_of_training_and_a_run_that_was_cut_short_is_said_fir
         result = json.loads(result_path(out, job).read_text())
         write_json(result_path(out, job), result | {"run": {"ending": "cut-short"}})
     answer = write_report(out)["custom"]
-    assert re.match(r"Contrast “gap”. The steps are not comparable.*cut short in 7 runs", answer)
-    assert "from step 0 to 10" in answer and "counts" not in answer.partition("\n")[0]
+    assert re.search(r"Contrast “gap”. The steps are not comparable.*cut short in 7 runs", answer)
+    assert "from step 0 to 10" in answer and "counts" not in re.search("Contrast.*", answer)[0]
     (test,) = load_study(out).comparisons.itertuples()  # and none of equivalence
     assert test.effect == pytest.approx(0.8 * 8 / 2 / 10)
 

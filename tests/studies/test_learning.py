@@ -4,7 +4,7 @@ import pytest
 from tests.made_up_results import made_up
 
 from formsense.studies import load_study, run_study
-from formsense.studies.report.contrasts import contrast_answers
+from formsense.studies.report.contrasts.answers import contrast_answers
 
 ROWS = """
 def rows(rng, task):
@@ -26,6 +26,7 @@ metric = "correct"
 a = { model = "medium-lstm" }
 b = { model = "medium-gru" }
 """
+FIRST = "Did the models learn the training language, and finish?"
 ONE_MODEL = {"contrast": [], "training.model": "small-lstm"}
 
 
@@ -43,30 +44,28 @@ def answer(tmp_path):
 
 def test_at_ceiling(answer):
     said, study = answer("first", {})
-    assert said.startswith("Contrast “models”. At ceiling. Both")
+    assert "\nContrast “models”. At ceiling. Both" in said
     assert "would settle" not in said and "2 of 2 runs had finished" in said
     assert list(study.runs["ending"]) == ["perfect", "perfect"]
 
 
 def test_still_learning(answer):
     said, study = answer("first", {"training.max_steps": 5})
-    assert said.startswith(
-        "Contrast “models”. Still learning: 2 of 2 runs reached the limit on training, at 5"
-    )
+    for question in (FIRST, "Contrast “models”."):
+        assert f"{question} Still learning: 2 of 2 runs reached the limit on training, at 5" in said
     assert "No ranking yet" in said and "would settle" not in said
     assert list(study.comparisons.query("key == 'models'")["status"]) == ["censored"]
 
 
 def test_learned_but_did_not_generalise(answer):
     said, _ = answer("two rules", ONE_MODEL | {"corpus.hold_out": "long=1"})
-    assert said.startswith(
-        "Learned, but did not generalise: the model gets 1.000 of the test rows right, but only"
-    )
+    first = said.partition("\n")[0]
+    assert "Learned, but did not generalise: the model gets 1.000 of the test rows right, but only" in first
 
 
 def test_not_learned_after_sitting_out_the_plateau(answer):
     said, study = answer("noise", ONE_MODEL | {"training.hidden": 2})
-    assert said.startswith("Not learned: training had stopped helping")
+    assert said.startswith(f"{FIRST} Not learned: training had stopped helping")
     assert study.runs["steps"][0] > 2000
 
 
@@ -74,7 +73,7 @@ def test_a_run_that_diverges_is_named_and_in_no_test(answer):
     contrast = {"name": "rate", "metric": "loss", "a": {"learning_rate": 0.01}, "b": {"learning_rate": 50}}
     settings = {"training.learning_rate": [0.01, 50], "training.max_steps": 20, "contrast": [contrast]}
     said, study = answer("first", ONE_MODEL | settings)
-    assert said.startswith("Contrast “rate”. Training diverged in 1 run")
+    assert said.startswith(f"{FIRST} Training diverged") and "“rate”. Training diverged in 1 run" in said
     assert list(study.runs["status"]) == ["done", "failed"]
     assert "rate" not in set(study.comparisons["key"])
 

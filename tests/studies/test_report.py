@@ -22,7 +22,7 @@ def test_the_report_needs_only_the_tables_and_keeps_text_as_text(unbroken, tmp_p
     page = (tmp_path / "report.html").read_text("utf-8")
     assert page == (unbroken / "report.html").read_text("utf-8")
     assert "=1+1 &lt;b&gt;&amp;1" in page and "<b>" not in page
-    assert page.count("<img ") == page.count('src="data:') == len(list(tmp_path.glob("figures/*.pdf"))) == 9
+    assert page.count("<img ") == page.count('src="data:') == len(list(tmp_path.glob("figures/*.pdf"))) == 10
     assert (tmp_path / "runs.csv").read_text().splitlines()[1].startswith("'=1+1")
     assert all(
         row["averaged_over"] for row in read_table(tmp_path / "measurements.csv") if row["metric"][:2] != "pc"

@@ -1,5 +1,6 @@
 """What a report hands on to a paper: tables, methods, sources, and the record of how it was made."""
 
+import os
 import re
 import shlex
 import shutil
@@ -45,12 +46,14 @@ def test_latex_has_no_command_or_separator_of_the_users():
     assert len(re.findall(r"(?<!\\)&", table)) == 2 and "\n[" not in table and table.isascii()
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@pytest.mark.skipif(not shutil.which("pdflatex") and not os.environ.get("CI"), reason="needs LaTeX")
 def test_latex_compiles_with_nothing_over_the_margin(study, monkeypatch):
     monkeypatch.chdir(study)
     for name, count in (("short", 1), ("long", 90)):
         block = Block("Awkward", "", (), ["A", "B"], [[AWKWARD, "0.50"]] * count)
         (study / f"tables/{name}.tex").write_text(latex_table(block, name))
+    wordy = Block("Wordy", "", (), ["A", "B"], [["A sentence of some length. " * 12, "0.50"]] * 25)
+    (study / "tables/wordy.tex").write_text(latex_table(wordy, "wordy"))
     parts = "".join(
         rf"\input{{{path.relative_to(study).as_posix()}}}\clearpage" for path in sorted(study.glob("*/*.tex"))
     )

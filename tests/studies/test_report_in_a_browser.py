@@ -2,11 +2,13 @@
 
 import base64
 import io
+import math
 import os
 import re
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from PIL import Image, ImageStat
 from playwright.sync_api import sync_playwright
@@ -17,7 +19,7 @@ from formsense.studies.folder.outcomes import result_path
 from formsense.studies.folder.study_json import add_plans, read_plans
 from formsense.studies.planning.plans import make_plans
 
-KINDS = ["logic", "attitude", "custom", "sweep"]
+KINDS = ["logic", "attitude", "custom", "sweep", "outputs"]
 LONG = "<script>alert(1)</script>_a_name_that_goes_on_and_on_and_never_has_a_space_in_it"
 WIDTHS = {"desktop": 1280, "tablet": 861, "phone": 390, "print": 680}  # A4, less its margins
 
@@ -37,6 +39,20 @@ CLIPPED = """() => {
   }
   return document.documentElement.scrollWidth > width ? ["the page", ...faults] : faults;
 }"""
+# Every name, such as depth=2, that starts on one line and ends on another.
+BROKEN = """() => {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  const range = new Range(), found = [];
+  for (let node; node = walker.nextNode();) {
+    if (!node.parentElement.checkVisibility() || node.parentElement.closest("code, script")) continue;
+    for (const name of node.data.matchAll(/\\S*(?:[_=]|medium-|c-light)\\S*/g)) {
+      range.setStart(node, name.index);
+      range.setEnd(node, name.index + name[0].length);
+      if (name[0].length <= 28 && range.getClientRects().length > 1) found.push(name[0]);
+    }
+  }
+  return found;
+}"""
 SMALLEST = """() => Math.min(...[...document.querySelectorAll("body *")]
   .filter(e => e.checkVisibility()).flatMap(
   e => [null, "::before"].map(part => parseFloat(getComputedStyle(e, part).fontSize))))"""
@@ -49,6 +65,31 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the path")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+def lists(rng, longest=3):
+    while True:
+        order = rng.choice(["same", "<i>back</i>"])
+        words = rng.choice(["a", "b", "<img/src=x/onerror=alert(1)>"], rng.integers(1, longest + 1)).tolist()
+        target = " ".join(words if order == "same" else words[::-1])
+        row = {"source": " ".join([order, *words]), "target": target, "groups": [f"order={order}"]}
+        yield row | {"rivals": {"copy": " ".join(words)}}
+
+
+OUTPUTS = {
+    "question": "Is a list harder to say backwards?",
+    "seeds": 2,
+    "corpus": {"generator": lists, "train_size": 300, "validation_size": 40, "test_size": 60},
+    "tests": {"long": {"arguments": {"longest": 8}, "size": 60}},
+    "training": {"model": ["medium-lstm", "medium-gru"], "layers": 1, "max_steps": 40},
+    "contrast": {
+        "name": "order",
+        "metric": "loss",
+        "summary": "area",
+        "a": {"group": "order=same"},
+        "b": {"group": "order=<i>back</i>"},
+    },
+}
 
 
 def make(kind, out, request):
@@ -68,10 +109,12 @@ def make(kind, out, request):
             shutil.copy(real[job.corpus, job.seed], result_path(out, job))
         write_report(out)
         return out / "report.html"
+    if kind == "outputs":
+        return run_study(OUTPUTS, out, workers=1).report
     settings = {"seeds": 2, "training.max_steps": 20, "training.eval_every": 10}
     if kind == "attitude":
         settings |= {"corpus.size": 1800, "measure.dropout_passes": 2, "measure.dropout_rows": 60}
-        settings |= {"corpus.task": ["production", "comprehension"]}
+        settings |= {"corpus.task": ["production", "comprehension"], "corpus.names": "c-light_t-heavy"}
     else:
         sides = {"a": {"group": "nouns=1"}, "b": {"group": "nouns=4"}}
         settings |= {"name": LONG, "question": LONG, "corpus.train_size": 300, "measure.pairs_size": 40}
@@ -111,12 +154,17 @@ def test_the_report(page, report):
     """One test for each report, so that its study is run in one process only."""
     check_the_first_screen(page)
     check_links(page, report[1])
+    check_the_terms(page)
+    check_colours(page)
+    if page.locator(".items").count():
+        check_the_items(page, report[1])
     check_the_pdf(page)
     unfold(page)
     for medium, width in WIDTHS.items():
         page.emulate_media(media="print" if medium == "print" else "screen")
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate(CLIPPED) == [], medium
+        assert medium != "phone" or page.evaluate(BROKEN) == []
         least = 7 * 96 / 72 if medium == "print" else 11  # pixels: 7 points on paper
         assert page.evaluate(SMALLEST) >= least, medium
         assert smallest_label(page) >= least, medium
@@ -124,17 +172,33 @@ def test_the_report(page, report):
 
 
 def check_the_first_screen(page):
-    first = page.locator(".answer").first
-    assert (
-        first.locator(".verdict").bounding_box()["y"] < 400 and first.locator("img").bounding_box()["y"] < 400
-    )
-    points = first.locator(".points").bounding_box()
-    assert points["y"] + points["height"] <= 800
-    for answer in page.locator(".answer").all():
+    answers = page.locator(".answer")
+    if page.locator(".items").count():  # a user's own study
+        assert page.title() == page.locator("h1").text_content() in (LONG, OUTPUTS["question"])
+        asked = " ".join(page.locator(".short a").all_inner_texts())
+        assert re.fullmatch(
+            r"Did the models learn .* Contrast .* where they failed\? Could something simpler .*", asked
+        )
+        short = page.locator(".short").bounding_box()
+        assert short["y"] + short["height"] <= 800
+        answers = answers.filter(has=page.locator("h3", has_text=re.compile("^(Contrast|Could)")))
+    else:
+        first = answers.first
+        assert (
+            first.locator(".verdict").bounding_box()["y"] < 400
+            and first.locator("img").bounding_box()["y"] < 400
+        )
+        points = first.locator(".points").bounding_box()
+        assert points["y"] + points["height"] <= 800
+        assert "The paper" in answers.last.locator("dt").all_inner_texts()
+    for answer in answers.all():
         assert {"Control", "Without a model"} <= set(answer.locator("dt").all_inner_texts())
         assert answer.locator("img").count() == 1 and answer.locator("a.seeds").count() > 2
-    assert page.evaluate("document.documentElement.scrollHeight") < 6000
-    assert page.locator("img").count() <= 14
+    assert page.evaluate("document.documentElement.scrollHeight") < 8000
+    assert page.locator("img").count() <= 18
+    # Two seeds can test nothing, and more loss is never called a score.
+    said = " ".join(page.locator(".asked").all_inner_texts())
+    assert not re.search(r"The gap is[^.]*\.\d+ \(95%|scores (lower|higher) on order", said)
     headings = page.evaluate(
         "[...document.querySelectorAll('thead tr')].map(r => [...r.cells].map(c => c.textContent))"
     )
@@ -147,13 +211,15 @@ def check_links(page, folder):
     for target, name in page.evaluate("[...document.links].map(a => [a.getAttribute('href'), a.download])"):
         if target.startswith("#"):
             assert target[1:] in ids
+        elif not name:
+            assert (folder / target).is_file()
         else:
             (path,) = folder.glob(f"[ftm]*/{name}")
             assert content(target) == path.read_bytes()
     for figure in page.locator("figure").all():
         assert figure.locator("a").all_text_contents() == ["PDF", "SVG", "CSV"]
     for word, place in page.evaluate("[...document.querySelectorAll('a.term')].map(a => [a.title, a.hash])"):
-        assert word in page.locator(place).text_content()
+        assert page.locator(f"{place} dd").text_content() == word
 
     # The score of a baseline, which is one mean, leads to the values that it is the mean of.
     number = page.locator("dt:text('Without a model') + dd a.seeds").first
@@ -167,6 +233,58 @@ def check_links(page, folder):
     with page.expect_download() as saving:
         page.locator("figure a").first.click()
     assert len(PdfReader(saving.value.path()).pages) == 1
+
+
+def check_the_terms(page):
+    text = page.locator("body").text_content()
+    defined = page.locator(".terms dt").all_text_contents()
+    assert all(f"{term}:" in defined for term in ("c-light", "t-heavy", "90% interval") if term in text)
+
+
+def check_colours(page):
+    """In an SVG from matplotlib, an entry of the legend is its mark and then its label, as a comment."""
+    seen = {}
+    for uri in page.evaluate("[...document.images].map(each => each.src)"):
+        legend = content(uri).decode().partition('id="legend_1"')[2]
+        for colour, label in re.findall(
+            r"(?:stroke|fill): (#(?!fff)\w{6})(?:(?!<!--).)*<!-- (.*?)(?: \(n = \d+\))? -->",
+            legend,
+            re.DOTALL,
+        ):
+            assert seen.setdefault(label, colour) == colour, label
+    assert seen
+
+
+def check_the_items(page, folder):
+    box = page.locator(".items")
+    shown = box.locator("li:visible")
+    table = pd.read_csv(folder / box.locator("a.full").get_attribute("href"), keep_default_na=False)
+    assert shown.count() == 6
+    box.locator("button").click()
+    assert 6 < shown.count() <= 24
+    if "output" not in table:
+        group = box.locator("[name=groups] option").last.get_attribute("value")
+        box.locator("[name=groups]").select_option(group)
+        assert all(group in each for each in shown.locator("p").all_inner_texts())
+        first = shown.first
+        seed = int(re.search(r"seed (\d)", first.inner_text())[1])
+        text = " ".join(first.locator(".shaded i").all_inner_texts()[:-1])
+        bits = [float(each.get_attribute("title").split()[0]) for each in first.locator(".shaded span").all()]
+        loss = table[(table["target"] == text) & (table["seed"] == seed)]["loss"].iloc[0]
+        assert sum(bits) / len(bits) * math.log(2) == pytest.approx(loss, abs=0.04)
+        return
+    chosen = {"test": "long", "groups": "order=<i>back</i>", "condition": "medium-gru", "outcome": "wrong"}
+    for name, value in chosen.items():
+        box.locator(f"[name={name}]").select_option(value)
+    wrong = table.query("test == 'long' and condition == 'medium-gru' and not correct")
+    assert shown.count()
+    for item in shown.all():
+        source, target, output = (each.strip() for each in item.locator(".line > span").all_inner_texts())
+        output = output.replace("(nothing)", "")
+        assert source.startswith("<i>back</i>") and item.locator("mark").count()
+        assert [source, target, output] in wrong[["source", "target", "output"]].to_numpy().tolist()
+    box.locator("[name=outcome]").select_option("right")
+    assert not shown.locator("mark").count()
 
 
 def check_the_pdf(page):

@@ -15,7 +15,7 @@ def rows(rng: Generator, kinds: int, shortest: int, longest: int) -> Iterator[di
         unclosed: list[int] = []
         while unclosed or not words or rng.random() < 0.5:  # with nothing open, the string may end
             if not unclosed or (len(unclosed) < DEEPEST and rng.random() < 0.5):
-                unclosed.append(rng.integers(kinds))
+                unclosed.append(int(rng.integers(kinds)))
                 words.append(f"({unclosed[-1]}")
             else:
                 words.append(f"{unclosed.pop()})")

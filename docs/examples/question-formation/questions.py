@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from formsense.studies import read_grammar
+from formsense.studies import Item, metric, read_grammar
 
 AUXILIARIES = ["can", "will", "may", "must"]
 
@@ -30,3 +30,9 @@ def rows(rng: Generator, questions: str) -> Iterator[dict[str, Any]]:
             rivals = {"move-first": question(words, first, first), "copy-first": question(words, first, main)}
             target = question(words, main, main)
             yield {"source": f"{text} quest", "target": target, "groups": ["task=quest"], "rivals": rivals}
+
+
+@metric(better="neither")
+def first_auxiliary(item: Item) -> bool:
+    """The share of outputs that start with the sentence's first auxiliary."""
+    return item.output[:1] == [word for word in item.source if word in AUXILIARIES][:1]

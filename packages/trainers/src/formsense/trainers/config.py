@@ -142,34 +142,50 @@ class TrainConfig(Settings):
     - `model`: one of ours, such as "medium-lstm", a `transformers` type such as "gpt2", a config.json, or a
       torch module of your own, as "mine.py:Net" or as the class itself.
     - `arguments`: what your own module is built with, after the size of the vocabulary.
-    - `recipe`: "auto", "tuned" or "paper". It and the model give the defaults of the rest, not the signature.
+    - `recipe`: "auto", "tuned" or "paper". It and the model give the defaults of most other settings.
     - `seed`: decides the first weights, the order of the rows and dropout.
     - `architecture`, `transformers_config`, `code_digest`: these follow from the model, and cannot be set.
-    - `embedding`, `hidden`, `layers`, `decoder_layers`, `heads`: the model's shape.
+    - `embedding`: the width of a token's vector.
+    - `hidden`: the width of a recurrent layer, or of a Transformer's feed-forward part.
+    - `layers`, `decoder_layers`, `heads`: the number of layers, of a slots model's decoder layers, and of
+      attention heads.
     - `parameters`: in place of `embedding` and `hidden`, how many trainable parameters the model should have.
+      The widths keep their proportion as far as they can, and must come within 10% of this.
     - `positions`: how a Transformer knows the order of tokens: "sinusoidal", which is the default, "learned",
       "offset", "rotary" or "none".
-    - `max_length`: the most tokens in a row that "learned" or "offset" positions can read.
+    - `max_length`: the most tokens in a row that "learned" or "offset" positions can read. With "learned",
+      setting it allows tests on positions that were never trained.
     - `convolution`: the width, in tokens, of the causal convolutions in each of a Transformer's layers.
-    - `learning_rate`, `batch_size`: how far the weights move in one step, and on how many rows.
-    - `muon`: whether the layers' matrices are moved by Muon, and not by AdamW like the rest.
-    - `averaging`: whether to validate and keep a running average of the weights.
+    - `learning_rate`: how far the weights move in one step.
+    - `batch_size`: the rows of one step.
+    - `muon`: whether the layers' matrices are moved by Muon, an optimiser that gives rare patterns as much
+      room in a step as common ones. Its rate is twice `learning_rate`, with a momentum of 0.9 and five
+      Newton-Schulz rounds. AdamW then moves the other weights, with betas of 0.9 and 0.99.
+    - `averaging`: whether to validate and keep a running average of the weights, which lags behind by about a
+      tenth of the steps so far. That removes the jitter of single steps, without knowing when training ends.
     - `dropout`: the share of units that is switched off at each step.
     - `weight_decay`: how strongly the weights are drawn toward 0.
-    - `warmup_steps`, `decay_fraction`: the first steps, in which the rate rises, and the last share, in which
-      it falls.
+    - `warmup_steps`: the first steps, in which the rate rises.
+    - `decay_fraction`: the last share of the steps, in which it falls. This needs a limit of your own.
     - `clip_value`, `clip_norm`: limits on each gradient, and on the length of all together.
-    - `batching`: "random" or "similar-length".
-    - `max_steps`, `max_epochs`, `patience`: training ends at either limit, or after so many epochs without a
-      gain.
-    - `until_finished`: whether it also ends once validation loss has stopped improving.
-    - `eval_every`, `eval_rows`: the steps between two validations, and how many rows each has.
-    - `open_target`, `forbidden_target`: a slots model's targets in a slot that takes any word.
-    - `cpu_bf16`, `gpu_bf16`, `gpu_compile`: quicker arithmetic.
-    - `attention_gain`: multiplies the first query and key weights of a Transformer.
-    - `lstm_embeddings`, `lstm_dropout`: how an LSTM's embeddings start, and where it has dropout.
+    - `batching`: "random", or "similar-length", which is a little faster but gave a higher validation loss.
+    - `max_steps`, `max_epochs`: limits on training. Giving one drops the other's default.
+    - `patience`: training ends after so many epochs without a lower validation loss.
+    - `until_finished`: whether it also ends once the model has finished learning.
+    - `eval_every`: the steps between two validations. Left out, they are an epoch apart, or with
+      `until_finished` 10 up to step 160, 20 up to 320, and so on.
+    - `eval_rows`: the size of the fixed sample of validation rows. Left out, it has all.
+    - `open_target`, `forbidden_target`: in a slot that takes any word, a slots model's targets for the other
+      words, and for the word that would match the belief.
+    - `cpu_bf16`: quicker multiplication with fewer digits, on a CPU that has AVX512-BF16 or AMX.
+    - `gpu_bf16`, `gpu_compile`: on an NVIDIA GPU, whether a Transformer multiplies with fewer digits, and
+      whether ours are compiled. Compiling needs Triton and a C compiler, and is skipped without them.
+    - `attention_gain`: multiplies the first query and key weights of a Transformer, which sharpens attention.
+    - `lstm_embeddings`: whether a recurrent model's embeddings start as "normal", or "uniform" within ±0.1.
+    - `lstm_dropout`: "everywhere", or "between-layers", which leaves out the first and the last.
     - `gate_bias`: added at the start to the gate by which an LSTM or a GRU keeps what it has in memory.
-    - `snapshots`: whether to keep the weights at every validation.
+    - `snapshots`: whether to keep the weights at every validation. A study then follows its probes and all
+      its minimal pairs over training.
     """
 
     model: str = "medium-transformer"

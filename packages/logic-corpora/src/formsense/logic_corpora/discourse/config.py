@@ -14,11 +14,9 @@ Rows = Annotated[int, Field(ge=1, le=10_000_000, strict=True)]
 class DiscourseConfig(BaseModel):
     """Everything that decides the rows of a discourse corpus.
 
-    The three sizes count texts. A truthful text has about `sentences` sentences, and `alpha` is how much
-    the informative speaker prefers those that rule out many worlds. The other settings are as in
-    `LogicConfig`.
-
-    - `train_size`, `validation_size`, `test_size`: the rows of each split.
+    - `train_size`, `validation_size`, `test_size`: the texts of each split.
+    - `sentences`: the mean length of a truthful text, up to 24.
+    - `alpha`: how much the informative speaker prefers sentences that rule out many worlds.
     - `symbols`: how many symbols there are, from 2 to 4.
     - `max_depth`: the greatest depth of a formula. A lone symbol has depth 1.
     - `synonyms`: how many tokens each connective has.

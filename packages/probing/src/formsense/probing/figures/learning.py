@@ -39,6 +39,7 @@ def plot_curves(
     ylabel: str = "Accuracy",
     title: str | None = None,
     legend: bool = True,
+    colours: Mapping[str, str] | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Each group's mean across seeds, from a tidy table or from {group: seeds x steps}.
@@ -55,6 +56,7 @@ def plot_curves(
     - `xlabel`, `ylabel`: the labels of the axes.
     - `title`: a heading for the plot.
     - `legend`: whether to draw a legend.
+    - `colours`: a matplotlib colour for each group. By default they go by the groups' order.
     - `ax`: matplotlib axes to draw on. By default there is a new figure.
 
     Returns the matplotlib figure.
@@ -75,7 +77,8 @@ def plot_curves(
     every = np.concatenate([curve.values for runs in groups.values() for curve in runs])
     limits = (0, 1) if every.min() >= 0 and every.max() <= 1 else (-np.inf, np.inf)
     for index, (name, runs) in enumerate(groups.items()):
-        colour, dash = style.colour(index), style.DASHES[index % len(style.DASHES)]
+        colour = (colours or {}).get(name) or style.colour(index)
+        dash = style.DASHES[index % len(style.DASHES)]
         grid = np.unique(np.concatenate([curve.steps for curve in runs]))
         values = np.array([np.interp(grid, c.steps, c.values, left=np.nan, right=np.nan) for c in runs])
         mean, full = np.nanmean(values, axis=0), ~np.isnan(values).any(axis=0)

@@ -2,10 +2,7 @@
 
 import gc
 import json
-import os
 import re
-import shlex
-import subprocess
 import sys
 from collections import Counter
 from datetime import timedelta
@@ -26,7 +23,7 @@ from formsense.trainers.commands import (
 )
 from formsense.trainers.config import Settings, validated
 from formsense.trainers.errors import TrainerError
-from formsense.trainers.files import read_text, read_toml, write_atomic
+from formsense.trainers.files import read_text, read_toml
 from formsense.trainers.workers import Pool, open_pool
 
 from ..folder.outcomes import outcomes, read_result
@@ -147,20 +144,21 @@ def _dry_run(plans: list[Plan], out: Path, shard: tuple[int, int], pool: Pool, a
 
 
 @app.command()
-def new(place: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Write a small generator and study file, for you to edit into a study of your own."""
-    study = preset_path("custom", "quick")
-    files = {"study.toml": study, "language.py": study.with_name("language.py")}
-    if place.exists() and not place.is_dir():
-        raise TrainerError(f"{place} is a file, and a study needs a folder. Choose another.")
-    if taken := [name for name in files if os.path.lexists(place / name)]:
-        raise TrainerError(f"{place} already has a {taken[0]}, which would be lost. Choose another folder.")
-    for name, template in files.items():
-        write_atomic(place / name, read_text(template))
-    here = place if place.is_absolute() or not str(place).startswith("-") else place.absolute()
-    quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    command = quoted(["formsense-study", "run", str(here / "study.toml"), "--out", str(here / "out")])
-    print(f"Wrote {' and '.join(files)} in {place}. Edit them, or try them as they are:\n  {command}")
+def new(
+    place: Annotated[
+        Path | None, Argument(metavar="[DIR]", help="Leave it out to list the examples.")
+    ] = None,
+    example: Annotated[str | None, Option("--from", metavar="NAME", help="Copy this example.")] = None,
+) -> None:
+    """Write a small study, or a published experiment, for you to edit into a study of your own."""
+    from .new import copy, listing
+
+    if place is None and example:
+        raise TrainerError(f"Name a folder for the copy, as in: formsense-study new mine --from {example}")
+    if place is None:
+        print(f"`formsense-study new DIR` writes a small study of agreement.\n{listing()}")
+    else:
+        print(copy(place, example))
 
 
 @app.command()

@@ -34,19 +34,30 @@ def _files(out: Path, plans: list[Plan]) -> Iterator[tuple[Job, str, Path]]:
                 yield job, scorer.name if scorer else "model", path
 
 
+def _read(path: Path) -> Any:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        return pq.ParquetFile(path, read_dictionary=_REPEATED).read()
+    except (OSError, pa.ArrowException):
+        raise Damaged(f"{path} is damaged. Put back a copy, or delete it to go on without it.") from None
+
+
+def items_of(out: Path, job: Job, scorer: Scorer | None) -> "pd.DataFrame | None":
+    path = items_path(out, job, scorer)
+    return _read(path).to_pandas() if path.exists() else None
+
+
 def read_items(out: Path, plans: list[Plan]) -> "pd.DataFrame":
     import numpy as np
     import pandas as pd
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     runs = []
     tables = []
     for job, scorer, path in _files(out, plans):
-        try:
-            tables.append(pq.ParquetFile(path, read_dictionary=_REPEATED).read())
-        except (OSError, pa.ArrowException):
-            raise Damaged(f"{path} is damaged. Put back a copy, or delete it to go on without it.") from None
+        tables.append(_read(path))
         runs.append({key: getattr(job, key, scorer) for key in OF_THE_RUN} | job.swept)
     if not tables:
         return pd.DataFrame(columns=[*OF_THE_RUN, *FIRST])

@@ -79,7 +79,7 @@ class Inside:
             return None
         free = self._by_length[: further + 1, self._seconds]
         # By a span's width, then its start and the number of free words after it.
-        spans = [np.empty(0)]
+        spans: list[np.ndarray] = [np.empty(0)]
         for width in range(1, len(words) + 1):
             starts = len(words) - width + 1
             pairs = np.zeros((starts, further + 1, len(self._firsts)))

@@ -15,6 +15,18 @@ class Contrast(Settings):
     """A comparison that the user asks for: `metric` where `a` holds, minus `metric` where `b` holds.
 
     With `slope` there is no b, and it is the trend of `metric` where `a` holds.
+
+    - `name`: what the report calls it, and its `key` in comparisons.csv.
+    - `metric`: what is compared, such as "correct", "excess_loss", "pairs" or a metric of your own.
+    - `a`, `b`: the two sides. Each selects by `group`, `corpus`, `model` or a swept setting. Side b may also
+      be a baseline, as in `{ scorer = "ngram" }`, or a number.
+    - `test`: the set that both sides are scored on: "test", "held_out" or a named set.
+    - `summary`: how a run becomes one number: "final", "area", "steps" or "curve".
+    - `criterion`: for "steps", the score that counts as learned, by default 0.99. A loss must be given one.
+    - `margin`: the largest gap that counts as no difference. It adds a test of equivalence.
+    - `over`: settings to average over within each seed, which gives a main effect.
+    - `slope`: in place of side b, a number along which to test for a trend.
+    - `scale`: "log" gives the slope for each doubling, and "linear" for each unit.
     """
 
     name: Annotated[str, Field(min_length=1)]

@@ -46,8 +46,16 @@ class Answer:
 
     - `verdict`: the answer itself, in a sentence or two.
     - `plot`: the figure beside it.
+    - `table`: a `Block` whose table goes under it.
     """
 
     verdict: str
     points: Mapping[str, str] = field(default_factory=dict)
     plot: Plot | None = None
+    table: Block | None = None
+
+
+class Asked(NamedTuple):
+    question: str
+    answer: Answer
+    key: str  # ends the names of its files

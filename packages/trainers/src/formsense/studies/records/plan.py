@@ -40,17 +40,41 @@ def short_name(setting: str) -> str:
 
 
 class SharedMeasures(Settings):
-    """What [measure] may say in every built-in study."""
+    """What [measure] may say in every built-in study.
+
+    - `probe_items`: the most items for each linear probe of the model's layers. In a study of your own,
+      groups such as depth=1 and depth=2 give a probe for depth, which reads a row's last token.
+    """
 
     probe_items: Annotated[Annotated[Count, Field(le=10_000_000)] | None, FalseIsOff] = None
 
 
 class SearchSettings(Settings):
+    """A search for good settings of training, before the seeds are run.
+
+    - `trials`: how many models to try on each corpus.
+    - `space`: for each setting to search, a list of choices or a range such as
+      `{ low = 1e-4, high = 1e-2, log = true }`. A range may have a `step`.
+    """
+
     trials: Count = 60
     space: dict[str, Any] | None = None
 
 
 class StudySettings(Settings):
+    """The top of a study file.
+
+    - `study`: "custom" for a study of your own, or "logic", "attitude" or "discourse".
+    - `name`: what the tables call the study. By default it is its kind.
+    - `question`: the report's title.
+    - `seeds`: how many seeds to run, counted from 0, or a list of them.
+    - `shared_corpus`: whether all seeds train on one corpus. The tests then speak of that corpus alone.
+    - `corpus`, `tests`, `pretraining`, `training`, `measure`, `search`, `contrast`: the tables below.
+    - `training_for`: settings of training for only some runs. A table is named after a model, a corpus, or a
+      swept value, as in `[training_for."depth=3"]`. In a corpus's name, `*` stands for anything. Where
+      tables disagree, a value's beats a corpus's, which beats a model's.
+    """
+
     study: Annotated[str, LOWER] = "custom"
     name: str = ""
     question: str = ""

@@ -66,9 +66,15 @@ class Results:
 
     @cached_property
     def names(self) -> dict[Cell, str]:
-        """A short name for each planned cell: the corpus, and whatever else varies in this study."""
-        several = len({job.model for job in self.plan.jobs}) > 1
-        return {cell: ", ".join(filter(None, cell if several else cell[::2])) for cell in self.plan.cells}
+        """A short name for each planned cell, from whatever varies in this study.
+
+        A built-in corpus is always named. A user's is named after a file, which says nothing if there is one.
+        """
+        cells = self.plan.cells
+        has_corpus = self.plan.settings.study != "custom" or len({cell[0] for cell in cells}) > 1
+        has_model = len({cell[1] for cell in cells}) > 1
+        shown = has_corpus, has_model, True
+        return {cell: ", ".join(filter(None, itertools.compress(cell, shown))) or cell[0] for cell in cells}
 
     @cached_property
     def own_tests(self) -> pd.DataFrame:

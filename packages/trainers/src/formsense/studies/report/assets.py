@@ -15,6 +15,7 @@ from ..records.display import Block, Plot
 from .drawing import Files, drawn
 from .exports import latex_table, markdown_table
 
+_LARGEST_PAGE = 4_900_000  # bytes
 _KINDS = {
     ".pdf": ("PDF", "application/pdf"),
     ".svg": ("SVG", "image/svg+xml"),
@@ -42,9 +43,15 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:80]
 
 
+def _as_csv(table: pd.DataFrame) -> str:
+    rows = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
+    return csv_text(list(table.columns), rows)
+
+
 class Assets:
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
+        self._uris: dict[str, str] = {}  # by file
         self._taken = Counter[str]()
         self._drawn: dict[object, Files] = {}  # by figure
 
@@ -56,11 +63,28 @@ class Assets:
     def add(self, stem: str, suffix: str, content: str | bytes) -> Link:
         data = self.files[stem + suffix] = content.encode() if isinstance(content, str) else content
         label, kind = _KINDS[suffix]
-        return Link(label, Path(stem + suffix).name, f"data:{kind};base64,{base64.b64encode(data).decode()}")
+        uri = self._uris[stem + suffix] = f"data:{kind};base64,{base64.b64encode(data).decode()}"
+        return Link(label, Path(stem + suffix).name, uri)
+
+    def beside(self, stem: str, table: pd.DataFrame) -> Link:
+        """A table that is too large to go inside the page."""
+        path = f"{self.stem(stem)}.csv"
+        self.files[path] = _as_csv(table).encode()
+        return Link("CSV", Path(path).name, path)
+
+    def slimmed(self, page: str) -> str:
+        """A page that is too large to mail links to its largest files, and no longer holds them."""
+        excess = len(page.encode()) - _LARGEST_PAGE
+        for path, uri in sorted(self._uris.items(), key=lambda each: -len(each[1])):
+            if excess <= 0:
+                break
+            shorter = page.replace(f'href="{uri}"', f'href="{path}"')
+            excess -= len(page) - len(shorter)
+            page = shorter
+        return page
 
     def csv(self, stem: str, table: pd.DataFrame) -> Link:
-        rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
-        return self.add(stem, ".csv", csv_text(list(table.columns), rows))
+        return self.add(stem, ".csv", _as_csv(table))
 
     def draw(self, plots: Iterable[Plot]) -> None:
         """Ahead of `image`, since many are drawn sooner together than one by one."""

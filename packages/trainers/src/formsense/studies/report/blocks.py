@@ -63,11 +63,13 @@ def tests_blocks(results: Results, text: str) -> Iterator[Block]:
     """The study's own tests. The user's contrasts have blocks of their own."""
     own = [*(test for each in results.claims for test in each.tests), *results.compared]
     every = results.own_tests.assign(no_test=list(map(no_test, own)))
+    margins = {each.equivalence.comparison.key for each in results.claims if each.equivalence}
     rows = []
     for question, tests in every.groupby("question", sort=False):
         form = gap_form(tests[["effect", "low", "high"]])
         method = tests["test"].iloc[0] if tests["p_value"].notna().any() else "not tested"
-        rows.append([f"{question} ({method})"])
+        has_margin = tests["key"].isin(margins).all() and method != "not tested"
+        rows.append([f"{question} ({method}{'; each interval is a 90% interval' if has_margin else ''})"])
         rows += [
             [
                 results.names[row.corpus, row.model, row.variant],

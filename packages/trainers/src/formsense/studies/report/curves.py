@@ -9,12 +9,17 @@ from formsense.probing import Curve, plot_curves
 
 from ..records.display import Plot
 from ..records.results import Results, by_seed, curves_by_seed
-from .panels import GREY, cell_panels, plots
+from .colours import GREY, colours
+from .panels import cell_panels, plots
 from .text import sentences
 
 _LOSSES = ("loss", "perplexity")
 _DASHES = (":", "--")
 Levels = Mapping[str, tuple[str, str]]  # by its label, the group and the metric of a horizontal line
+
+
+def draw_curves(ax: Any, curves: Mapping[str, list[Curve]], **options: Any) -> None:
+    plot_curves(curves, colours=colours(curves), ax=ax, **options)
 
 
 def curve_plots(
@@ -44,7 +49,7 @@ def curve_plots(
         return {label: curves for label, curves in every.items() if curves}
 
     def draw(ax: Any, own: pd.DataFrame) -> None:
-        plot_curves(drawn(own), ylabel=axis, band=None, show_runs=True, legend=len(lines) > 1, ax=ax)
+        draw_curves(ax, drawn(own), ylabel=axis, band=None, show_runs=True, legend=len(lines) > 1)
         heights = {label: by_seed(own, *level).mean() for label, level in levels.items()}
         _add_levels(ax, {label: height for label, height in heights.items() if pd.notna(height)})
         if metric not in _LOSSES and own["value"].between(0, 1).all():
@@ -55,7 +60,8 @@ def curve_plots(
             last = own[own["step"] == own["step"].max()]["value"]
             ax.set_ylim(min(*heights.values(), *last) - 0.005, max(*heights.values(), *last) + 0.04)
 
-    # Panels share a legend only if each line has one colour in all of them.
+    colours(lines.values())  # all at once, so that none of them share one
+    # Panels share a legend only if each line has one kind of dash in all of them.
     labels = [list(drawn(own)) for _, own in panels]
     longest = max(labels, key=len)
     each = 4 if all(own == longest[: len(own)] for own in labels) else 1

@@ -7,7 +7,17 @@ from ..records.plan import PRETRAINING, PRETRAINING_STEPS, short_name
 from ..records.results import Results, by_seed
 from ..records.verdict import Verdict
 from .learning import cut_short, failures
-from .text import counted, listed, number, sentences
+from .text import adding_up, counted, listed, number, sentences
+
+
+def on_training(results: Results, verdicts: list[Verdict]) -> str:
+    """Once for all the tests of a contrast. A failure on a further test set is a result, and no doubt."""
+    cells = dict.fromkeys(cell for each in verdicts for cell in each.match.cells)
+    ranked = [each for each in verdicts if not (each.at_ceiling or each.training)]
+    return sentences(
+        cut_short(results, dict.fromkeys(cell for each in ranked for cell in each.match.cells)),
+        failures(results, cells),
+    )
 
 
 def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> str:
@@ -15,9 +25,7 @@ def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> 
     training = verdict.training
     a = verdict.match.a.label
     b = verdict.match.b.label
-    cells = verdict.match.cells
-    parts = [] if verdict.at_ceiling or training else [cut_short(results, cells)]
-    parts.append(failures(results, cells))
+    parts = []
     if training and len(set(training.batch_sizes)) > 1:
         first, second, *_ = dict.fromkeys(training.batch_sizes)
         where = ("in one condition", "in another") if verdict.match.along else (f"for {a}", f"for {b}")
@@ -71,10 +79,12 @@ def on_excess(results: Results, verdict: Verdict, several: bool) -> str:
     where = f" on {match.rest}" if several else ""
     if match.along:
         return f"The slope of the excess loss{where} is {number(_gap(verdict.excess), '+.3g')}."
-    a, b = (number(mean(side.values()), ".3f") for side in verdict.excess)
+    means = [mean(side.values()) for side in verdict.excess]
+    form = adding_up(".3f", *means)
+    a, b = (number(each, form) for each in means)
     return (
         f"The excess loss{where} is {a} for {match.a.label} and {b} for {match.b.label}, which is a gap of "
-        f"{number(_gap(verdict.excess), '+.3f')}."
+        f"{number(_gap(verdict.excess), f'+{form}')}."
     )
 
 

@@ -1,5 +1,6 @@
 """Tables and paragraphs as LaTeX and Markdown, and their sources as BibTeX. Users' text stays text."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -12,7 +13,8 @@ from ..records.display import Block
 from .text import pieces, plain
 
 _NUMERIC = re.compile(r"(?:[-+−–<±\d\s.,%()]|to|of|unbounded)*")
-_PAGE = 45  # rows; a longer table has to break across pages
+_PAGE = 50  # lines of a table that surely fit on one
+_ROOM = 108  # letters across a page of 16 cm, in footnote size
 # LaTeX's own brackets and stars, which would be read as arguments after \\, and its ligatures.
 _INERT = {"[": "{[}", "]": "{]}", "*": "{*}", "`": r"{\textasciigrave}", "|": r"{\textbar}", '"': "{''}"}
 _INERT |= {"−": "$-$", "\xa0": "~", "’": "'"}
@@ -65,7 +67,7 @@ def latex_table(block: Block, label: str) -> str:
     ]
     caption = rf"\caption{{{latex(_one_line(f'{block.title}. {plain(block.text)}'))}}}\label{{tab:{label}}}"
     top = [r"\toprule", line(block.columns), r"\midrule"]
-    if len(rows) > _PAGE:
+    if _height(block, shares) > _PAGE:
         start = [
             r"% Needs \usepackage{array,booktabs,longtable}, and a page of one column.",
             r"{\footnotesize",
@@ -84,6 +86,18 @@ def latex_table(block: Block, label: str) -> str:
         start += [rf"\begin{{tabular}}{{{columns}}}", *top]
         end = [r"\end{tabular}", caption, r"\end{table*}"]
     return "\n".join([*start, *rows, r"\bottomrule", *end, ""])
+
+
+def _height(block: Block, shares: list[float]) -> float:
+    """About how many lines it takes, once its cells and its caption are wrapped."""
+    height = 3 + len(block.text) / 70
+    for row in (block.columns, *block.rows):
+        widths = shares if len(row) > 1 else [sum(shares)]
+        lines = [
+            len(_one_line(cell)) / max(1, share * _ROOM - 5) for cell, share in zip(row, widths, strict=True)
+        ]
+        height += max(1, math.ceil(max(lines))) + 0.6 * (len(row) == 1)
+    return height
 
 
 def _column(share: float) -> str:
@@ -105,10 +119,9 @@ def _shares(block: Block) -> list[float]:
         words = [word for cell in (heading, *cells) for word in cell.split()]
         least.append(4 + min(24, max(map(_letters, words), default=0)))
         wanted.append(max(least[-1], 4 + min(70, max(map(len, cells), default=0))))
-    room = 108  # letters across a page of 16 cm, in footnote size
-    stretch = min(1, max(0, room - sum(least)) / max(1, sum(wanted) - sum(least)))
+    stretch = min(1, max(0, _ROOM - sum(least)) / max(1, sum(wanted) - sum(least)))
     widths = [low + stretch * (high - low) for low, high in zip(least, wanted, strict=True)]
-    return [0.995 * width / max(room, sum(widths)) for width in widths]
+    return [0.995 * width / max(_ROOM, sum(widths)) for width in widths]
 
 
 def markdown_table(block: Block) -> str:

@@ -3,13 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+import pandas as pd
+
 from formsense.trainers.errors import DIVERGED
 
 from ..contrasts.learning import Learning, learning
+from ..records.display import Plot
 from ..records.plan import Cell
 from ..records.results import Results
+from .strips import cell_strips
 from .text import cite_cells, counted, named, number, sentences
 
+_SAME_LANGUAGE = ("", "unseen")
+_ENDINGS = {"cut-short": "still learning", "": "not recorded"}
 Found = dict[Cell, Learning]
 
 
@@ -59,7 +65,7 @@ def cut_short(results: Results, cells: Collection[Cell]) -> str:
 
 
 def failures(results: Results, cells: Iterable[Cell]) -> str:
-    """Of the models that did finish."""
+    """Of the models that did finish, on the language that they were trained on."""
     found = _by_state(results, cells)
     parts = []
     if unlearned := found["not learned"]:
@@ -70,9 +76,25 @@ def failures(results: Results, cells: Iterable[Cell]) -> str:
             )
         where = _where(results, unlearned)
         parts.append(f"Not learned{where}: training had stopped helping, and the model {how}.")
+    own = {
+        cell: each for cell, each in found["did not generalise"].items() if each.failed_on in _SAME_LANGUAGE
+    }
+    return sentences(*parts, _not_generalised(results, own))
+
+
+def failures_beyond(results: Results) -> str:
+    """On held-out rows and named sets."""
+    found = _by_state(results, results.cells)["did not generalise"]
+    return _not_generalised(
+        results, {cell: own for cell, own in found.items() if own.failed_on not in _SAME_LANGUAGE}
+    )
+
+
+def _not_generalised(results: Results, found: Found) -> str:
     kinds = defaultdict[str, Found](dict)
-    for cell, own in found["did not generalise"].items():
+    for cell, own in found.items():
         kinds[own.failed_on][cell] = own
+    parts = []
     for kind, cells_of_kind in kinds.items():
         score = _correct(results, cells_of_kind)
         how = f"fits its training rows, but gets only {score} of the test rows right"
@@ -118,3 +140,17 @@ def how_training_went(results: Results) -> str:
         score = _correct(results, perfect)
         parts.append(f"At ceiling{_where(results, perfect)}: the model gets {score} of the test rows right.")
     return sentences(*parts)
+
+
+def training_plot(results: Results) -> Plot:
+    series: dict[str, dict[Cell, pd.Series]] = {}
+    steps = {
+        (job.cell, job.seed): own for job, own in zip(results.plan.jobs, results.runs["steps"], strict=True)
+    }
+    for cell, endings in results.endings.items():
+        by_kind = defaultdict[str, dict[int, float]](dict)
+        for seed, ending in endings.items():
+            by_kind[_ENDINGS.get(ending, "finished")][seed] = steps[cell, seed]
+        for kind, own in by_kind.items():
+            series.setdefault(kind, {})[cell] = pd.Series(own)
+    return cell_strips(results, series, "Step at which training ended", legend=True)

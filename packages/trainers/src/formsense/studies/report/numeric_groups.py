@@ -13,11 +13,13 @@ from ..records.display import Plot
 from ..records.plan import CELL
 from ..records.results import Results
 from ..records.row_sets import as_number, sets_of, within
-from .panels import COLOURS, GREY, cell_panels, plots
+from .colours import COLOURS, GREY
+from .panels import cell_panels, plots
 from .text import capital, sentences
 
 _FEWEST_VALUES = 3
 _MOST_KINDS = 2
+_PER_FIGURE = 6
 Places = dict[str, tuple[str, float]]  # by a group's name in the tables, its set and its number
 
 
@@ -61,7 +63,7 @@ def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
             "seeds. Each test set has a stretch of its own, and what is shaded was trained on.",
             note,
         )
-        for plot in plots(panels, partial(_draw, results, kind, places, series, axis)):
+        for plot in plots(panels, partial(_draw, results, kind, places, series, axis), each=_PER_FIGURE):
             data = (
                 plot.data.assign(**{kind: [places[group][1] for group in plot.data["group"]]})
                 if kind not in plot.data

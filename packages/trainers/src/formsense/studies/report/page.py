@@ -1,6 +1,7 @@
 """Writes the tables, and from them one self-contained page, with its figures and tables as files too."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +17,10 @@ from formsense.trainers.files import locked, refuse_to_replace, write_atomic
 from ..folder.outcomes import is_tables_only
 from ..folder.study_json import read_plans
 from .assets import Assets
+from .colours import one_page
 from .exports import bibtex, numeric_columns
-from .reading import Reader
+from .items import marks
+from .reading import Reader, unbroken
 from .sections import section
 from .tables import write_tables
 from .text import plain
@@ -36,7 +39,7 @@ def write_report(out: str | Path) -> dict[str, str]:
     _check_page_is_ours(folder / "report.html")
     if not any((folder / name).exists() for name in ("runs.csv", "measurements.csv", "results", "runs")):
         refuse_to_replace(folder, "report", ["comparisons.csv"])  # it could not be worked out again
-    with locked(folder), _each_warning_once(), paper_style():
+    with locked(folder), _each_warning_once(), paper_style(), one_page():
         assets = Assets()
         try:
             sections = [section(folder, each, assets) for each in write_tables(folder, read_plans(folder))]
@@ -61,16 +64,18 @@ def write_report(out: str | Path) -> dict[str, str]:
             reader=Reader(),
             numeric_columns=numeric_columns,
             plain=plain,
+            unbroken=unbroken,
+            marks=marks,
             version=version("formsense-trainers"),
         )
-        write_atomic(folder / "report.html", page)
+        write_atomic(folder / "report.html", assets.slimmed(page))
         write_files(folder, assets.files)
     return {each.name: each.in_words for each in sections}
 
 
 def _check_page_is_ours(path: Path) -> None:
     start = path.read_bytes()[:1000].strip() if path.exists() else b""
-    if start and b"<title>formsense report" not in start:
+    if start and not re.search(b'(<title>|"generator" content=")formsense report', start):
         raise TrainerError(f"{path} is not a report that formsense wrote. Move it, or delete it.")
 
 

@@ -18,8 +18,6 @@ from ..records.plan import CELL
 from ..records.results import Results, by_cell
 
 COLUMN = 3.03  # inches, on a page of the ACL's journals and conferences
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito
-GREY = "#666666"
 MOST_CELLS = 12  # a study with more is a large sweep
 _PER_FIGURE = 4
 _LINE = 0.125  # inches, for a line of text

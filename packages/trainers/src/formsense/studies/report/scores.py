@@ -14,7 +14,7 @@ from ..records.plan import Cell
 from ..records.results import Results, by_seed
 from ..records.row_sets import is_within
 from .strips import cell_strips
-from .text import capital, cite, cite_cells, listed, mean_of, named, seed_range, sentences, spread
+from .text import capital, cite, cite_cells, listed, mean_of, named, scoring, seed_range, sentences, spread
 
 _MOST_TOLD = 3
 _LONGEST_HEADING = 36
@@ -89,14 +89,14 @@ def _lines(results: Results, key: str, baselines: list[str], more: list[str], fo
     for cell, metric in results.headlines[key].items():
         rows = results.cells[cell]
         others = [metric.beside[name].metric if name in metric.beside else "" for name in baselines] + more
-        for group, over in _groups(results, cell, metric).items():
+        for group, over in groups_of(results, cell, metric).items():
             ours = spread(by_seed(rows, group, metric.name), form)
             theirs = [mean_of(rows, group, name, form) for name in others]
             lines.append([results.names[cell], group, over, ours, *theirs])
     return lines
 
 
-def _groups(results: Results, cell: Cell, metric: Metric) -> dict[str, str]:
+def groups_of(results: Results, cell: Cell, metric: Metric) -> dict[str, str]:
     """Those that were measured, the tested one first, each with what it was scored on.
 
     A rare group may be missing from the seed whose metrics are declared, so none is left out unless it is
@@ -145,8 +145,9 @@ def against_baselines(results: Results, key: str, subject: str) -> str:
 def beside(results: Results, key: str, form: str = ".2f", group: str = "") -> str:
     """Such as "lookup scores 0.52 and the n-gram model scores 0.61", or nothing."""
     label = ", ".join(filter(None, [declared(results, key).title, group]))
+    verb = scoring(declared(results, key))
     parts = [
-        f"{each.words} scores {cite_cells(results, f'{label}, {each.words}', own, form)}"
+        f"{each.words} {verb} {cite_cells(results, f'{label}, {each.words}', own, form)}"
         for name, each in _measured(results, key).items()
         if name != "ideal" and (own := scores_of(results, key, name, group))
     ]

@@ -10,30 +10,36 @@ import pandas as pd
 from formsense.trainers.files import fingerprint
 
 from ..folder.examples import examples
-from ..records.display import Answer, Block
+from ..records.display import Answer, Asked, Block
 from ..records.installed import find_study
 from ..records.results import Results
 from ..records.study import Study
 from . import exports
 from .assets import Assets, Image, Link, slug
 from .blocks import corpora_block, origin_block, skipped_blocks, tests_blocks, warning_blocks
-from .contrasts import contrast_answers, contrast_blocks, dropped_contrasts
-from .learning import before_the_answer, diverged, how_training_went
+from .contrasts.answers import contrast_answers, dropped_contrasts
+from .contrasts.table import contrast_blocks
+from .items.sample import Sample, full_table, sample
+from .learning import before_the_answer, diverged, how_training_went, training_plot
 from .measures import blocks_of
 from .methods import methods
 from .pages import with_words
+from .pages.custom.questions import four_questions
 from .scores import headline_answer
 from .sizes import sizes
 from .terms import TERMS
 from .text import number, plain, sentences
 
 _NO_ANSWER = "No run has finished, so there is no answer yet."
+_ENDED = "A run has finished once its validation loss has stopped falling, or it gets every answer right."
 
 
 class Card(NamedTuple):
     question: str
     answer: Answer
+    key: str
     image: Image | None
+    links: list[Link]  # to its table
 
 
 class Part(NamedTuple):
@@ -50,6 +56,9 @@ class Section:
     cards: list[Card] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     origin: Block | None = None
+    items: Sample | None = None
+    items_link: Link | None = None
+    lists_all_items: bool = True
     seeds: dict[str, list[tuple[int, str]]] = field(default_factory=dict)  # behind the cards' numbers
     seeds_links: list[Link] = field(default_factory=list)
     methods: str = ""
@@ -64,9 +73,8 @@ class Section:
 
 
 def in_words(answer: Answer) -> str:
-    return plain(
-        "\n  ".join([answer.verdict, *(f"{label}: {text}" for label, text in answer.points.items() if text)])
-    )
+    points = (f"{label}: {text}" for label, text in answer.points.items() if text)
+    return "\n  ".join(map(plain, [answer.verdict, *points]))
 
 
 def section(folder: Path, results: Results, assets: Assets) -> Section:
@@ -79,37 +87,48 @@ def section(folder: Path, results: Results, assets: Assets) -> Section:
     terms = {**TERMS, **study.terms, **({"the paper": f"{paper}."} if paper else {})}
     made = Section(name, plan.settings.question.strip() or asked, terms)
     blocks = list(warning_blocks(results, folder / "runs"))
-    answers = [(asked, Answer(sentences(diverged(results, plan.cells), _NO_ANSWER)))]
+    answers = [Asked(asked, Answer(sentences(diverged(results, plan.cells), _NO_ANSWER)), "answer")]
     if results.cells:
         cautions = [plan.outdated, *dropped_contrasts(results), *(f"{block.title}." for block in blocks)]
+        differences, departures = study.paper.differences(plan) if study.paper else (None, False)
+        cautions += ["The settings are not the paper’s."] if departures else []
+        # The answers come first, and so their figures get the first colours.
+        answers = [Asked(question, answer, slug(question)) for question, answer in contrast_answers(results)]
+        if study.name == "custom":
+            answers = four_questions(
+                results, answers, _add_items(made, folder, results, prefix, assets), cautions
+            )
+        else:
+            answers.append(Asked(asked, _own_answer(results, study, cautions), "answer"))
         blocks += [corpora_block(results, study, examples(folder, plan)), *_evidence(results, study)]
-        if study.paper:
-            table, departures = study.paper.differences(plan)
-            blocks.append(table)
-            cautions += ["The settings are not the paper’s."] if departures else []
-        found = (study.answer or headline_answer)(results)
-        own = found if isinstance(found, Answer) else Answer(found)
-        points = {label: text for label, text in own.points.items() if label != "Caution"}
-        points["Size"] = sizes(results, results.cells)
-        points["Training"] = how_training_went(results)
-        points["Caution"] = sentences(own.points.get("Caution"), *cautions)
-        own = replace(own, verdict=sentences(before_the_answer(results), own.verdict), points=points)
-        answers = [*contrast_answers(results), (asked, own)]
+        blocks += [differences] if differences else []
         _add_methods(made, methods(results, study), prefix, assets)
         _add_seeds(made, results, prefix, assets)
     made.origin = origin_block(results)
     plots = [plot for block in blocks for plot in block.plots]
-    assets.draw([*plots, *(answer.plot for _, answer in answers if answer.plot)])
+    assets.draw([*plots, *(answer.plot for _, answer, _ in answers if answer.plot)])
     for block in blocks:
         stem = f"{prefix}-{slug(block.title)}"
         images = [assets.image(stem, plot) for plot in block.plots]
         made.parts.append(Part(block, images, assets.table(stem, block) if block.rows else []))
     first = next((part.images[0] for part in made.parts if part.images), None)
-    for question, answer in answers:
-        stem = f"{prefix}-{'answer' if question is asked else slug(question)}"
-        image = assets.image(stem, answer.plot) if answer.plot else first if question is asked else None
-        made.cards.append(Card(question, answer, image))
+    for question, answer, key in answers:
+        stem = f"{prefix}-{key}"
+        image = assets.image(stem, answer.plot) if answer.plot else first if key == "answer" else None
+        made.cards.append(
+            Card(question, answer, key, image, assets.table(stem, answer.table) if answer.table else [])
+        )
     return made
+
+
+def _own_answer(results: Results, study: Study, cautions: list[str]) -> Answer:
+    found = (study.answer or headline_answer)(results)
+    own = found if isinstance(found, Answer) else Answer(found)
+    points = {label: text for label, text in own.points.items() if label != "Caution"}
+    points["Size"] = sizes(results, results.cells)
+    points["Training"] = how_training_went(results)
+    points["Caution"] = sentences(own.points.get("Caution"), *cautions)
+    return replace(own, verdict=sentences(before_the_answer(results), own.verdict), points=points)
 
 
 def _evidence(results: Results, study: Study) -> list[Block]:
@@ -118,8 +137,18 @@ def _evidence(results: Results, study: Study) -> list[Block]:
         *skipped_blocks(results, study),
         *(block for each in instruments for block in blocks_of(results, each)),
     ]
+    if study.name != "custom":  # whose first answer has this figure
+        blocks.append(Block("When training ended", _ENDED, [training_plot(results)]))
     blocks.sort(key=lambda block: block.folded)
     return [*contrast_blocks(results), *blocks, *tests_blocks(results, study.about_tests)]
+
+
+def _add_items(made: Section, folder: Path, results: Results, prefix: str, assets: Assets) -> Sample:
+    made.items = sample(folder, results)
+    if made.items.items:
+        table, made.lists_all_items = full_table(folder, results)
+        made.items_link = assets.beside(f"tables/{prefix}-items", table)
+    return made.items
 
 
 def _add_methods(made: Section, text: str, prefix: str, assets: Assets) -> None:

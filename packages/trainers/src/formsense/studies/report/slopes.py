@@ -12,8 +12,9 @@ from ..records.display import Plot
 from ..records.plan import short_name
 from ..records.results import Results
 from ..records.verdict import Verdict
+from .colours import COLOURS
 from .comparisons import how_sure, step_of
-from .panels import COLOURS, plots
+from .panels import plots
 from .text import cite, counted, listed, number, sentences
 
 FORM = ".3g"

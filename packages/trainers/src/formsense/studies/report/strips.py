@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from ..records.display import Plot
 from ..records.plan import CELL, Cell, short_name
 from ..records.results import Results
-from .panels import COLOURS, COLUMN, GREY, MOST_CELLS, legend_below, tidy, wrapped
+from .colours import GREY, colours
+from .panels import COLUMN, MOST_CELLS, legend_below, tidy, wrapped
 
 _MARKERS = "os^D"
 _HOLLOW = "Ds^vP*Xoph<>"
@@ -21,14 +22,27 @@ Line = tuple[float, str] | None  # such as the level of chance
 
 
 def strips(
-    rows: Sequence[Row], axis: str, *, baselines: Sequence[str] = (), line: Line = None, joined: bool = False
+    rows: Sequence[Row],
+    axis: str,
+    *,
+    baselines: Sequence[str] = (),
+    line: Line = None,
+    joined: bool = False,
+    legend: bool = False,
 ) -> Figure:
-    """Of the `baselines` only the mean is drawn. `joined` links the points of a seed, from row to row."""
+    """Of the `baselines` only the mean is drawn. `joined` links the points of a seed, from row to row.
+
+    A figure with only one kind of mark has no legend, unless `legend` asks for it.
+    """
     names = [name for name in dict.fromkeys(name for _, own in rows for name in own) if name not in baselines]
+    palette = colours(names)
+    # Where each row is a series of its own, its label stands for the legend.
+    is_by_row = all(list(own) == [label] for label, own in rows)
+    lanes = 1 if is_by_row else len(names)
     labels = [wrapped(label, 1.2) for label, _ in rows]
     pitch = max(
-        0.14 + 0.08 * len(names) + 0.05 * bool(baselines),
-        0.115 * max(1 + each.count("\n") for each in labels),
+        0.14 + 0.08 * lanes + 0.05 * bool(baselines),
+        0.135 * max(1 + each.count("\n") for each in labels),
     )
     axis = wrapped(axis, 1.7 if len(max(labels, key=len)) > 14 else 2.0, "axes.labelsize")
     below = 0.5 + 0.14 * axis.count("\n")
@@ -36,15 +50,17 @@ def strips(
     ax = figure.add_subplot()
     entries = dict[str, Any]()
     drawn = []
-    lane = 0.8 / (len(names) + 0.6 * bool(baselines))  # the baselines have one of their own
+    lane = 0.8 / (lanes + 0.6 * bool(baselines))  # the baselines have one of their own
     for place, (_, own) in enumerate(rows):
         for index, name in ((index, name) for index, name in enumerate(names) if len(own.get(name, ()))):
             x = np.asarray(own[name])
-            middle = place - 0.4 + lane * (index + 0.5)
+            middle = place - 0.4 + lane * (index % lanes + 0.5)
             drawn.append((x, y := middle + lane * np.linspace(-0.35, 0.35, len(x) + 2)[1:-1]))
-            look: Any = {"color": COLOURS[index % len(COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+            look: Any = {"color": palette[name], "marker": _MARKERS[index % len(_MARKERS)]}
             (entries[name],) = ax.plot(x, y, ls="", ms=3.6, mec="white", mew=0.25, zorder=3, **look)
             ax.plot([x.mean()] * 2, [middle - lane / 2, middle + lane / 2], color="black", lw=1, zorder=2)
+    if is_by_row:
+        entries.clear()
     for index, name in enumerate(baselines):
         means = [
             (np.mean(own[name]), at + 0.28) for at, (_, own) in enumerate(rows) if len(own.get(name, ()))
@@ -56,6 +72,7 @@ def strips(
         ax.plot([x0, x1], [y0, y1], color="0.75", lw=0.5, zorder=1)
     if line:
         entries[line[1]] = ax.axvline(line[0], color=GREY, ls=":", lw=1, zorder=1)
+        entries.pop("", None)
     ax.set_yticks(range(len(rows)), labels, parse_math=False)
     ax.set_yticks(np.arange(len(rows) - 1) + 0.5, minor=True)
     ax.tick_params(axis="y", which="both", length=0)
@@ -65,7 +82,7 @@ def strips(
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.set_xlabel(axis, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
-    return legend_below(figure, entries if len(entries) > 1 else {})
+    return legend_below(figure, entries if legend or len(entries) > 1 else {})
 
 
 def cell_strips(
@@ -75,6 +92,7 @@ def cell_strips(
     *,
     baselines: Mapping[str, Mapping[Cell, pd.Series]] | None = None,
     line: Line = None,
+    legend: bool = False,
 ) -> Plot:
     """A row for each cell. A large sweep gets an overview: a row for each value of each swept setting."""
     cells = [cell for cell in results.cells if any(cell in own for own in series.values())]
@@ -103,7 +121,7 @@ def cell_strips(
         for seed, value in own.get(cell, {}).items()
     ]
     data = tidy(pd.DataFrame(points, columns=[*CELL, "seed", "group", "value"]))
-    figure = strips(rows, axis, baselines=list(baselines or ()), line=line)
+    figure = strips(rows, axis, baselines=list(baselines or ()), line=line, legend=legend)
     return Plot(figure, data.rename(columns={"group": "series"}), caption)
 
 

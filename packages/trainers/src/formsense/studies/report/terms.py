@@ -14,6 +14,8 @@ TERMS = {
     "corrected here for the number of tests, unless it is called raw.",
     "interval": "The range of true gaps that the seeds are compatible with. A 95% interval is made so as to "
     "hold the true gap in 95 studies of 100.",
+    "90% interval": "The interval of a test of equivalence. That test rules out a gap beyond each end of the "
+    "margin in turn, with a risk of 5% each time, so it is as strict as the tests that have 95% intervals.",
     "margin": "The largest gap that counts as no difference. Failing to find a gap does not show that there "
     "is none, so a test of equivalence asks whether the gap is surely inside the margin.",
     "minimal pair": "A good sentence and a bad one that differ only a little, such as “the dog runs” and "
@@ -33,6 +35,9 @@ TERMS = {
     "have a lower loss, other than by luck.",
     "excess loss": "How far a loss is above the ideal learner’s on the same rows. It is what is left "
     "to learn.",
+    "surprisal": "How unexpected a token was, in bits. A token with a probability of one half costs one bit, "
+    "and each further halving one more.",
+    "condition": "One combination of corpus, model and settings. Its runs differ only in their seed.",
     "entropy": "How unpredictable a language is. It is the loss that even the ideal learner has.",
     "nats": "The unit of loss. A token with a probability of 0.37 costs one nat, and a certain one none.",
     "slope": "How much a score changes for each step along some number, such as the size of the corpus.",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..records.metric import Metric
 from ..records.plan import Cell
 from ..records.results import Results, by_seed
 
@@ -33,6 +34,28 @@ def counted(count: int, noun: str) -> str:
 def sentences(*parts: Any) -> str:
     """Those that are not empty, joined."""
     return " ".join(filter(None, parts))
+
+
+def lines(*parts: Any) -> str:
+    """The same, each on a line of its own."""
+    return "\n".join(filter(None, parts))
+
+
+def scoring(metric: Metric, several: bool = False) -> str:
+    """The verb before a number. To "score" more would sound better, which for a loss it is not."""
+    if metric.better != "lower":
+        return "score" if several else "scores"
+    name = {"loss": "a loss", "excess_loss": "an excess loss", "perplexity": "a perplexity"}
+    return f"{'have' if several else 'has'} {name.get(metric.name, f'a mean “{metric.name}”')} of"
+
+
+def adding_up(form: str, a: float, b: float) -> str:
+    """A form such as ",.1f", with more decimals if a minus b would otherwise not match its rounded parts."""
+    start, _, decimals = form.removesuffix("f").rpartition(".")
+    for places in range(int(decimals), int(decimals) + 5):
+        if round(round(a, places) - round(b, places), places) == round(a - b, places):
+            return f"{start}.{places}f"
+    return form
 
 
 def number(value: float | None, form: str = ".2f") -> str:
@@ -99,10 +122,19 @@ def cite_cells(results: Results, what: str, values: Mapping[Cell, pd.Series], fo
 
 
 def named(results: Results, cells: Collection[Cell], every: Collection[Cell]) -> str:
-    """Some conditions out of `every`, or just their corpora if they are all that those have."""
-    corpora = dict.fromkeys(cell[0] for cell in cells)
-    is_whole = len(corpora) < len(cells) == sum(cell[0] in corpora for cell in every)
-    return listed(corpora if is_whole else (results.names[cell] for cell in cells), most=3)
+    """Some conditions out of `every`, or just the corpora, models or settings that only they have."""
+    others = {part for cell in every if cell not in cells for part in _parts(cell)}
+    telling = [next((part for part in _parts(cell) if part not in others), "") for cell in cells]
+    if all(telling) and len(set(telling)) < len(cells):
+        return listed(dict.fromkeys(telling), most=3)
+    names = [results.names[cell] for cell in cells]
+    if len(names) > 1 and any(", " in name for name in names):
+        names = [f"[{name}]" for name in names]
+    return listed(names, most=3)
+
+
+def _parts(cell: Cell) -> list[str]:
+    return [*cell[:2], *re.split(r", (?=[\w. ]+=)", cell[2])]
 
 
 def each_cell(
@@ -129,7 +161,7 @@ def pieces(text: str) -> Iterator[tuple[str, int | str | None]]:
 
 
 def plain(text: str) -> str:
-    return "".join(piece for piece, _ in pieces(text)).replace("\xa0", " ")
+    return "".join(piece for piece, _ in pieces(text)).replace("\xa0", " ").replace("\n", " ")
 
 
 def capital(text: str) -> str:

@@ -37,7 +37,19 @@ def _check_generator(generator: str | None) -> None:
 
 
 class SetSettings(Settings):
-    """One of [tests]."""
+    """One of [tests].
+
+    - `arguments`: the rows come from the corpus's generator, with these arguments changed. A list here is
+      passed as it is, and is no sweep.
+    - `generator`: they come from another generator, which gets only this set's `arguments`.
+    - `grammar`, `lexicon`, `start`: they come from another grammar.
+    - `min_length`, `max_length`: they are the grammar's sentences of these lengths. The set keeps the
+      corpus's other bound, unless its own lies beyond that.
+    - `path`: they are those of a file, which is read with the corpus's `columns` and `tokens`.
+    - `hold_out`: they are those of one group, such as "depth=4", which is then kept out of `train`,
+      `validation` and `test`.
+    - `size`: how many rows. By default it is 1,000, or all of a file.
+    """
 
     generator: Text = None
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
@@ -69,6 +81,30 @@ class SetSettings(Settings):
 
 
 class CorpusSettings(Settings):
+    """Exactly one of `generator`, `grammar` and `path` says where the rows come from.
+
+    - `generator`: a function that yields rows, as "FILE.py:FUNCTION".
+    - `arguments`: a table of what it is called with, after `rng`. To pass a list, write `[[1, 2]]`.
+    - `grammar`, `lexicon`: a file of rules, and perhaps a second one.
+    - `start`: the category of a whole sentence.
+    - `switches`: for each numbered switch of the grammar, whether its rules are reversed.
+    - `min_length`, `max_length`: only the grammar's sentences of so many words are drawn, up to 400.
+    - `path`: a file, a folder or a Hub dataset, or a table with a file for `train`, `validation` and `test`.
+    - `columns`: a name for each column of files without a header, where "-" leaves one out. Or a table that
+      says which is which, as in `{ source = "input", target = "output" }`.
+    - `text_column`: short for `columns = { text = "NAME" }`.
+    - `tokens`: "characters" makes each character a token, and "words" splits at spaces.
+    - `subset`: one division of a folder that has several, or one configuration of a dataset.
+    - `revision`: the commit of a Hub dataset. By default a study keeps to the one that it first read.
+    - `train_size`, `validation_size`, `test_size`: by default 20,000, 1,000 and 1,000 rows, or all that a
+      `path` has. Where it lacks a split, a tenth of its training rows is set aside for that, up to 1,000.
+    - `hold_out`: a group to keep from training. Its rows make the set "held_out", of up to `test_size` rows.
+    - `overlap`: whether the other splits may have rows that are in `train` too.
+    - `transform`: "reversed", "permuted", "shuffled", "window-3" or the like, or "FILE.py:FUNCTION".
+    - `control`: "shuffled" puts the tokens of each text or source in a random order, in every split. The
+      report treats that corpus as a control.
+    """
+
     generator: Text = None
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     path: Annotated[str | dict[str, str] | None, FalseIsOff] = None

@@ -14,6 +14,7 @@ import traceback
 import types
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     "<frozen",
 )
+_opened: list[set[str]] = []
 
 
 class Pickled(NamedTuple):
@@ -110,6 +112,40 @@ def code_beside(path: Path) -> str:
     files = [getattr(each, "__file__", None) for each in modules]
     is_script = path.suffix.lower() == ".py"
     return hash_of(file for file in files if is_script and isinstance(file, str) and is_beside(path, file))
+
+
+@contextmanager
+def data_read(path: Path) -> Iterator[set[str]]:
+    """Gathers the files, other than code, that are read from its folder or the working one, or below them."""
+    _listen()
+    folders = tuple(f"{each.resolve()}{os.sep}" for each in (path.parent, Path()))
+    opened: set[str] = set()
+    _opened.append(opened)
+    found: set[str] = set()
+    try:
+        yield found
+    finally:
+        _opened.pop()
+    files = (
+        str(Path(each).resolve()) for each in opened if Path(each).suffix not in (".py", ".pyc", PICKLED)
+    )
+    found.update(file for file in files if file.startswith(folders) and is_users(file))
+
+
+@cache
+def _listen() -> None:
+    """Once, since such a hook cannot be taken away."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if (
+            _opened
+            and event == "open"
+            and isinstance(arguments[0], str | os.PathLike)
+            and arguments[1] == "r"
+        ):
+            _opened[-1].add(os.fsdecode(arguments[0]))
+
+    sys.addaudithook(hook)
 
 
 def is_beside(path: Path, file: str) -> bool:

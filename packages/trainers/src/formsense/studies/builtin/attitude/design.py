@@ -16,10 +16,18 @@ from .languages import task_of
 
 
 class MeasureSettings(SharedMeasures):
+    """What is measured on each model.
+
+    - `dropout_passes`: how often the test split is scored with dropout left on, or false.
+    - `dropout_rows`: how many of its rows those passes have. By default they have all.
+    - `criterion`: the share correct at which a verb counts as learned.
+    - `margin`: the gap that counts as none, as a share of the mean steps to criterion.
+    """
+
     dropout_passes: OptionalCount = 250
     dropout_rows: OptionalCount = None
     criterion: Annotated[float, Field(gt=0, le=1)] = 0.99
-    margin: Annotated[float, Field(gt=0)] = 0.1  # for equivalence, as a share of the mean steps to criterion
+    margin: Annotated[float, Field(gt=0)] = 0.1
 
 
 def _stand_in(job: Job) -> tuple[str, dict[str, Any], int, int]:

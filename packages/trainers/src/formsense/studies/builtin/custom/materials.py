@@ -38,6 +38,18 @@ _TAKEN = re.compile(
 
 
 class MeasureSettings(SharedMeasures):
+    """What is measured beside the loss and the share of rows that are correct.
+
+    - `metrics`: a list of functions of your own, as "FILE.py:FUNCTION", and of "first_token" and
+      "token_accuracy".
+    - `pairs`: minimal pairs, from a file or from a generator.
+    - `pairs_size`: how many to draw from a generator.
+    - `pairs_good`, `pairs_bad`, `pairs_columns`: for a file of pairs, as `--good`, `--bad` and `--columns` of
+      `formsense-pairs`.
+    - `classes`: a file of word classes for the exemplar probe, with lines such as `plural: dogs cats`.
+    - `permutations`: the relabellings behind each run's p-value for that probe.
+    """
+
     pairs: Text = None
     pairs_size: Annotated[Count, Field(le=100_000)] = 1000  # from a generator
     pairs_columns: ColumnNames = None

@@ -23,6 +23,13 @@ _VERIFIED = 100  # rows of each split
 
 
 class MeasureSettings(SharedMeasures):
+    """What is measured on each model.
+
+    - `items`: the items of `reversed`. For every 25 of them, each test of rung 3 gets two forms.
+    - `repeats`: how often a text says each symbol, to give a world.
+    - `intervention_steps`: the steps in which rung 4 learns a direction, or false to leave that rung out.
+    """
+
     items: Annotated[int, Field(ge=20, le=10_000, strict=True)] = 400
     repeats: Annotated[Count, Field(le=20)] = 3
     intervention_steps: Annotated[Annotated[Count, Field(le=10_000)] | None, FalseIsOff] = 40

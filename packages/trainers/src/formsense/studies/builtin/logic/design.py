@@ -18,11 +18,18 @@ _MOST_PROBED = 5_000
 
 
 class MeasureSettings(SharedMeasures):
+    """What is measured on each model.
+
+    - `samples`, `max_tokens`: how many sentences are drawn from it, and the most tokens in one.
+    - `permutations`: the relabellings behind each run's p-value for the exemplar probe.
+    - `pairs`: minimal pairs of each kind, or false. There are a fifth as many entailment pairs.
+    """
+
     samples: Count = 1000
     max_tokens: Count = 500
     permutations: Annotated[Count, Field(le=10_000_000)] = 999
-    probe_items: Annotated[Annotated[Count, Field(le=10_000_000)] | None, FalseIsOff] = 1000  # a probe
-    pairs: Annotated[Annotated[int, Field(ge=2, le=100_000, strict=True)] | None, FalseIsOff] = 500  # a kind
+    probe_items: Annotated[Annotated[Count, Field(le=10_000_000)] | None, FalseIsOff] = 1000
+    pairs: Annotated[Annotated[int, Field(ge=2, le=100_000, strict=True)] | None, FalseIsOff] = 500
 
 
 CORPORA = Corpora(

@@ -13,7 +13,16 @@ import numpy as np
 
 from formsense.studies.records.item import END, Item, about, target_of
 from formsense.studies.records.row_sets import naturally
-from formsense.studies.sources.users_code import SPEC, Loaded, code_beside, loaded, users_errors
+from formsense.studies.sources.users_code import (
+    SPEC,
+    Loaded,
+    code_beside,
+    data_read,
+    file_of,
+    hash_of,
+    loaded,
+    users_errors,
+)
 from formsense.trainers.errors import TrainerError
 from formsense.trainers.files import fingerprint
 
@@ -152,6 +161,15 @@ class _MadeUp:
 
 
 def tried(spec: str, sets: dict[str, list[Row]], vocabulary: Iterable[str]) -> Described:
+    """An edit to a file of data that it reads makes it another metric, as one to its code does."""
+    if not SPEC.fullmatch(spec):
+        return _tried(spec, sets, vocabulary)
+    with data_read(file_of(spec, "file of metrics")) as files:
+        found = _tried(spec, sets, vocabulary)
+    return found._replace(behaviour=fingerprint(found.behaviour, hash_of(files))) if files else found
+
+
+def _tried(spec: str, sets: dict[str, list[Row]], vocabulary: Iterable[str]) -> Described:
     """On every row with the right output, and on a few that it scores with a wrong one and with none.
 
     So a metric for rare rows shows what it reads, and an edit to a file that it uses shows in its values.

@@ -24,7 +24,7 @@ def measure(run: Run) -> Iterator[Measurement]:
 
 def metrics(job: Job) -> Iterator[Metric]:
     yield Metric("occurrences", "How often a connective occurs in train.", ["connective=…"], better="neither")
-    meaning = "A figure of `formsense-logic audit`, which describes the corpus."
+    meaning = "A figure of the corpus’s audit, which `formsense-logic stats` prints."
     for name in ("train", "validation", "test", "contradictions", "tautolog", "swap"):
         yield Metric(f"{name}…", meaning, ["audit"], better="neither")
     for name in ("ngram", "best", "generator"):

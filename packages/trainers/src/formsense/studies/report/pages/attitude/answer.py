@@ -20,7 +20,7 @@ from formsense.studies.records.display import Answer, Plot
 from formsense.studies.records.plan import Cell, Plan
 from formsense.studies.records.results import Results
 from formsense.studies.records.verdict import Verdict
-from formsense.studies.report.contrasts import gap_in_words
+from formsense.studies.report.contrasts.words import gap_in_words, is_fragile, sides_form
 from formsense.studies.report.scores import Scores, scores_of
 from formsense.studies.report.strips import cell_strips
 from formsense.studies.report.text import (
@@ -41,6 +41,10 @@ _OUTCOMES = {
     "lower": "No, it was learned sooner",
     "same": "No, the two took equally long",
     "tiny": "There is a gap, but too small to count",
+}
+_FRAGILE = {
+    "same": "Probably not: the two seem to take equally long",
+    "tiny": "There is a gap, but probably too small to count",
 }
 _UNDECIDED = {
     "censored": "Training was too short to tell",
@@ -91,7 +95,8 @@ def answer(results: Results) -> Answer:
 
 def _in_words(verdict: Verdict) -> str:
     undecided = _UNDECIDED.get(verdict.test.status, "A difference was neither found nor ruled out")
-    return _OUTCOMES.get(verdict.outcome, undecided)
+    outcomes = _OUTCOMES | _FRAGILE if is_fragile(verdict) else _OUTCOMES
+    return outcomes.get(verdict.outcome, undecided)
 
 
 def _steps(verdicts: Verdicts, side: int) -> Scores:
@@ -104,7 +109,7 @@ def _verdicts(results: Results, pair: Verbs, tested: Verdicts) -> Iterator[str]:
         verdicts[_in_words(own)].append(results.names[cell])
     for verdict, names in verdicts.items():
         if not pair.main:  # yes and no answer the study's own question
-            plain = verdict.removeprefix("Yes, ").removeprefix("No, ").lower()
+            plain = verdict.removeprefix("Yes, ").removeprefix("No, ").removeprefix("Probably not: ").lower()
             verdict = f"For {pair.verb} against {pair.reference}, {plain}"
         where = f"on {listed(names)}" if len(names) <= 3 else f"in {len(names)} of {len(tested)} conditions"
         yield f"{verdict}." if len(results.plan.cells) == 1 else f"{verdict} {where}."
@@ -137,23 +142,26 @@ def _figures(results: Results, pair: Verbs, cell: Cell, verdict: Verdict) -> str
             results, f"Steps to criterion, {pair.verb} minus {pair.reference}: {name}", a - b, text=text
         )
 
-    first = cite(results, f"Steps to criterion, {pair.verb}: {name}", a, STEPS)
-    second = cite(results, f"Steps to criterion, {pair.reference}: {name}", b, STEPS)
+    form = sides_form(verdict, STEPS)
+    first = cite(results, f"Steps to criterion, {pair.verb}: {name}", a, form)
+    second = cite(results, f"Steps to criterion, {pair.reference}: {name}", b, form)
     means = (
         f"{start}, the {pair.verb} reaches {goal} after {first} training steps on average, and the "
         f"{pair.reference} after {second}."
     )
     if not (verdict.equivalent and (test := verdict.equivalence)):
         return sentences(
-            f"{means} The gap is {linked(gap_in_words(verdict.test, STEPS, ' steps'))}.",
+            f"{means} The gap is {linked(gap_in_words(verdict.test, form, ' steps'))}.",
             verdict.censored
             and f"{verdict.censored} of the curves never got there, and count as their last step.",
         )
-    gap = f"{number(test.effect, f'+{STEPS}')} steps (90% interval {interval(*test.interval, STEPS)})"
+    gap = f"{number(test.effect, f'+{form}')} steps"
     return sentences(
         f"{means} The gap is {linked(gap)}.",
-        f"That is inside the margin of ±{verdict.margin:{STEPS}} steps, or {100 * settings['margin']:g}% of "
-        f"the mean, that counts as no difference ({linked(p_is(test.p_adjusted))}).",
+        f"A gap within ±{verdict.margin:{STEPS}} steps, or {100 * settings['margin']:g}% of the mean, "
+        "counts as no difference.",
+        f"The test of that asks whether the gap’s 90% interval, {interval(*test.interval, STEPS)}, "
+        f"lies inside this margin, and it does ({linked(p_is(test.p_adjusted))}).",
         test.status == "fragile" and "A few unusual seeds could overturn that.",
     )
 

@@ -18,6 +18,13 @@ TERMS = {
     "production": "The task of writing an ascription that fits a given situation.",
     "comprehension": "The task of judging a given ascription.",
     "criterion": "The share of validation rows that a model must get right for a verb to count as learned.",
+    "c-light": "Said of a dataset in which the contrafactive is rare. Of 100 rows, 58 have the factive, "
+    "21 the contrafactive and 21 the non-factive. Where a name starts with “equal”, each has a third.",
+    "c-heavy": "Said of a dataset in which the factive and the contrafactive each have 42 rows of 100, "
+    "and the non-factive 16.",
+    "t-medium": "Said of a dataset in which half of the ascriptions are true. The rest are false, or take "
+    "something wrong for granted. In a dataset whose name ends with “balanced”, each kind has a third.",
+    "t-heavy": "Said of a dataset in which 93 ascriptions of 100 are true.",
 }
 
 

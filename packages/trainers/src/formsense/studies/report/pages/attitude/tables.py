@@ -19,7 +19,7 @@ from formsense.studies.records.plan import ALPHA
 from formsense.studies.records.results import Results, by_seed
 from formsense.studies.records.verdict import Tested
 from formsense.studies.report.comparisons import why_no_test
-from formsense.studies.report.contrasts import figures_of
+from formsense.studies.report.contrasts.words import figures_of
 from formsense.studies.report.scores import score_block
 from formsense.studies.report.text import listed, number, p_text, sentences, spread
 

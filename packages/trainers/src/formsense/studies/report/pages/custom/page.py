@@ -9,7 +9,6 @@ from formsense.studies.report.text import mean_of
 from formsense.studies.sources.settings import SPLITS
 
 from . import ideal, methods, sets, stages
-from .answer import answer
 
 
 def _sizes(results: Results) -> Iterator[Block]:
@@ -44,7 +43,6 @@ TASK = methods.task
 DESCRIBE = methods.describe
 BLOCKS = {"corpus": _sizes, "items": _items, "pretraining": stages.blocks, "following": sets.following_blocks}
 WORDS = {
-    "answer": answer,
     "methods": methods.methods,
     "lead": ("pretraining", "pairs", "classes", "items", "following", "rows"),
     "about_tests": "Each compares the model with one baseline, and is corrected by Holm’s method over the "

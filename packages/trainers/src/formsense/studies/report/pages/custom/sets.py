@@ -6,7 +6,6 @@ from itertools import chain
 from formsense.studies.builtin.custom.per_item.final import described
 from formsense.studies.builtin.custom.per_item.functions import Described
 from formsense.studies.builtin.custom.per_item.usual import RIVAL
-from formsense.studies.contrasts.standing import standing
 from formsense.studies.records.display import Block, Plot
 from formsense.studies.records.metric import Metric
 from formsense.studies.records.plan import Cell
@@ -15,8 +14,20 @@ from formsense.studies.records.row_sets import HELD_OUT, in_words, sets_of
 from formsense.studies.report.curves import curve_plots
 from formsense.studies.report.measures import headlines_of
 from formsense.studies.report.numeric_groups import numeric_plots
-from formsense.studies.report.scores import score_block, scores_of, where
-from formsense.studies.report.text import capital, cite_cells, each_cell, listed, mean_of, sentences, spread
+from formsense.studies.report.scores import against_baselines, score_block, scores_of, where
+from formsense.studies.report.strips import cell_strips
+from formsense.studies.report.text import (
+    capital,
+    cite_cells,
+    each_cell,
+    lines,
+    listed,
+    mean_of,
+    plain,
+    scoring,
+    sentences,
+    spread,
+)
 
 _FORM = ".3f"
 _MOST_TOLD = 5
@@ -42,19 +53,37 @@ def is_named(metric: Metric) -> bool:
     return metric.test not in ("test", HELD_OUT)
 
 
-def against_on_named(results: Results) -> str:
-    """One sentence for all the named sets."""
+def other_headlines(results: Results) -> list[str]:
+    """Such as the minimal pairs and the probe."""
+    of_rows = headlines_of(results, "rows") | headlines_of(results, "items")
+    return [key for key in results.headlines if key not in of_rows]
+
+
+def subject(metric: Metric) -> str:
+    return f"the {in_words(metric.test)} rows, by “{metric.name}”"
+
+
+def against_on_named(results: Results) -> list[str]:
     named = {key: metric for key, metric in headlines_of(results, "rows").items() if is_named(metric)}
-    matched = [
-        in_words(metric.test)
-        for key, metric in named.items()
-        if any(standing(results, cell, key) == "matched" for cell in results.headlines[key])
+    return [
+        against_baselines(results, key, f"the {in_words(metric.test)} rows") for key, metric in named.items()
     ]
-    if not matched:
-        return ""
-    somewhere = ", in at least one condition" if len(results.cells) > 1 else ""
-    names = listed(dict.fromkeys(matched), most=_MOST_TOLD)
-    return f"On the rows of {names}, a baseline does as well{somewhere}."
+
+
+def table(results: Results) -> Block | None:
+    """Where there are several conditions, whose range in a sentence says little."""
+    sets = list(_sets(results).items())[:_MOST_LINES]
+    if len(results.cells) < 2 or len(sets) < 2:
+        return None
+    rows = []
+    for name in [_main(results), *(own.name for own in _metrics(results))]:
+        rows.append([name])
+        for cell, own in results.cells.items():
+            rows.append(
+                [results.names[cell], *(spread(by_seed(own, group, name), _FORM) for _, group in sets)]
+            )
+    text = f"Means over {results.seeds}, with their range."
+    return Block("Scores on each set", text, columns=["Condition", *(split for split, _ in sets)], rows=rows)
 
 
 def on_each_set(results: Results, headlines: dict[str, Metric]) -> str:
@@ -73,8 +102,11 @@ def on_each_set(results: Results, headlines: dict[str, Metric]) -> str:
             its = cite_cells(results, f"{metric.title}, {best}", theirs[best], _FORM)
             rival = f", and the best baseline ({best}) {its}"
         some = where(results, list(results.headlines[key]), results.cells)
-        parts.append(f"On the {in_words(metric.test)} rows, the model scores {score}{some}{rival}.")
-    return sentences(*parts, len(headlines) > _MOST_TOLD and "The tables have the other sets.")
+        some += ", from the lowest condition to the highest" if " to " in plain(score) else ""
+        parts.append(
+            f"On the {in_words(metric.test)} rows, the model {scoring(metric)} {score}{some}{rival}."
+        )
+    return lines(*parts, len(headlines) > _MOST_TOLD and "The tables have the other sets.")
 
 
 def _headlines(results: Results, name: str) -> dict[str, Metric]:
@@ -87,7 +119,13 @@ def points(results: Results) -> dict[str, str]:
     for own in _metrics(results):
         unsaid = own.better is None and "It does not say which way is better, so higher is taken to be."
         told = on_each_set(results, _headlines(results, own.name)) or _described_only(results, own.name)
-        found[f"The metric “{own.name}”"] = sentences(own.meaning, unsaid, told or "It left out every row.")
+        found[f"The metric “{own.name}”"] = lines(
+            sentences(own.meaning, unsaid), told or "It left out every row."
+        )
+    return found
+
+
+def on_rivals(results: Results) -> str:
     rules = []
     for split, group in _sets(results).items():
         shares = [
@@ -98,7 +136,30 @@ def points(results: Results) -> dict[str, str]:
         ]
         rules += [f"On the {in_words(split)} rows, {listed(shares, most=_MOST_TOLD)}."] if shares else []
     counted = rules and "Each rule is counted only on the rows where it differs from the target."
-    return found | {"Rival rules": sentences(*rules[:_MOST_TOLD], counted)}
+    return lines(*rules[:_MOST_TOLD], counted)
+
+
+def rivals_plot(results: Results) -> Plot | None:
+    """On the set where the rules are followed most."""
+    by_set = {}
+    for split, group in _sets(results).items():
+        shares = {own.name: each_cell(results, group, own.name) for own in _metrics(results, rivals=True)}
+        by_set[split, group] = {name.removeprefix(RIVAL): own for name, own in shares.items() if own}
+    totals = {
+        key: sum(scores.mean() for shares in own.values() for scores in shares.values())
+        for key, own in by_set.items()
+        if own
+    }
+    if not totals:
+        return None
+    split, group = max(totals, key=totals.__getitem__)
+    series = {
+        "the target": each_cell(results, group, "correct"),
+        **dict(list(by_set[split, group].items())[:3]),
+    }
+    return cell_strips(
+        results, series, f"Share of outputs that follow each rule, on the {in_words(split)} rows"
+    )
 
 
 def _described_only(results: Results, name: str) -> str:
@@ -161,7 +222,7 @@ def items_blocks(results: Results) -> Iterator[Block]:
 
 
 def _rivals_block(results: Results, rivals: list[Described]) -> Block:
-    lines = []
+    found = []
     baselines: dict[str, str] = {}
     for cell, rows in results.cells.items():
         declared = {(each.name, each.test): each for each in results.metrics[cell].get("items", ())}
@@ -170,7 +231,7 @@ def _rivals_block(results: Results, rivals: list[Described]) -> Block:
                 beside = declared[own.name, split].beside
                 baselines |= {name: each.words for name, each in beside.items()}
                 start = [results.names[cell], split, own.name.removeprefix(RIVAL), spread(shares, _FORM)]
-                lines.append(
+                found.append(
                     (start, {name: mean_of(rows, group, each.metric, _FORM) for name, each in beside.items()})
                 )
     text = (
@@ -184,13 +245,13 @@ def _rivals_block(results: Results, rivals: list[Described]) -> Block:
         "Model",
         *(capital(each.removeprefix("the ")) for each in baselines.values()),
     ]
-    table = [[*start, *(theirs.get(name, "–") for name in baselines)] for start, theirs in lines]
+    table = [[*start, *(theirs.get(name, "–") for name in baselines)] for start, theirs in found]
     return Block("Rival rules", text, columns=columns, rows=table)
 
 
 def following_blocks(results: Results) -> Iterator[Block]:
     followed = list(chain.from_iterable(own.get("following", ()) for own in results.metrics.values()))
-    lines = {"all": "validation"} | {
+    labels = {"all": "validation"} | {
         group: split for split, group in _sets(results).items() if group != "all"
     }
     drawn: list[Plot] = []
@@ -198,7 +259,7 @@ def following_blocks(results: Results) -> Iterator[Block]:
     for name in dict.fromkeys(each.name for each in followed):
         if name == "loss" != _main(results):
             continue
-        own = {"all": "all pairs"} if name == "pairs" else dict(list(lines.items())[:_MOST_LINES])
+        own = {"all": "all pairs"} if name == "pairs" else dict(list(labels.items())[:_MOST_LINES])
         more, note = curve_plots(results, name, own, capital(name))
         drawn += more
         notes.append(note)
@@ -207,6 +268,6 @@ def following_blocks(results: Results) -> Iterator[Block]:
             "Each set is followed on a fixed sample of its rows, so a curve need not end at the final score. "
             "Only the validation loss has a say in training.",
             *dict.fromkeys(notes),
-            len(lines) > _MOST_LINES and "Some sets do not fit in the figures, and are in measurements.csv.",
+            len(labels) > _MOST_LINES and "Some sets do not fit in the figures, and are in measurements.csv.",
         )
         yield Block("Test sets and metrics over training", text, drawn)

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from formsense.probing import plot_curves
 from formsense.studies.builtin.custom.first_stage import LOSS, STEPS
 from formsense.studies.records.display import Block
 from formsense.studies.records.plan import PRETRAINING, Job
 from formsense.studies.records.results import Results, curves_by_seed, through_both_stages
 from formsense.studies.records.row_sets import in_words
+from formsense.studies.report.curves import draw_curves
 from formsense.studies.report.methods import either
 from formsense.studies.report.panels import cell_panels, plots
 from formsense.studies.report.scores import where
@@ -114,4 +114,4 @@ def _draw(ax: Any, rows: pd.DataFrame) -> None:
         "first stage": list(curves_by_seed(rows, PRETRAINING, LOSS.name).values()),
     }
     drawn = {label: own for label, own in curves.items() if own}
-    plot_curves(drawn, ylabel="Loss", band=None, show_runs=True, legend=True, ax=ax)
+    draw_curves(ax, drawn, ylabel="Loss", band=None, show_runs=True, legend=True)

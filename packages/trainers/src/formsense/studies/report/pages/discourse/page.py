@@ -10,8 +10,9 @@ from matplotlib.colors import TwoSlopeNorm
 from formsense.studies.builtin.discourse.measures.interventions import ENDINGS
 from formsense.studies.records.display import Block
 from formsense.studies.records.results import Results, by_seed
+from formsense.studies.report.colours import COLOURS, GREY
 from formsense.studies.report.curves import curve_plots
-from formsense.studies.report.panels import COLOURS, GREY, cell_panels, plots
+from formsense.studies.report.panels import cell_panels, plots
 from formsense.studies.report.scores import score_block, score_plot, scores_of
 from formsense.studies.report.text import each_cell, mean_of, sentences, spread
 

@@ -8,6 +8,7 @@ import pandas as pd
 from formsense.logic_corpora import LogicConfig
 from formsense.studies.builtin.logic.design import CONTROL, own_connectives
 from formsense.studies.builtin.logic.probes import is_between_rivals, planned_rivals, title
+from formsense.studies.contrasts.learning import CEILING
 from formsense.studies.contrasts.standing import doing_as_well
 from formsense.studies.records.display import Answer
 from formsense.studies.records.plan import Cell, Plan
@@ -61,6 +62,7 @@ def answer(results: Results) -> Answer:
         "Control": _each_probe(results, told, _control),
         "Without a model": _each_probe(results, told, _without_a_model),
         "Minimal pairs": _minimal_pairs(results),
+        "The paper": "" if own_connectives(results.plan) else _paper(results, probes, failed),
         "Caution": sentences(
             any(_apart(results, probe) for probe in uneven)
             and "The connectives differ in their numbers of synonyms, so frequency alone may set them apart: "
@@ -95,6 +97,19 @@ def _opening(results: Results, probes: list[str], failed: list[str]) -> str:
         return verdict
     where = "" if matched == apart else f" on {listed(sorted(matched))}"
     return f"{verdict} But counting tokens does as well{where}."
+
+
+def _paper(results: Results, probes: list[str], failed: list[str]) -> str:
+    found = "It found that only one model, on grounding, parted AND from OR fully"
+    theirs = {
+        cell for cell, job in results.plan.cells.items() if job.config.architecture in ("lstm", "transformer")
+    }
+    scores = scores_of(results, probes[0]) if probes and not failed else {}
+    perfect = _corpora(cell for cell, own in scores.items() if cell in theirs and own.mean() >= CEILING)
+    if not theirs.intersection(scores):
+        return f"{found}. This run does not test that."
+    here = f"a model does so on {listed(perfect)}" if perfect else "no model does so"
+    return f"{found}. Here {here}. The table “The paper’s findings” rules on all that it reports."
 
 
 def _each_probe(results: Results, probes: list[str], say: Callable[[Results, str], str]) -> str:

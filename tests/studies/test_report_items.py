@@ -1,0 +1,67 @@
+"""What a report shows of single items, and how it writes its numbers and colours its conditions."""
+
+import re
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings, strategies as st
+
+from formsense.studies.report.assets import Assets
+from formsense.studies.report.colours import colours, one_page
+from formsense.studies.report.items.marks import MOST_TOKENS, differences, kind_of_error
+from formsense.studies.report.text import adding_up
+
+
+def marked(tokens):
+    return " ".join(token.text.upper() if token.differs else token.text for token in tokens)
+
+
+def test_only_the_tokens_that_differ_are_marked():
+    target, output = differences("is the dog that can swim happy", "can the dog that swim is happy")
+    assert (marked(target), marked(output)) == (
+        "IS the dog that CAN swim happy",
+        "CAN the dog that swim IS happy",
+    )
+
+
+def test_a_long_row_keeps_its_first_difference():
+    words = [f"w{place}" for place in range(5000)]
+    target, _ = differences(" ".join(words), " ".join(words[:4000] + words[4001:]))
+    assert len(target) == MOST_TOKENS + 2 and [each.text for each in target if each.differs] == ["w4000"]
+
+
+@pytest.mark.parametrize(
+    ("output", "kind"),
+    [
+        ("a b", "too short"),
+        ("a b c c", "too long"),
+        ("c b a", "another order"),
+        ("a x c", "one wrong"),
+        ("x x c", "several"),
+    ],
+)
+def test_kinds_of_error(output, kind):
+    row = {"target": "a b c", "output": output, "rival_copy": 0}
+    assert kind in kind_of_error(row) and kind_of_error(row | {"rival_copy": 1}) == "follow “copy”"
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.integers(0, 10**6), st.integers(0, 10**6))
+def test_two_means_differ_by_their_gap_as_printed(one, other):
+    a, b = one / 1000, other / 1000
+    form = adding_up(".1f", a, b)
+    assert Decimal(format(a, form)) - Decimal(format(b, form)) == Decimal(format(a - b, form))
+
+
+def test_a_condition_keeps_its_colour_whatever_its_place():
+    with one_page():
+        first = colours(["nested", "crossed"])
+        second = colours(["new", "crossed", "nested"])
+    assert first.items() <= second.items() and len(set(second.values())) == 3
+
+
+def test_a_page_that_is_too_large_links_to_its_largest_files():
+    assets = Assets()
+    links = [assets.add(f"figures/{size}", ".csv", "x" * size) for size in (10, 2_000_000, 3_000_000)]
+    page = assets.slimmed("".join(f'<a href="{link.uri}">' for link in links))
+    assert len(page) < 5_000_000 and re.findall('href="(figures.*?)"', page) == ["figures/3000000.csv"]
