@@ -2,7 +2,7 @@
 
     python benchmarks/calibration.py [--null 5000] [--planted 1000] [--seed 0]
 
-Prints the tables in docs/guides/statistics.md. Exits 1 if a test across seeds rejects a true null too often.
+Prints the tables behind docs/guides/statistics.md. Exits 1 if a test rejects a true null too often.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python benchmarks/pooled.py
 
-Prints their table in docs/guides/statistics.md, in about half an hour. Exits 1 if a test whose assumptions
+Prints the table behind docs/guides/statistics.md, in about half an hour. Exits 1 if a test whose assumptions
 hold rejects a true null too often.
 """
 

@@ -6,14 +6,15 @@ if (location.protocol === "file:") {
       this.frame = Object.assign(document.createElement("iframe"), {hidden: true});
       document.documentElement.append(this.frame);
       const inside = this.frame.contentWindow;
-      inside.postMessage = data => setTimeout(() => this.onmessage?.({data}));
+      inside.postMessage = data => setTimeout(copy => this.onmessage?.(copy), 0, structuredClone({data}));
       const script = Object.assign(inside.document.createElement("script"), {src: new URL(url, location.href)});
       this.ready = new Promise(resolve => script.onload = () => resolve(inside));
       script.onerror = event => this.onerror?.(event);
       inside.document.head.append(script);
     }
     postMessage(data) {
-      this.ready.then(inside => inside.dispatchEvent(new MessageEvent("message", {data})));
+      const copy = structuredClone({data});
+      this.ready.then(inside => inside.dispatchEvent(new MessageEvent("message", copy)));
     }
     terminate() {
       this.frame.remove();

@@ -1,7 +1,7 @@
 """Runs the examples of every page, in order, in an empty folder.
 
 `python` and `sh` blocks are run, and a block with a title is saved under that name. `console` blocks hold
-what takes minutes or needs a network.
+what takes minutes or needs a network. A study file that one of those runs is trained for two steps.
 """
 
 import gzip
@@ -12,14 +12,16 @@ import runpy
 import shutil
 import subprocess
 import sys
+import tomllib
 from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from formsense.studies import load_study
+from formsense.studies import load_study, run_study
 from formsense.studies.commands.run import plans_for
+from formsense.studies.folder.study_json import read_plans
 from formsense.studies.planning.plans import make_plans
 
 ROOT = Path(__file__).parents[2]
@@ -29,8 +31,17 @@ PAGES = [
     for page in sorted(ROOT.glob(pattern))
 ]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-EXAMPLES = [page for page in PAGES if re.search(r"^```(python|sh)$", page.read_text("utf-8"), re.MULTILINE)]
-FINDINGS = sorted(path.parent for path in ROOT.glob("docs/findings/*/runs.csv"))
+STUDY = re.compile(r"^formsense-study run (\w+\.toml) --out (\w+)$", re.MULTILINE)
+EXAMPLES = [
+    page
+    for page in PAGES
+    if re.search(rf"^```(python|sh)$|{STUDY.pattern}", page.read_text("utf-8"), re.MULTILINE)
+]
+FINDINGS = sorted(
+    path.parent
+    for pattern in ("findings/*", "examples/*/tables")
+    for path in ROOT.glob(f"docs/{pattern}/runs.csv")
+)
 
 
 def save(title, code):
@@ -48,6 +59,18 @@ def page_id(page):
     return str(page.relative_to(ROOT))
 
 
+def run_briefly(file, out):
+    study = tomllib.loads(Path(file).read_text("utf-8"))
+    overrides = {"seeds": 1, "training.max_steps": 2, "corpus.validation_size": 40, "corpus.test_size": 40}
+    if not isinstance(study["corpus"].get("train_size"), list):
+        overrides["corpus.train_size"] = 300
+    overrides |= {f"tests.{name}.size": 40 for name in study.get("tests", ())}
+    overrides |= {"pretraining.max_steps": 2, "pretraining.train_size": 300} if "pretraining" in study else {}
+    result = run_study(file, out, overrides=overrides, workers=1)
+    assert result.failed == {}
+    assert {each["name"] for each in study.get("contrast", ())} <= set(result.comparisons["key"])
+
+
 @pytest.mark.parametrize("page", EXAMPLES, ids=page_id)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -63,6 +86,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 pytest.skip("The page's commands are for bash.")
             ended = subprocess.run(["bash", "-euc", code], capture_output=True, text=True, timeout=600)
             assert ended.returncode == 0, code + ended.stderr
+        elif language == "console":
+            for file, out in STUDY.findall(code):
+                run_briefly(file, out)
 
 
 @pytest.mark.parametrize(
@@ -71,11 +97,12 @@ def test_examples_run(page, tmp_path, monkeypatch):
     ids=page_id,
 )
 def test_study_files_can_be_planned(page, tmp_path, monkeypatch):
-    """This holds for those that take too long to run, too."""
+    """For those that no command on the page runs."""
     monkeypatch.chdir(tmp_path)
-    for language, title, code in BLOCK.findall(page.read_text("utf-8")):
+    text = page.read_text("utf-8")
+    for language, title, code in BLOCK.findall(text):
         save(name := title or f"example.{language}", code)
-        if re.match(r'study = "(logic|attitude|custom|discourse)"|question = ', code):
+        if re.match(r'study = "(logic|attitude|discourse)"|question = ', code) and f"run {name}" not in text:
             assert make_plans([name], None, {"seeds": 1})[0].jobs
 
 
@@ -162,5 +189,10 @@ def test_the_findings_tests_follow_from_their_measurements_and_study_file(stored
     columns = ["key", "effect", "low", "high", "p_value", "p_adjusted", "status"]
     written = pd.read_csv(stored / "comparisons.csv")
     pd.testing.assert_frame_equal(found.comparisons[columns], written[columns], check_dtype=False)
-    (plan,) = plans_for(tmp_path, [f"{stored}.toml"], None, {}, False)
+    if stored.name == "tables":  # of the gallery, whose corpora take long to draw
+        (plan,) = read_plans(tmp_path)
+        assert plan.origin["text"] == (stored.parent / "study.toml").read_text("utf-8")
+        assert all(each.fingerprint in plan.declared for each in plan.settings.contrast)
+    else:
+        (plan,) = plans_for(tmp_path, [f"{stored}.toml"], None, {}, False)
     assert list(found.runs["run"]) == [job.run for job in plan.jobs]

@@ -3,7 +3,6 @@
 import base64
 import io
 import math
-import os
 import re
 import shutil
 from pathlib import Path
@@ -11,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from PIL import Image, ImageStat
-from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from formsense.studies import run_study, write_report
@@ -56,15 +54,6 @@ BROKEN = """() => {
 SMALLEST = """() => Math.min(...[...document.querySelectorAll("body *")]
   .filter(e => e.checkVisibility()).flatMap(
   e => [null, "::before"].map(part => parseFloat(getComputedStyle(e, part).fontSize))))"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the path")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 def lists(rng, longest=3):

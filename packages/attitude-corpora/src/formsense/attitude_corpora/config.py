@@ -119,7 +119,8 @@ class AttitudeConfig(BaseModel):
     - `seed`: decides every random draw.
     - `task`: "production" or "comprehension".
     - `spelling`: how comprehension writes a contradiction, "polarity" or "substitution".
-    - `verbs`, `lexicon`, `proportions`: your own verbs, words and distributions.
+    - `verbs`, `lexicon`, `proportions`: your own verbs, words and distributions. A word has up to 64
+      characters, and a category up to 1,000 words. No input comes twice, so a small lexicon limits `size`.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")

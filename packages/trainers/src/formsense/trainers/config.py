@@ -43,6 +43,7 @@ RECIPES = ("auto", "tuned", "paper")
 CEILING = 20_000  # steps, at which the auto recipe gives up
 _AUTHORS_LSTM = {"lstm_embeddings": "normal", "lstm_dropout": "between-layers"}
 _RECURRENT = ("lstm", "gru", "rnn")
+# The simple network's rate and small embeddings did best in a pilot on three of the benchmark's tasks.
 _AUTO_RATES = {"lstm": 0.02, "gru": 0.02, "rnn": 0.01}
 _WIDTHS = ("embedding", "hidden")
 # A user's module has none of these. It takes its own as `arguments`.

@@ -30,7 +30,21 @@ Audit = dict[str, float | None]
 def audit(folder: str | os.PathLike[str], name: str | None = None) -> dict[str, Audit]:
     """Measure the stored rows of each corpus in a dataset folder, or of the one named.
 
-    Every corpus gets the same keys, with None where one does not apply. The manual lists them.
+    Every corpus gets the same keys, with None where one does not apply:
+
+    - `train_duplicates`, `test_overlap` and the like: the share of a split's rows whose formula an earlier
+      row has, or `train` has. With `text` in the name, synonyms and assignments count too.
+    - `contradictions`, `tautologies`: shares of `train`. The second is over a sample, of `tautology_rows`.
+    - `swap_breaks`: of all ways to replace one connective by another of its arity, the share that break the
+      corpus's rule. It is also given by direction, and as a mean by sentence. The sample is of `swap_rows`
+      training rows, at most 10,000, and `swaps_undecided` of their `swaps_tried` were given up.
+    - `ngram_validation_perplexity`, `ngram_test_perplexity`, `ngram_order`, `ngram_rows`: of the n-gram
+      baseline, which counts up to a million rows.
+    - `best_perplexity`: for `syntactic`, the lowest that any model can expect on `test`.
+    - `generator_validation_perplexity`, `generator_test_perplexity`: what its true probabilities score on the
+      stored rows. Compare a model with the second, which shares its sampling error.
+
+    Its arguments are these.
 
     - `folder`: a dataset folder.
     - `name`: one of its corpora. By default all are measured.

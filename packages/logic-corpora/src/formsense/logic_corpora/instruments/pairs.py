@@ -33,7 +33,10 @@ Couple = tuple[str, str, str]  # a kind, and two connectives or truth values tha
 def minimal_pairs(folder: str | os.PathLike[str], name: str, *, size: int = 1000) -> list[Pair]:
     """Up to `size` pairs of each kind for one corpus, with as many in each direction as in its reverse.
 
-    The same corpus gives the same pairs. `syntactic` has no rule to break, and gives none.
+    The same corpus gives the same pairs. `syntactic` has no rule to break, and gives none. A bad sentence of
+    `informativity` is not a smallest one for any worlds, since a model never sees a row's own. Good sentences
+    come from `validation`, then `test`, then fresh draws, and a formula gives one pair. The search ends after
+    about 200 sentences for each pair, or 10,000 in a row without one.
 
     - `folder`, `name`: a dataset folder, and one of its corpora.
 

@@ -75,6 +75,11 @@ def parse(text: str) -> Formula:
     From tightest to loosest the operators are NOT, AND, XOR, OR, implication (which groups to the right)
     and the biconditional. Synonyms such as `&3` are read as their operator.
 
+    Operators may be words in either case, signs such as `¬`, `∧`, `⊕`, `v`, `->` and `<->`, LaTeX, or what
+    SymPy and Z3 print. The constants are `true` and `false`, `⊤` and `⊥`, or `1` and `0`. What can be read
+    two ways is refused: `a ^ b`, `A * A'` and `a & b >> c`. A formula may have a million characters, 20,000
+    variables and a depth of 20,000.
+
     - `text`: the formula, such as "(p & q) -> ~r".
 
     Returns a `Formula`.

@@ -30,7 +30,8 @@ def shortest(
 
     A world gives the values of sym1, sym2, ... in order. `auto` uses dynamic programming up to 16 worlds
     and Z3 past that. With a `seed`, the sentence is drawn uniformly from all of that size, which only
-    dynamic programming can do.
+    dynamic programming can do. There may be 1,024 worlds of 256 variables, but the time limit comes sooner
+    unless they have a short description.
 
     - `targets`, `alternatives`: lists of worlds, such as [(True, False)].
     - `method`: "auto", "dynamic" or "z3".

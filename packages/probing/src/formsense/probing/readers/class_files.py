@@ -19,6 +19,10 @@ Entry = tuple[str, str, str]  # where it stands, the class, the word
 def read_classes(path: str | Path) -> dict[str, list[str]]:
     """{class: words} from a table (columns `token` and `class`), JSON, TOML, or lines of `class: words`.
 
+    On a line, commas separate entries that have spaces. A `#` between commas or at the end is a token, and
+    one that could also start a comment is refused. Two names that differ only in letter case are two classes
+    if each has at least two words, and otherwise one.
+
     - `path`: the file.
 
     Returns a list of words for each class's name.

@@ -39,6 +39,10 @@ def read_curves(
     columns where the usual names do not apply, and `where` keeps only the rows with these values. A folder
     stands for its `metrics.csv`, or else for its CSV and TSV files.
 
+    A table may be long, or have a column for each group or for each step, or be a bare matrix. One with
+    several splits or metrics is read at split=validation and metric=correct. A cell that is empty or NA was
+    not evaluated, and `95%` is 0.95. An ambiguous number, such as a lone `1,000`, is refused.
+
     The table's `attrs["read"]` says which files and columns were used. Whatever may surprise is a warning.
 
     - `paths`: the files or folders.

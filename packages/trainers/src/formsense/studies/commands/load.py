@@ -41,7 +41,9 @@ def load_study(folder: str | Path) -> StudyTables:
     A row of `runs` or `measurements` has its run's `folder`, and one of `comparisons` its `folders`.
 
     Returns data frames: `runs`, `measurements`, `comparisons`, and a `codebook` of their columns and metrics.
-    For a study of your own, `items` has a row for each test row, run and scorer.
+    For a study of your own, `items` has a row for each test row, run and scorer. Its `test` and `item` give
+    the row's set and its place there, and each kind of group has a column. Its `loss` is the mean over the
+    row's `tokens`, which are the weights of the reported loss.
     """
     out = Path(folder).absolute()
     plans = read_plans(out)
