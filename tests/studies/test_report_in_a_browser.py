@@ -43,7 +43,7 @@ BROKEN = """() => {
   const range = new Range(), found = [];
   for (let node; node = walker.nextNode();) {
     if (!node.parentElement.checkVisibility() || node.parentElement.closest("code, script")) continue;
-    for (const name of node.data.matchAll(/\\S*(?:[_=]|medium-|c-light)\\S*/g)) {
+    for (const name of node.data.matchAll(/\\S*(?:\\w[_=]|medium-|c-light)\\S*/g)) {
       range.setStart(node, name.index);
       range.setEnd(node, name.index + name[0].length);
       if (name[0].length <= 28 && range.getClientRects().length > 1) found.push(name[0]);

@@ -60,7 +60,9 @@ def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
         panels, note = cell_panels(results, rows)
         caption = sentences(
             f"“{axis}” by {kind}. The bold line is the mean over {results.seeds}, and faint ones are single "
-            "seeds. Each test set has a stretch of its own, and what is shaded was trained on.",
+            "seeds. Each test set has a line of its own.",
+            any(kind in job.found.get("trained", ()) for job in results.plan.cells.values())
+            and "What is shaded was trained on.",
             note,
         )
         for plot in plots(panels, partial(_draw, results, kind, places, series, axis), each=_PER_FIGURE):

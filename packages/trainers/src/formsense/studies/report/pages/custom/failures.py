@@ -33,7 +33,7 @@ def answer(real: Results, sample: Sample) -> Answer:
     worst = sorted(failing, key=lambda key: -failing[key].wrong / failing[key].rows)
     weakest = list(_weakest(real))
     if worst:
-        verdict = _most_errors(real, *worst[0], failing[worst[0]])
+        verdict = _most_errors(real, *worst[0], failing[worst[0]], len(sample.errors) > 1)
     elif sample.errors:
         verdict = "They did not fail on any row that was looked at here."
     else:
@@ -62,10 +62,11 @@ def _of(real: Results, cell: Cell) -> str:
     return f" ({real.names[cell]})" if len(real.plan.cells) > 1 else ""
 
 
-def _most_errors(real: Results, cell: Cell, test: str, errors: Errors) -> str:
-    start = "They hardly fail. At worst" if errors.wrong <= (1 - CEILING) * errors.rows else "At worst"
+def _most_errors(real: Results, cell: Cell, test: str, errors: Errors, of_several: bool) -> str:
+    start = "They hardly fail. " if errors.wrong <= (1 - CEILING) * errors.rows else ""
+    start += "At worst, " if of_several else ""
     return (
-        f"{start}, {errors.wrong:,} of {errors.rows:,} outputs are wrong, on the {in_words(test)} rows"
+        f"{start}{errors.wrong:,} of {errors.rows:,} outputs are wrong, on the {in_words(test)} rows"
         f"{_of(real, cell)}. Of those, {_kinds(errors)}."
     )
 

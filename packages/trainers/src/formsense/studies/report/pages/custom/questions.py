@@ -88,7 +88,12 @@ def _on_test_rows(real: Results, key: str) -> str:
         if len(ours) == 1
         else f" in the {len(ours):,} conditions"
     )
-    return f"Over {real.seeds}, the {metric.title.lower()} is {score}{detail}."
+    said = f"Over {real.seeds}, the {metric.title.lower()} is {score}{detail}."
+    before = each_cell(real.only(ours), "all", metric.name, step=0)
+    if metric.better != "lower" or not before or each_cell(real, "all", EXCESS.name):
+        return said
+    start = cite_cells(real, f"{metric.title}, before training", before, _FORM)
+    return f"{said} When training began, it was {start}."  # a loss alone says nothing
 
 
 def _further_scores(results: Results, real: Results) -> Answer | None:
@@ -117,6 +122,8 @@ def _further_scores(results: Results, real: Results) -> Answer | None:
     keys = [*sets.other_headlines(real), *headlines_of(real, "items"), *every]
     drawn = next((key for key in keys if declared(real, key).test != "test"), keys[0] if keys else "")
     plot = sets.answer_plot(results) or (score_plot(results, drawn) if drawn else None)
-    label = next(iter(points))
+    # On plain text, a metric of the user's says more than a loss does.
+    of_loss = ("Held out", "Other test sets") if "correct" not in every else ()
+    label = min(points, key=lambda label: label in of_loss)
     start = "" if label in ("Held out", "Other test sets") else f"{label}: "
     return Answer(start + points.pop(label), points, plot, sets.table(real))

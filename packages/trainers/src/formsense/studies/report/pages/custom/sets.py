@@ -102,7 +102,7 @@ def on_each_set(results: Results, headlines: dict[str, Metric]) -> str:
             its = cite_cells(results, f"{metric.title}, {best}", theirs[best], _FORM)
             rival = f", and the best baseline ({best}) {its}"
         some = where(results, list(results.headlines[key]), results.cells)
-        some += ", from the lowest condition to the highest" if " to " in plain(score) else ""
+        some += ", depending on the condition" if " to " in plain(score) else ""
         parts.append(
             f"On the {in_words(metric.test)} rows, the model {scoring(metric)} {score}{some}{rival}."
         )

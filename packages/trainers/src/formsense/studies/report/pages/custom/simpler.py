@@ -22,6 +22,8 @@ _FORM = ".3f"
 _NOTABLE = 0.005  # the least share of rows that is worth a sentence
 _ANOTHER_STORY = 0.1  # how far the share correct must fall on the unseen rows to be said first
 _SUBJECTS = {"pairs": "the minimal pairs", "probe": "sorting words into their classes"}
+_BEATS = "the model beats every baseline."
+_MOST_TOLD = 6
 _STANDINGS = {"beats": "Yes", "ahead": "Not confirmed", "matched": "No", "unmeasured": "–"}
 
 
@@ -36,8 +38,7 @@ def answer(results: Results, real: Results) -> Answer:
     ]
     verdicts += sets.against_on_named(real)
     for key, metric in headlines_of(real, "items").items():
-        if metric.test != "test" or len(real.headlines) <= 4:
-            verdicts.append(against_baselines(real, key, sets.subject(metric)))
+        verdicts.append(against_baselines(real, key, sets.subject(metric)))
     for key in sets.other_headlines(real):
         verdicts.append(against_baselines(real, key, _SUBJECTS.get(key, f"“{declared(real, key).title}”")))
     rivals = []
@@ -50,7 +51,12 @@ def answer(results: Results, real: Results) -> Answer:
         "Control": sentences(*(_control(results, real, key) for key in on_test)),
     }
     plot = score_plot(results, next(iter(on_rows))) if on_rows else None
-    said = lines(*[each for each in verdicts if each][:6])
+    verdicts = [each for each in verdicts if each]
+    # Where a baseline does as well comes first.
+    said = lines(*sorted(verdicts, key=lambda each: each.endswith(_BEATS))[:_MOST_TOLD])
+    standings = {standing(real, cell, key) for key, own in real.headlines.items() for cell in own}
+    if len(verdicts) > 2 and standings - {"unmeasured"} == {"beats"}:
+        said = f"No. On every set and by every metric, {_BEATS}"
     return Answer(said or "Nothing was measured beside a baseline.", points, plot, _table(real))
 
 
@@ -74,7 +80,9 @@ def _table(real: Results) -> Block | None:
         rows += [[declared(real, key).title], *own] if own else []
     columns = "Condition", "Model", "Best baseline", "Which", "The model beats it"
     text = "The model beats its baselines if it is over 0.02 ahead of each, and tests across seeds agree."
-    return Block("The model and its best baseline", text, columns=columns, rows=rows) if rows else None
+    return (
+        Block("The model and its best baseline", text, columns=columns, rows=rows) if len(rows) > 2 else None
+    )
 
 
 def _control(results: Results, real: Results, key: str) -> str:
