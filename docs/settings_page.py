@@ -154,14 +154,19 @@ def page() -> Iterator[str]:
         "See [Choosing learners](../guides/learners.md).",
         keys(TrainConfig, of_training),
     )
-    yield from ("### Models", models())
+    yield from (
+        "### Models",
+        "Slots models are only for [the attitude study](../guides/attitudes.md).",
+        models(),
+    )
     yield from ("### Recipes", "An `rnn` is a simple recurrent network.", recipes())
     yield "## pretraining"
     shared = ", ".join(f"`{key}`" for key in OF_THE_MODEL if key not in NOT_TYPED)
     yield (
         "[A first stage](../guides/learners.md#pretraining) takes the keys of `[corpus]` and of "
         '`[training]`, and `embeddings`, which is `"kept"` by default or `"new"`. It starts from their '
-        f"defaults, and not from your values. But both stages take these from `[training]`: {shared}."
+        f"defaults, and not from your values. But both stages take these from `[training]`: {shared}. "
+        "So under `[pretraining]`, `max_length` is the grammar's."
     )
     yield from ("## measure", keys(custom.settings))
     yield from (

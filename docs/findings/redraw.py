@@ -39,11 +39,11 @@ FIGURES = {
 }
 # By experiment of the gallery: which of its report's figures its page shows.
 GALLERY = {
-    "question-formation": "failures",
+    "question-formation": "contrast-control",
     "word-order": "contrast-above-the-ideal-learner",
     "length-generalisation": "answer",
     "bounded-dyck": "answer",
-    "transfer": "above-the-ideal-learner",
+    "transfer": "contrast-nested",
 }
 # By finding: a script here that prints what a study's own tests cannot ask.
 SCRIPTS = {"mirror": "mirror.py"}

@@ -7,6 +7,7 @@ from typing import Any
 from formsense.trainers.errors import TrainerError, some
 from formsense.trainers.users_code.reading import is_users_model, without_folder
 
+from ..records.contrast import ONE_SET
 from ..records.plan import PRETRAINING, Job, short_name
 
 _ALIASES = {"corpus.names": "corpus", "training.model": "model"}
@@ -54,7 +55,8 @@ def resolved(side: dict[str, Any], factors: Sequence[str], prefix: str = "") -> 
             found[names[0]] = without_folder(value) if is_file else value
         else:
             problem = f"could be {' or '.join(names)}" if names else "is not swept in this study"
-            raise TrainerError(f"{name} {problem}. A side can select by {some(known)}.")
+            hint = f" {ONE_SET}" if name.lower() == "test" else ""
+            raise TrainerError(f"{name} {problem}. A side can select by {some(known)}.{hint}")
     return found
 
 

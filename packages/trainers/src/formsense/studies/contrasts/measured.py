@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from formsense.trainers.errors import some
 
-from ..records.contrast import Contrast
+from ..records.contrast import ONE_SET, Contrast
 from ..records.metric import Metric, fits
 from ..records.plan import Cell, Job
 from ..records.row_sets import HELD_OUT, sets_of, within
@@ -129,6 +129,8 @@ def why_nothing(contrast: Contrast, group: str, metrics: Sequence[Metric]) -> st
         )
     groups = [name for each in usable for name in each.groups]
     when = "" if contrast.summary == "final" else " during training"
+    if group.startswith("test=") and not contrast.test:
+        return f"a side's group does not choose the set. {ONE_SET}"
     return f"{contrast.metric} is not measured for the group {group!r}{when}. Its groups are {some(groups)}."
 
 

@@ -27,6 +27,12 @@ def standing(results: Results, cell: Cell, headline: str) -> Standing:
     return "beats" if all(each.differs for each in claims) else "ahead"
 
 
+def is_behind(results: Results, cell: Cell, headline: str) -> bool:
+    """Whether some rival's mean is better than the model's, by more than counts as a tie."""
+    tested = [each for each in results.claims_on[cell, headline] if not each.problem]
+    return any(not _is_close(-each.test.effect, each.match.a.metric) for each in tested)
+
+
 def doing_as_well(results: Results, cell: Cell, metric: Metric, group: str) -> list[Baseline]:
     """The baselines that do as well on a group, over the seeds that have both scores, from the best down."""
     rows = results.cells[cell]

@@ -9,6 +9,7 @@ from formsense.trainers.files import fingerprint
 
 LOWER = BeforeValidator(lambda name: str(name).lower())
 ONE_IS_A_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+ONE_SET = 'Both sides are scored on one set: beside a and b, write test = "NAME".'
 
 
 class Contrast(Settings):

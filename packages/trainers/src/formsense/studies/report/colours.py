@@ -20,7 +20,9 @@ COLOURS = (
 )
 GREY = "#666666"
 # These stand for no one condition, and so take no colour from those.
-_FIXED = dict.fromkeys(("", "model", "the model", "trained model", "all", "finished"), COLOURS[0])
+_FIXED = dict.fromkeys(
+    ("", "model", "the model", "trained model", "all", "test", "validation", "finished"), COLOURS[0]
+)
 _FIXED["still learning"] = COLOURS[1]
 _given: ContextVar[dict[str, str]] = ContextVar("colours")
 

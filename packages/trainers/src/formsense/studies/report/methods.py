@@ -140,7 +140,7 @@ def _model(name: str, jobs: list[Job], done: Any) -> Iterator[str]:
         yield f"In {some} runs, we evaluated a running average of the weights {source('shamir2013')}."
     if some := _in_which([config.until_finished for config in configs]):
         yield (
-            f"In {some} runs, training could stop as soon as validation loss had levelled off, or the "
+            f"In {some} runs, training could stop as soon as validation loss had levelled off, or any "
             "validation answers had stayed right, through the last third of the steps so far."
         )
     yield _length(configs, values)

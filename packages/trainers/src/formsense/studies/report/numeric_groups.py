@@ -13,7 +13,7 @@ from ..records.display import Plot
 from ..records.plan import CELL
 from ..records.results import Results
 from ..records.row_sets import as_number, sets_of, within
-from .colours import COLOURS, GREY
+from .colours import GREY, colours
 from .panels import cell_panels, plots
 from .text import capital, sentences
 
@@ -46,7 +46,7 @@ def _series(results: Results, name: str, rows: pd.DataFrame) -> dict[str, str]:
         return {name: "model"}
     best = str(means.idxmin() if own[0].better == "lower" else means.idxmax())
     ideal = {each.beside["ideal"].metric: "ideal learner" for each in own if "ideal" in each.beside}
-    return {name: "model", best: f"best baseline ({words[best]})"} | ideal
+    return {name: "model", best: f"best baseline overall ({words[best]})"} | ideal
 
 
 def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
@@ -62,7 +62,7 @@ def numeric_plots(results: Results, name: str, axis: str) -> Iterator[Plot]:
             f"“{axis}” by {kind}. The bold line is the mean over {results.seeds}, and faint ones are single "
             "seeds. Each test set has a line of its own.",
             any(kind in job.found.get("trained", ()) for job in results.plan.cells.values())
-            and "What is shaded was trained on.",
+            and f"The shaded values of {kind} occur in training.",
             note,
         )
         for plot in plots(panels, partial(_draw, results, kind, places, series, axis), each=_PER_FIGURE):
@@ -84,6 +84,7 @@ def _draw(
     rows: pd.DataFrame,
 ) -> None:
     entries = {}
+    palette = colours(dict.fromkeys(split for split, _ in places.values()))
     cell = tuple(rows[CELL].iloc[0])
     jobs = [job for job in results.plan.jobs if job.cell == cell]
     trained = {number for job in jobs for number in job.found.get("trained", {}).get(kind, ())}
@@ -91,18 +92,19 @@ def _draw(
         set=[places[each][0] for each in rows["group"]], at=[places[each][1] for each in rows["group"]]
     )
     for index, (metric, label) in enumerate(series.items()):
-        for _, own in rows[rows["metric"] == metric].groupby("set"):
+        for split, own in rows[rows["metric"] == metric].groupby("set", sort=False):
             by_seed = own.pivot(index="at", columns="seed", values="value")
             look: Any = {"color": GREY, "lw": 0.8, "ls": "--" if index == 1 else ":"}
             if not index:
-                ax.plot(by_seed.index, by_seed.to_numpy(), color=COLOURS[0], lw=0.5, alpha=0.3)
-                look = {"color": COLOURS[0], "lw": 1.4, "zorder": 3}
+                ax.plot(by_seed.index, by_seed.to_numpy(), color=palette[split], lw=0.5, alpha=0.3)
+                look = {"color": palette[split], "lw": 1.4, "zorder": 3}
+                label = f"model, on {split}" if len(palette) > 1 else "model"
             marker = "o" if len(by_seed) == 1 else ""
             (entries[label],) = ax.plot(by_seed.index, by_seed.mean(axis=1), marker=marker, ms=3, **look)
     for is_trained, stretch in groupby(sorted(trained | set(rows["at"])), trained.__contains__):
         if is_trained:
             numbers = list(stretch)
-            entries["trained on"] = ax.axvspan(numbers[0], numbers[-1], color="0.9", lw=2, zorder=0)
+            entries["range in training"] = ax.axvspan(numbers[0], numbers[-1], color="0.9", lw=2, zorder=0)
     if rows["value"].between(0, 1).all():
         ax.set_ylim(-0.02, 1.02)
     ax.set_xlabel(kind, parse_math=False)

@@ -7,14 +7,26 @@ from statistics import mean
 
 import pandas as pd
 
-from ..contrasts.standing import doing_as_well, standing
+from ..contrasts.standing import doing_as_well, is_behind, standing
 from ..records.display import Answer, Block, Plot
 from ..records.metric import Baseline, Metric
 from ..records.plan import Cell
 from ..records.results import Results, by_seed
-from ..records.row_sets import is_within
+from ..records.row_sets import is_within, sets_of
 from .strips import cell_strips
-from .text import capital, cite, cite_cells, listed, mean_of, named, scoring, seed_range, sentences, spread
+from .text import (
+    capital,
+    cite,
+    cite_cells,
+    counted,
+    listed,
+    mean_of,
+    named,
+    scoring,
+    seed_range,
+    sentences,
+    spread,
+)
 
 _MOST_TOLD = 3
 _LONGEST_HEADING = 36
@@ -104,16 +116,24 @@ def groups_of(results: Results, cell: Cell, metric: Metric) -> dict[str, str]:
     """
     every = chain.from_iterable(results.metrics[cell].values())
     twins = [each for each in every if each.name == metric.name and each is not metric and not each.curve]
-    unseen = results.plan.cells[cell].found.get("memory", [])[1:]
+    job = results.plan.cells[cell]
+    unseen = job.found.get("memory", [])[1:]
     rows = results.cells[cell]
     rows = rows[(rows["metric"] == metric.name) & rows["step"].isna()]
     found = defaultdict[str, list[str]](list, {group: [] for group in metric.groups})
+    labels = {label: split for split, label in sets_of(job.found).items() if label}
     for group, over in zip(rows["group"], rows["averaged_over"], strict=True):
-        if not any(each.covers(metric.name, group) for each in twins) and not any(
-            is_within(each, group) for each in unseen
-        ):
-            found[group].append(over)
-    return {group: _on_average(phrases) for group, phrases in found.items() if phrases}
+        found[group].append(over)
+    kept = {}
+    for group, phrases in found.items():
+        split = next((labels[each] for each in labels if group == each or is_within(each, group)), "test")
+        is_anothers = (labels and split != metric.test and metric.test) or any(
+            each.covers(metric.name, group) for each in twins
+        )
+        if phrases and not is_anothers and not any(is_within(each, group) for each in unseen):
+            is_rare = len(phrases) < len(results.endings[cell])
+            kept[group] = _on_average(phrases) + (f", in {counted(len(phrases), 'seed')}" if is_rare else "")
+    return kept
 
 
 def _on_average(phrases: list[str]) -> str:
@@ -133,7 +153,9 @@ def against_baselines(results: Results, key: str, subject: str) -> str:
     if not tested:
         return ""
     if matched := [cell for cell in tested if standings[cell] == "matched"]:
-        return f"On {subject}, a baseline does as well as the model{where(results, matched, tested)}."
+        behind = [cell for cell in matched if is_behind(results, cell, key)]
+        how = "better than" if behind == matched else "at least as well as" if behind else "as well as"
+        return f"On {subject}, a baseline does {how} the model{where(results, matched, tested)}."
     if all(standings[cell] == "beats" for cell in tested):
         return f"On {subject}, the model beats every baseline."
     claims = [each for cell in tested for each in results.claims_on[cell, key]]

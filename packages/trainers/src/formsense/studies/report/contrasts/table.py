@@ -5,7 +5,7 @@ from typing import Any
 
 from formsense.studies.records.display import Block
 from formsense.studies.records.results import Results
-from formsense.studies.report.comparisons import asked, no_test
+from formsense.studies.report.comparisons import asked, measure_in_words, no_test
 from formsense.studies.report.panels import MOST_CELLS
 from formsense.studies.report.text import sentences
 
@@ -18,7 +18,10 @@ def contrast_blocks(results: Results) -> Iterator[Block]:
     curves = []
     for name, own in by_name(results).items():
         late = "" if own[0].declared else " (not declared before the first result)"
-        rows.append([f"{name}: {asked(own[0])}{late}"])
+        tested = next((each for each in own if not each.problem), None)
+        measure = f", in {measure_in_words(tested)}" if tested else ""
+        measure += f", on the {tested.row_set} rows" if tested and tested.row_set else ""
+        rows.append([f"{name}: {asked(own[0])}{measure}{late}"])
         form = next((form_of(results, each) for each in own if not each.problem), "")
         for each in own:
             if each.problem:

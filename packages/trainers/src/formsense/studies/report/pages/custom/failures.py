@@ -1,5 +1,6 @@
 """Where the models did worst, and what they did there."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
@@ -13,7 +14,7 @@ from formsense.studies.records.results import Results, by_seed
 from formsense.studies.records.row_sets import in_words
 from formsense.studies.report.items.sample import Errors, Sample
 from formsense.studies.report.measures import headlines_of
-from formsense.studies.report.scores import groups_of
+from formsense.studies.report.scores import declared, groups_of
 from formsense.studies.report.text import cite, counted, lines, listed, number
 from formsense.trainers.training.finishing import SOLVED
 
@@ -37,7 +38,7 @@ def answer(real: Results, sample: Sample) -> Answer:
     elif sample.errors:
         verdict = "They did not fail on any row that was looked at here."
     else:
-        verdict = weakest.pop(0) if weakest else "No group of rows stands out."
+        verdict = weakest.pop(0) if weakest else "They fail on no group of rows that was measured."
     points = {
         "Weakest groups": lines(*weakest[:_MOST_TOLD]),
         "Rival rules": sets.on_rivals(real),
@@ -72,23 +73,34 @@ def _most_errors(real: Results, cell: Cell, test: str, errors: Errors, of_severa
 
 
 def _weakest(real: Results) -> Iterator[str]:
-    """For each score, the group on which it is worst. A loss counts only above the ideal learner's."""
+    """For each score, the group on which it is worst."""
     keys = [*headlines_of(real, "rows"), *headlines_of(real, "items"), *sets.other_headlines(real)]
-    keys.sort(key=lambda key: next(iter(real.headlines[key].values())).name == "loss")
-    found: dict[str, list[tuple[float, Cell, str, pd.Series]]] = {}
+    keys.sort(key=lambda key: declared(real, key).name == "loss")
+    found = defaultdict[str, list[tuple[float, Cell, str, pd.Series]]](list)
     for key in keys:
         for cell, metric in real.headlines[key].items():
-            name = EXCESS.name if metric.name == "loss" else metric.name
             sign = -1 if metric.better == "lower" else 1
-            for group in _large_groups(real, cell, metric) if name != "perplexity" else ():
-                if len(scores := by_seed(real.cells[cell], group, name)):
-                    found.setdefault(name, []).append((sign * scores.mean(), cell, group, scores))
-    for name, own in found.items():
+            for group in _large_groups(real, cell, metric):
+                what, scores = _shortfall(real.cells[cell], group, metric)
+                if len(scores):
+                    found[what].append((sign * scores.mean(), cell, group, scores))
+    for what, own in found.items():
         _, cell, group, scores = min(own, key=lambda each: each[0])
-        if len(own) > 1 and not (name == "correct" and scores.mean() >= CEILING):
-            score = cite(real, f"{name}, {group}: {real.names[cell]}", scores, _FORM)
-            rows = "all test rows" if group == "all" else f"the group {group}"
-            yield f"“{name}” is worst on {rows}{_of(real, cell)}, at {score}."
+        score = cite(real, f"{what}, {group}: {real.names[cell]}", scores, _FORM)
+        rows = "all test rows" if group == "all" else f"the group {group}"
+        yield f"{what} is worst on {rows}{_of(real, cell)}, at {score}."
+
+
+def _shortfall(rows: pd.DataFrame, group: str, metric: Metric) -> tuple[str, pd.Series]:
+    """A score, unless it is nearly perfect. A high loss is a failure only if something else has a lower."""
+    scores = by_seed(rows, group, metric.name)
+    if metric.name not in ("loss", "perplexity"):
+        is_perfect = metric.better != "lower" and CEILING <= scores.mean() <= 1
+        return f"“{metric.name}”", scores[:0] if is_perfect else scores
+    if len(excess := by_seed(rows, group, EXCESS.name)):
+        return "The loss above the ideal learner’s", excess
+    gaps = (by_seed(rows, group, "loss") - by_seed(rows, group, "loss_ngram")).dropna()
+    return "The loss above the n-gram model’s", gaps if gaps.mean() > metric.as_well else gaps[:0]
 
 
 def behind(real: Results) -> str:

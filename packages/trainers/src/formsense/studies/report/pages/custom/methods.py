@@ -2,6 +2,7 @@
 
 from pathlib import PurePath
 
+from formsense.studies.builtin.custom.per_item.final import described
 from formsense.studies.records.plan import Job
 from formsense.studies.records.results import Results
 from formsense.studies.report.methods import each_job
@@ -90,6 +91,7 @@ def methods(results: Results) -> tuple[str, str]:
     transforms = dict.fromkeys(
         filter(None, (transform_name(job.corpus_settings.get("transform")) for job in jobs))
     )
+    own = {each.name: each.meaning for job in jobs for each in described(job)}
     held = any(job.corpus_settings.get("hold_out") for job in jobs)
     corpora = sentences(
         f"The rows came from {each_job(results, _origin)}: {sizes[0]} for training, {sizes[1]} for "
@@ -118,6 +120,7 @@ def methods(results: Results) -> tuple[str, str]:
         "correct_ngram" in metrics
         and "A further baseline was a logistic regression on the counts of the source’s n-grams, whose "
         "order, up to three, was chosen on validation.",
+        *(f"The metric {name}: {meaning[0].lower()}{meaning[1:]}" for name, meaning in own.items()),
         "pairs" in metrics
         and "On minimal pairs, we took the share in which the good sentence was the more probable, beside "
         "the same share for the untrained model, for token frequencies and for an n-gram model.",

@@ -60,14 +60,14 @@ def other_headlines(results: Results) -> list[str]:
 
 
 def subject(metric: Metric) -> str:
-    return f"the {in_words(metric.test)} rows, by “{metric.name}”"
+    """The share correct goes without saying."""
+    rows = f"the {in_words(metric.test)} rows"
+    return rows if metric.name == "correct" else f"{rows}, by “{metric.name}”"
 
 
 def against_on_named(results: Results) -> list[str]:
     named = {key: metric for key, metric in headlines_of(results, "rows").items() if is_named(metric)}
-    return [
-        against_baselines(results, key, f"the {in_words(metric.test)} rows") for key, metric in named.items()
-    ]
+    return [against_baselines(results, key, subject(metric)) for key, metric in named.items()]
 
 
 def table(results: Results) -> Block | None:
@@ -204,7 +204,8 @@ def _lacks_curves(results: Results, cell: Cell) -> bool:
 
 def answer_plot(results: Results) -> Plot | None:
     """Where a further set goes beyond a numeric group's trained range, that is what the study is about."""
-    names = [own.name for own in _metrics(results) if own.groups] + [_main(results)]
+    names = [own.name for own in _metrics(results) if own.groups or _main(results) == "loss"]
+    names.append(_main(results))
     drawn = (plot for name in names for plot in numeric_plots(results, name, name))
     return next(drawn, None) if len(_sets(results)) > 1 else None
 
@@ -260,6 +261,8 @@ def following_blocks(results: Results) -> Iterator[Block]:
         if name == "loss" != _main(results):
             continue
         own = {"all": "all pairs"} if name == "pairs" else dict(list(labels.items())[:_MOST_LINES])
+        if name.startswith(RIVAL) and len(own) > 1:  # a rule may agree with every target of training
+            del own["all"]
         more, note = curve_plots(results, name, own, capital(name))
         drawn += more
         notes.append(note)

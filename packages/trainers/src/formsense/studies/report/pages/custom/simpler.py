@@ -32,10 +32,7 @@ def answer(results: Results, real: Results) -> Answer:
     every = headlines_of(real, "rows")
     on_rows = {key: metric for key, metric in every.items() if not sets.is_named(metric)}
     on_test = [key for key, metric in on_rows.items() if metric.test != HELD_OUT]
-    verdicts = [
-        against_baselines(real, key, "the test rows" if key in on_test else "the held-out rows")
-        for key in on_rows
-    ]
+    verdicts = [against_baselines(real, key, sets.subject(metric)) for key, metric in on_rows.items()]
     verdicts += sets.against_on_named(real)
     for key, metric in headlines_of(real, "items").items():
         verdicts.append(against_baselines(real, key, sets.subject(metric)))
