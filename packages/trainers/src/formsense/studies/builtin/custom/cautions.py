@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import mean
+from typing import Any
 
 from formsense.studies.planning.sweeps import corpus_variant
 from formsense.studies.records.plan import SWITCHES, Job, short_name
@@ -21,21 +22,23 @@ def unknown_tokens(jobs: Sequence[Job]) -> Iterator[str]:
     corpora: dict[str, dict[str, Job]] = {}
     for job in jobs:
         corpora.setdefault(corpus_variant(job.corpus, job.swept), {})[job.found["corpus"]] = job
+    alike = defaultdict[tuple[str, str, str], list[tuple[str, Any]]](list)  # as matched languages are
     for name, own in corpora.items():
         for split in dict.fromkeys(split for job in own.values() for split in job.found["unknown"]):
-            words = "held-out test" if split == HELD_OUT else in_words(split)
             found = [each for job in own.values() if (each := job.found["unknown"].get(split))]
-            if not any(each["rows"] for each in found):
-                continue
-            worst = max(found, key=lambda each: each["kinds"])
-            more = worst["kinds"] - len(worst["examples"])
-            rows, tokens = (percent(mean(each[key] for each in found)) for key in ("rows", "tokens"))
-            yield (
-                f"{f'On {name}, ' if len(corpora) > 1 else ''}{rows} of the {words} rows have a token that "
-                f"train lacks: {', '.join(f'{word!r:.40}' for word in worst['examples'])}"
-                f"{f' and {more:,} more' if more else ''}. That is {tokens} of their tokens, and no model "
-                "can have learned them."
-            )
+            if any(each["rows"] for each in found):
+                rows, tokens = (percent(mean(each[key] for each in found)) for key in ("rows", "tokens"))
+                alike[split, rows, tokens].append((name, max(found, key=lambda each: each["kinds"])))
+    for (split, rows, tokens), ((name, worst), *others) in alike.items():
+        words = "held-out test" if split == HELD_OUT else in_words(split)
+        where = f"On {name} and {len(others):,} more, " if others else f"On {name}, "
+        more = worst["kinds"] - len(worst["examples"])
+        yield (
+            f"{where if len(corpora) > 1 else ''}{rows} of the {words} rows have a token that "
+            f"train lacks: {', '.join(f'{word!r:.40}' for word in worst['examples'])}"
+            f"{f' and {more:,} more' if more else ''}. That is {tokens} of their tokens, and no model "
+            "can have learned them."
+        )
 
 
 def switches_left_behind(jobs: Sequence[Job]) -> list[str]:
