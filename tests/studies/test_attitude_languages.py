@@ -1,6 +1,7 @@
 """Attitude studies in comprehension and with the user's verbs, from a study file to the report."""
 
 import html
+import re
 
 import pandas as pd
 import pytest
@@ -67,7 +68,8 @@ def test_doubt_goes_from_a_settings_file_to_a_report(tmp_path):
             len(tables.comparisons[tables.comparisons["question"].str.endswith(f"{verb} minus factive")]) == 4
         )
         # Its meaning, and in each task its test scores and its dropout passes.
-        assert page.replace(">verb=", ">").count(f">{html.escape(verb)}</td>") == 5
+        cells = re.sub('<span class="name">(.*?)</span>', r"\1", page)
+        assert cells.replace(">verb=", ">").count(f">{html.escape(verb)}</td>") == 5
     assert "<b>" not in page
     curves = tables.measurements.query("group == 'verb=doubt' and metric == 'correct'")
     assert curves.groupby(["variant", "seed"]).size().tolist() == [3] * 4

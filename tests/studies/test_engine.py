@@ -153,6 +153,7 @@ def test_a_users_contrast_and_a_claim_of_the_same_thing_get_one_test(tmp_path):
 @pytest.mark.parametrize(
     ("lead", "seeds", "words"),
     [
+        (-0.5, 6, "a baseline does better than the model"),
         (0.02, 6, "a baseline does as well as the model"),
         (0.03, 6, "the model beats every baseline"),
         (0.03, 5, "the model is ahead of every baseline, but 5 seeds cannot confirm it"),
@@ -165,7 +166,7 @@ def test_to_beat_a_baseline_takes_a_lead_and_a_test_and_a_loss_leads_by_being_lo
     results = made_up(
         tmp_path / "out", custom, lambda job: [(None, "all", *each) for each in losses.items()], seeds=seeds
     )
-    assert said(results).startswith(f"On the test rows, {words}.")
+    assert f"\nOn the test rows, by “loss”, {words}." in said(results)
 
 
 def test_sides_are_paired_unless_their_corpora_have_other_settings(custom):

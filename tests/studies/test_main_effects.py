@@ -1,5 +1,7 @@
 """`over` and `slope`, on measurements that are made up."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,6 +9,7 @@ from tests.made_up_results import made_up
 
 from formsense.studies import load_study, write_report
 from formsense.studies.planning.plans import make_plans
+from formsense.studies.report.contrasts.answers import contrast_answers
 from formsense.trainers import TrainerError
 
 SIZES = [1000, 2000, 8000]
@@ -58,6 +61,21 @@ def test_a_main_effect_is_one_test_of_each_seeds_mean_gap(tmp_path):
     assert final.test.comparison.seeds == 10 and final.outcome == "higher"
     reached = np.clip(10 * np.ceil(SCORES - 7), 0, 100)
     assert sooner.test.effect == pytest.approx((reached[..., 1] - reached[..., 0]).mean())
+
+
+def test_a_main_effects_figure_and_answer_show_gaps_that_go_opposite_ways(tmp_path):
+    def rows_of(job):
+        return [(None, "all", "perplexity", SCORES[place(job)])]
+
+    ((_, answer),) = contrast_answers(made_up(tmp_path, "logic", rows_of, contrast=named(MAIN), **SWEEP))
+    gaps = (SCORES[..., 1] - SCORES[..., 0]).mean(1)
+    drawn = answer.plot.data.pivot(index="seed", columns="setting", values="gap")
+    assert drawn[MODELS].to_numpy() == pytest.approx(gaps)
+    assert drawn["on average"].to_numpy() == pytest.approx(gaps.mean(1))
+    assert re.match(
+        r"The gap is \+3\.\d+ with small-lstm but −2\.\d+ with medium-lstm", answer.points["Opposite ways"]
+    )
+    assert "lower, which is better, on dropout=0.0" in answer.verdict
 
 
 def test_a_seed_with_a_missing_run_is_left_out_whole(tmp_path):

@@ -5,10 +5,12 @@ from decimal import Decimal
 
 import pytest
 from hypothesis import given, settings, strategies as st
+from tests.made_up_results import made_up, said
 
 from formsense.studies.report.assets import Assets
 from formsense.studies.report.colours import colours, one_page
 from formsense.studies.report.items.marks import MOST_TOKENS, differences, kind_of_error
+from formsense.studies.report.scores import groups_of
 from formsense.studies.report.text import adding_up
 
 
@@ -65,3 +67,29 @@ def test_a_page_that_is_too_large_links_to_its_largest_files():
     links = [assets.add(f"figures/{size}", ".csv", "x" * size) for size in (10, 2_000_000, 3_000_000)]
     page = assets.slimmed("".join(f'<a href="{link.uri}">' for link in links))
     assert len(page) < 5_000_000 and re.findall('href="(figures.*?)"', page) == ["figures/3000000.csv"]
+
+
+def test_a_rare_group_stays_in_its_own_set_and_is_not_hidden_by_a_ceiling(tmp_path):
+    (tmp_path / "g.py").write_text(
+        "def rows(rng, most=5):\n    while True:\n"
+        "        yield {'source': ' '.join('a' * rng.integers(1, most)), 'target': 'b', 'groups': ['verb=a']}"
+    )
+    (tmp_path / "s.toml").write_text(
+        'seeds = 2\ncorpus = { generator = "g.py:rows", train_size = 50 }\ntests.long.arguments.most = 9'
+    )
+
+    def rows_of(job):
+        rare = {"verb=rare": 0.25, "test=long & verb=odd": 0.5} if job.seed else {}
+        return [
+            (None, group, "correct", value)
+            for group, value in ({"all": 0.995, "test=long": 0.99} | rare).items()
+        ]
+
+    results = made_up(tmp_path / "out", tmp_path / "s.toml", rows_of, over="12 rows")
+    (cell,) = results.cells
+    by_set = {own[cell].test: groups_of(results, cell, own[cell]) for own in results.headlines.values()}
+    assert by_set == {
+        "test": {"all": "12 rows", "verb=rare": "12 rows, in 1 seed"},
+        "long": {"test=long": "12 rows", "test=long & verb=odd": "12 rows, in 1 seed"},
+    }
+    assert "But of the group verb=rare, only 0.250 are right." in said(results).partition("\n")[0]

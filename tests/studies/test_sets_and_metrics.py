@@ -143,7 +143,7 @@ def test_the_report_follows_each_set_and_plots_against_length(results):
     assert "only final values" not in answer and "<img" in results._repr_html_()
     drawn = pd.read_csv(results.report.with_name("figures") / "custom-answer.csv")
     assert set(drawn["length"]) == set(range(1, 13))
-    assert "trained on" in (results.report.with_name("figures") / "custom-answer.svg").read_text("utf-8")
+    assert "range in" in (results.report.with_name("figures") / "custom-answer.svg").read_text("utf-8")
     assert not set(results.items.query("test == 'test'")["length"]) & {3}
 
 

@@ -1,30 +1,30 @@
 """One colour for each condition or group, through all the figures of a page."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-# Okabe and Ito's, and then three of Paul Tol's. Dashes and markers tell lines apart too.
+# Okabe and Ito's, with three of Paul Tol's. Dashes and markers tell lines apart too.
 COLOURS = (
     "#0072B2",
     "#D55E00",
     "#009E73",
     "#CC79A7",
     "#E69F00",
-    "#56B4E9",
     "#000000",
     "#882255",
     "#999933",
     "#332288",
+    "#56B4E9",
 )
 GREY = "#666666"
-# These stand for no one condition, and so take no colour from those.
+# Blue is for what stands for no one condition.
 _FIXED = dict.fromkeys(
     ("", "model", "the model", "trained model", "all", "test", "validation", "finished"), COLOURS[0]
 )
 _FIXED["still learning"] = COLOURS[1]
-_given: ContextVar[dict[str, str]] = ContextVar("colours")
+_given: ContextVar[dict[Sequence[str], dict[str, str]]] = ContextVar("colours")
 
 
 @contextmanager
@@ -36,11 +36,21 @@ def one_page() -> Iterator[None]:
         _given.reset(token)
 
 
-def colours(labels: Iterable[str]) -> dict[str, str]:
-    """For the lines of one figure. A new label gets the least used colour that no other line there has."""
-    given = _given.get({})
-    found = {label: _FIXED.get(label) or given.get(label, "") for label in labels}
-    for label in [label for label, colour in found.items() if not colour]:
+def _assigned(labels: Iterable[str], pool: Sequence[str], fixed: Mapping[str, str]) -> dict[str, str]:
+    """A new label gets what is least used, out of what no other label of this figure has."""
+    given = _given.get({}).setdefault(pool, {})
+    found = {label: fixed.get(label) or given.get(label, "") for label in labels}
+    for label in [label for label, own in found.items() if not own]:
         used = Counter(given.values())
-        found[label] = given[label] = min(COLOURS, key=lambda each: (each in found.values(), used[each]))
+        found[label] = given[label] = min(pool, key=lambda each: (each in found.values(), used[each]))
     return found
+
+
+def colours(labels: Iterable[str]) -> dict[str, str]:
+    """For the lines of one figure."""
+    return _assigned(labels, COLOURS[1:], _FIXED)
+
+
+def markers(baselines: Iterable[str]) -> dict[str, str]:
+    """Baselines are all grey, and keep their shapes."""
+    return _assigned(baselines, "Ds^vP*Xoph<>", {})

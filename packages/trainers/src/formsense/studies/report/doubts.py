@@ -50,7 +50,7 @@ def said_first(results: Results, verdict: Verdict, form: str, several: bool) -> 
     if verdict.differs and verdict.excess and _gap(verdict.excess) * verdict.test.effect <= 0:
         parts.append(
             "The languages differ in how predictable they are, and that decides this comparison: measured "
-            "from the ideal learner, the gap vanishes or goes the other way."
+            "from the ideal learner, no gap in this direction is left. What follows is for the plain loss."
         )
     return sentences(*parts)
 

@@ -11,7 +11,9 @@ from .text import pieces
 
 Entry = tuple[str, str]  # a term and its meaning
 # Such as depth=2, t_heavy or medium-lstm. One that is longer than a phone's line has to break somewhere.
-_NAME = re.compile(r"((?<!\S)(?=\S{1,36}(?!\S))\S*(?:\w[_=]|\b(?:small|medium|large|c|t)-)\S*)")
+_NAME = re.compile(
+    r"((?<!\S)(?:switch (?=\d+=))?(?=\S{1,36}(?!\S))\S*(?:\w[_=]|\b(?:small|medium|large|c|t)-)\S*)"
+)
 
 
 @cache

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..contrasts.factors import label
 from ..records.display import Plot
-from ..records.plan import CELL, Cell, short_name
+from ..records.plan import CELL, Cell
 from ..records.results import Results
-from .colours import GREY, colours
+from .colours import GREY, colours, markers
 from .panels import COLUMN, MOST_CELLS, legend_below, tidy, wrapped
 
 _MARKERS = "os^D"
-_HOLLOW = "Ds^vP*Xoph<>"
 _MOST_LEVELS, _MOST_ROWS = 8, 24  # of one setting, and in all, in a large sweep's overview
 
 Row = tuple[str, Mapping[str, Sequence[float]]]  # a label, and the points of each series
@@ -37,9 +37,9 @@ def strips(
     names = [name for name in dict.fromkeys(name for _, own in rows for name in own) if name not in baselines]
     palette = colours(names)
     # Where each row is a series of its own, its label stands for the legend.
-    is_by_row = all(list(own) == [label] for label, own in rows)
+    is_by_row = all(list(own) == [name] for name, own in rows)
     lanes = 1 if is_by_row else len(names)
-    labels = [wrapped(label, 1.2) for label, _ in rows]
+    labels = [wrapped(name, 1.2) for name, _ in rows]
     pitch = max(
         0.14 + 0.08 * lanes + 0.05 * bool(baselines),
         0.135 * max(1 + each.count("\n") for each in labels),
@@ -61,12 +61,12 @@ def strips(
             ax.plot([x.mean()] * 2, [middle - lane / 2, middle + lane / 2], color="black", lw=1, zorder=2)
     if is_by_row:
         entries.clear()
-    for index, name in enumerate(baselines):
+    for name, marker in markers(baselines).items():
         means = [
             (np.mean(own[name]), at + 0.28) for at, (_, own) in enumerate(rows) if len(own.get(name, ()))
         ]
         if means:
-            look = {"color": GREY, "marker": _HOLLOW[index % len(_HOLLOW)]}
+            look = {"color": GREY, "marker": marker}
             (entries[name],) = ax.plot(*zip(*means, strict=True), ls="", ms=3.6, mfc="none", mew=0.7, **look)
     for (x0, y0), (x1, y1) in zip(drawn[::2], drawn[1::2], strict=True) if joined else ():
         ax.plot([x0, x1], [y0, y1], color="0.75", lw=0.5, zorder=1)
@@ -129,9 +129,9 @@ def _levels(results: Results, cells: list[Cell]) -> tuple[dict[str, list[Cell]],
     factors: dict[str, dict[str, list[Cell]]] = {}
     for cell in cells:
         labels = {"corpus": cell[0], "model": cell[1]}
-        labels |= {k: f"{short_name(k)}={v}" for k, v in results.plan.cells[cell].swept.items()}
-        for factor, label in labels.items():
-            factors.setdefault(factor, {}).setdefault(label, []).append(cell)
+        labels |= {k: label({k: v}) for k, v in results.plan.cells[cell].swept.items()}
+        for factor, level in labels.items():
+            factors.setdefault(factor, {}).setdefault(level, []).append(cell)
     varying = [list(levels.items()) for levels in factors.values() if len(levels) > 1]
     most = max(2, min(_MOST_LEVELS * 2, _MOST_ROWS // len(varying)))
     kept = [each[round(at)] for each in varying for at in np.linspace(0, len(each) - 1, min(most, len(each)))]

@@ -6,8 +6,11 @@ TERMS = {
     "token": "A word or a symbol: the unit that a model reads.",
     "language model": "A network that learns to predict each next token of a text.",
     "training step": "One small adjustment of the model to a batch of examples.",
-    "control": "A comparison in which the effect cannot be there. If it appears even so, the method is at "
-    "fault.",
+    "control": "A comparison whose outcome is known beforehand, such as a model before training. If it comes "
+    "out otherwise, the method is at fault.",
+    "finished": "Said of a run whose validation loss had stopped falling, or that got every answer right.",
+    "commonest target": "A baseline that always gives the answer that was most frequent in training.",
+    "switch": "A number on some rules of a grammar. Where it is true, those rules have their order reversed.",
     "baseline": "A simple method, such as counting words. What it scores is no evidence of deeper learning.",
     "contrast": "A comparison of two groups or conditions that the study’s author asked for.",
     "p": "How often luck alone would give a result this extreme. Below 0.05 it is called significant. It is "

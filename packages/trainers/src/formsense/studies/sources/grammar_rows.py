@@ -84,6 +84,7 @@ def with_probabilities(rows: list[Row], grammar: Grammar) -> list[Row]:
 def described(grammar: Grammar) -> str:
     """What was read, to follow the word "read"."""
     words = {word for rule in grammar.rules for word in rule.words}
+    forms = ", and its lexicon as ".join(dict.fromkeys(grammar.forms))
     lost = ""
     if grammar.kept < 1 - 1e-6:
         lost = (
@@ -91,6 +92,6 @@ def described(grammar: Grammar) -> str:
             f"{100 * grammar.kept:.4g}% of all"
         )
     return (
-        f"{Path(grammar.file).name} as {' and '.join(dict.fromkeys(grammar.forms))}: {len(grammar.rules):,} "
+        f"{Path(grammar.file).name} as {forms}: {len(grammar.rules):,} "
         f"rules and {len(words):,} words, starting at {grammar.start}{lost}"
     )

@@ -17,7 +17,7 @@ from formsense.studies.report.learning import diverged
 from formsense.studies.report.sizes import compares_architectures, sizes
 from formsense.studies.report.text import cite, counted, lines, listed, scoring, sentences
 
-from .figures import contrast_plot
+from .figures import contrast_plot, reversal
 from .words import (
     MOST_TOLD,
     advice,
@@ -124,6 +124,7 @@ def _points(results: Results, own: list[Verdict], told: list[Verdict]) -> dict[s
     first = told[0]
     form = form_of(results, first)
     unlike = [cell for each in told if compares_architectures(results, each) for cell in each.match.cells]
+    reversals = lines(*(reversal(results, each, form) for each in told))
     controls = lines(*(_before_training(results, each, several) for each in told))
     baselines = lines(*(_best_baseline(results, each, several) for each in told))
     return {
@@ -134,6 +135,7 @@ def _points(results: Results, own: list[Verdict], told: list[Verdict]) -> dict[s
             *(_result(results, each) for each in told)
         ),
         "Above the ideal learner": lines(*dict.fromkeys(on_excess(results, each, several) for each in told)),
+        "Opposite ways": reversals and f"{reversals}\nThat was not tested, so confirm it on fresh seeds.",
         "Size": sizes(results, unlike),
         "Memory": lines(*(on_unseen(each, form, several) for each in told)),
         "Control": controls or "This measure has none of its own.",

@@ -14,10 +14,12 @@ from formsense.studies.report import slopes
 from formsense.studies.report.curves import draw_curves
 from formsense.studies.report.panels import MOST_CELLS, plots
 from formsense.studies.report.strips import Row, strips
-from formsense.studies.report.text import sentences
+from formsense.studies.report.text import number, sentences
 
 from .words import measure_of
 
+_CLEAR = 3  # standard errors
+_FEWEST_SEEDS = 4
 _MOST_EFFECTS = 3
 _MOST_LEVELS = 16
 
@@ -28,9 +30,30 @@ def contrast_plot(results: Results, tested: list[Verdict]) -> Plot:
         return slopes.slope_plot(
             tested, "Steps" if first.criterion is not None else first.match.contrast.metric
         )
-    if first.match.over and not first.curves and all(each.match.paired for each in tested):
+    if all(map(_has_parts, tested)):
         return _main_effect(results, tested)
     return _sides(tested)
+
+
+def _has_parts(verdict: Verdict) -> bool:
+    match = verdict.match
+    return bool(match.over) and match.paired and not (match.along or verdict.curves)
+
+
+def reversal(results: Results, verdict: Verdict, form: str) -> str:
+    """Where a main effect hides gaps that clearly go opposite ways."""
+    if not _has_parts(verdict) or len(verdict.values[0]) < _FEWEST_SEEDS:
+        return ""
+    gaps = _gaps(results, verdict)
+    clear = {
+        level: own.mean() for level, own in list(gaps.items())[1:] if abs(own.mean()) > _CLEAR * own.sem()
+    }
+    if not clear or min(clear.values()) >= 0 or max(clear.values()) <= 0:
+        return ""
+    ends = (choose(clear, key=clear.__getitem__) for choose in (max, min))
+    both = " but ".join(f"{number(clear[level], f'+{form}')} with {level}" for level in ends)
+    where = f" on {verdict.match.rest}" if verdict.match.rest else ""
+    return f"The gap{where} is {both}."
 
 
 def _gaps(results: Results, verdict: Verdict) -> dict[str, pd.Series]:
@@ -107,5 +130,6 @@ def curves_plot(verdict: Verdict) -> Plot:
     ]
     title = ", ".join(filter(None, (match.contrast.name, match.rest)))
     panel = title, pd.DataFrame(points, columns=["group", "seed", "step", "value"])
+    in_order = {side: curves[side] for side in sorted(curves, key=naturally)}  # as in the other figures
     options = {"ylabel": match.contrast.metric, "criterion": verdict.criterion}
-    return plots([panel], lambda ax, _: draw_curves(ax, curves, **options))[0]
+    return plots([panel], lambda ax, _: draw_curves(ax, in_order, **options))[0]

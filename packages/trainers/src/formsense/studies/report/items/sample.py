@@ -95,9 +95,9 @@ def _read(folder: Path, jobs: list[Job]) -> pd.DataFrame | None:
     return pd.concat(tables, ignore_index=True) if tables else None
 
 
-def _drawn(rows: pd.DataFrame, most: int) -> list[dict[Any, Any]]:
+def _drawn(rows: pd.DataFrame, most: int, seed: int) -> list[dict[Any, Any]]:
     """At random, but from each combination of groups in turn, so that a rare one is seen."""
-    rows = rows.sample(frac=1, random_state=0).drop_duplicates(["source", "target"])
+    rows = rows.sample(frac=1, random_state=seed).drop_duplicates(["source", "target"])
     turns = rows.groupby("groups", observed=True).cumcount()
     return rows.iloc[np.argsort(turns.to_numpy(), kind="stable")[:most]].to_dict("records")
 
@@ -146,12 +146,12 @@ def sample(folder: Path, results: Results) -> Sample:
         for test, rows in table.groupby("test", sort=False, observed=True):
             if "correct" in rows:
                 own = errors[cell, str(test)] = _errors(rows)
-                wrong = _drawn(rows[~rows["correct"]], _WRONG)
-                right = _drawn(rows[rows["correct"]], _RIGHT)
+                wrong = _drawn(rows[~rows["correct"]], _WRONG, len(piles))
+                right = _drawn(rows[rows["correct"]], _RIGHT, len(piles))
                 chosen = list(_in_turn([wrong, right]))
                 badness = own.wrong / own.rows
             elif BY_TOKEN in rows:
-                chosen = _drawn(rows, _TEXTS)
+                chosen = _drawn(rows, _TEXTS, len(piles))
                 badness = float(test != "test")
             else:
                 continue

@@ -15,7 +15,7 @@ from formsense.studies.records.row_sets import in_words
 from formsense.studies.report.items.sample import Errors, Sample
 from formsense.studies.report.measures import headlines_of
 from formsense.studies.report.scores import declared, groups_of
-from formsense.studies.report.text import cite, counted, lines, listed, number
+from formsense.studies.report.text import cite, counted, lines, listed
 from formsense.trainers.training.finishing import SOLVED
 
 from . import sets
@@ -24,6 +24,7 @@ _FORM = ".3f"
 _FEWEST_ROWS = 10  # of a group that is singled out
 _MOST_TOLD = 3
 _LEAST_SHARE = 0.05  # of a kind of error that is named
+_SMALL = f"Groups of under {_FEWEST_ROWS} rows are not singled out."
 _NO_ITEMS = (
     "This folder has no items to show. Running the study again stores them, where its weights are kept."
 )
@@ -33,19 +34,21 @@ def answer(real: Results, sample: Sample) -> Answer:
     failing = {key: own for key, own in sample.errors.items() if own.wrong}
     worst = sorted(failing, key=lambda key: -failing[key].wrong / failing[key].rows)
     weakest = list(_weakest(real))
+    has_groups = bool(weakest)
     if worst:
         verdict = _most_errors(real, *worst[0], failing[worst[0]], len(sample.errors) > 1)
+        verdict = lines(verdict, *sets.described_there(real, *worst[0]))
     elif sample.errors:
         verdict = "They did not fail on any row that was looked at here."
     else:
         verdict = weakest.pop(0) if weakest else "They fail on no group of rows that was measured."
     points = {
-        "Weakest groups": lines(*weakest[:_MOST_TOLD]),
+        "Weakest groups": lines(*weakest[:_MOST_TOLD], has_groups and _SMALL),
         "Rival rules": sets.on_rivals(real),
         "Items": "" if sample.items else _NO_ITEMS,
     }
     rows = [
-        [real.names[cell], test, number(own.wrong / own.rows, ".1%"), f"{_kinds(own)}."]
+        [real.names[cell], test, f"{own.wrong:,} of {own.rows:,}", f"{_kinds(own)}."]
         for (cell, test), own in ((key, failing[key]) for key in worst)
     ]
     columns = "Condition", "Set", "Wrong", "Of the wrong outputs"
@@ -56,7 +59,11 @@ def answer(real: Results, sample: Sample) -> Answer:
 
 def _kinds(errors: Errors) -> str:
     kinds = list(errors.kinds.items())[:_MOST_TOLD]
-    return listed(f"{share:.0%} {kind}" for kind, share in kinds if share >= min(_LEAST_SHARE, kinds[0][1]))
+    named = {kind: round(100 * share) for kind, share in kinds if share >= min(_LEAST_SHARE, kinds[0][1])}
+    rest = 100 - sum(named.values())
+    if len(named) < len(errors.kinds) and rest > 0:
+        named["have other faults"] = rest
+    return listed(f"{percent}% {kind}" for kind, percent in named.items())
 
 
 def _of(real: Results, cell: Cell) -> str:

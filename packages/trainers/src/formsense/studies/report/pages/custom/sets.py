@@ -18,6 +18,7 @@ from formsense.studies.report.scores import against_baselines, score_block, scor
 from formsense.studies.report.strips import cell_strips
 from formsense.studies.report.text import (
     capital,
+    cite,
     cite_cells,
     each_cell,
     lines,
@@ -125,6 +126,15 @@ def points(results: Results) -> dict[str, str]:
     return found
 
 
+def described_there(results: Results, cell: Cell, split: str) -> Iterator[str]:
+    """A metric for which neither way is better says what a model did."""
+    for own in [each for each in _metrics(results) if each.better == "neither"][:2]:
+        group = _sets(results)[split]
+        if len(scores := by_seed(results.cells[cell], group, own.name)):
+            score = cite(results, f"{own.name}, {group}: {results.names[cell]}", scores, _FORM)
+            yield f"There, “{own.name}” is {score}. {own.meaning}"
+
+
 def on_rivals(results: Results) -> str:
     rules = []
     for split, group in _sets(results).items():
@@ -175,13 +185,10 @@ def cautions(results: Results) -> Iterator[str]:
     late = [cell for cell in results.cells if _lacks_curves(results, cell)]
     if late:
         names = dict.fromkeys(each.name for cell in late for each in results.metrics[cell]["following"])
-        where = (
-            f" of {listed((results.names[cell] for cell in late), most=3)}"
-            if len(late) < len(results.cells)
-            else ""
-        )
+        some = f" of {listed((results.names[cell] for cell in late), most=3)}"
+        some = some if len(late) < len(results.cells) else ""
         yield (
-            f"Some runs{where} have only final values of {listed(names, most=_MOST_TOLD)}, since their "
+            f"Some runs{some} have only final values of {listed(names, most=_MOST_TOLD)}, since their "
             "weights along the way were not kept. For curves, run the study into a new folder."
         )
     for split in [split for split in _sets(results) if split not in ("test", HELD_OUT)][:_MOST_TOLD]:
@@ -190,7 +197,9 @@ def cautions(results: Results) -> Iterator[str]:
             share = cite_cells(
                 results, f"Share of the {in_words(split)} rows that were trained on", shares, ".0%"
             )
-            yield f"{share} of the {in_words(split)} rows were trained on, and for those memory is enough."
+            some = where(results, list(shares), results.cells)
+            rows = f"{in_words(split)} rows{some}"
+            yield f"{share} of the {rows} were trained on, and for those memory is enough."
 
 
 def _lacks_curves(results: Results, cell: Cell) -> bool:

@@ -20,6 +20,7 @@ from formsense.studies.report.text import (
     cite,
     cite_cells,
     counted,
+    each_cell,
     listed,
     p_is,
     seed_range,
@@ -62,6 +63,7 @@ def answer(results: Results) -> Answer:
         "Control": _each_probe(results, told, _control),
         "Without a model": _each_probe(results, told, _without_a_model),
         "Minimal pairs": _minimal_pairs(results),
+        "What it writes": _samples(results),
         "The paper": "" if own_connectives(results.plan) else _paper(results, probes, failed),
         "Caution": sentences(
             any(_apart(results, probe) for probe in uneven)
@@ -97,6 +99,15 @@ def _opening(results: Results, probes: list[str], failed: list[str]) -> str:
         return verdict
     where = "" if matched == apart else f" on {listed(sorted(matched))}"
     return f"{verdict} But counting tokens does as well{where}."
+
+
+def _samples(results: Results) -> str:
+    parts = [
+        f"{cite_cells(results, f'Samples that are {name}', shares, '.0%')} {words}"
+        for name, words in (("well_formed", "are well-formed"), ("true", "of those with values are true"))
+        if (shares := each_cell(results, "samples", name))
+    ]
+    return f"Of the model’s own sentences, {listed(parts)}." if parts else ""
 
 
 def _paper(results: Results, probes: list[str], failed: list[str]) -> str:

@@ -55,7 +55,7 @@ def _only_one_is_perfect(results: Results) -> Ruling:
     if means.empty:
         return UNTESTED, "It needs a corpus in which AND and OR occur."
     perfect = dict.fromkeys(f"{model} on {corpus}" for model, corpus, _ in means.index[means >= 0.99])
-    evidence = f"Mean accuracy reaches 0.99 for {listed(perfect or ['no model'], most=6)}."
+    evidence = f"Mean accuracy is 0.99 or more for {listed(perfect or ['no model'], most=6)}."
     if set(perfect) - {"small-transformer on grounding"}:
         return by_means(False), evidence
     if ("small-transformer", "grounding") not in means.index.droplevel(2):
