@@ -39,3 +39,12 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the path")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="module")
+def undrawn():
+    """For tests that look at no picture. Figures are still made, but not saved, which is the slow part."""
+    with pytest.MonkeyPatch.context() as patch:
+        empty = {".pdf": b"%PDF", ".svg": b"<svg/>"}
+        patch.setattr("formsense.studies.report.assets.drawn", lambda figures: [empty] * len(figures))
+        yield

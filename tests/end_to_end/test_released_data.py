@@ -16,6 +16,8 @@ from formsense.trainers import TrainConfig, evaluate, run_search, score_pairs, t
 from formsense.trainers.config import switched_on
 from formsense.trainers.files import fingerprint, read_json, read_table, read_toml
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 DATA = Path(__file__).parent / "data"
 TUNED = {"training.recipe": "tuned"}  # which was the default then
 

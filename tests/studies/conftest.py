@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from formsense.studies import run_study
+from formsense.studies.report import assets, drawing
 
 STUDY = """
 study = "logic"
@@ -47,7 +48,9 @@ def study_file(tmp_path_factory):
 def unbroken(study_file, tmp_path_factory):
     """The study, run once by one worker. Tests copy it before they change it."""
     out = tmp_path_factory.mktemp("unbroken")
-    assert run_study(study_file, out, workers=1).failed == {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(assets, "drawn", drawing.drawn)  # even if a module that is `undrawn` asks first
+        assert run_study(study_file, out, workers=1).failed == {}
     return out
 
 

@@ -7,6 +7,8 @@ from formsense.studies import run_study
 from formsense.studies.planning.plans import make_plans
 from formsense.trainers import TrainerError
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 MODELS = ["medium-gru", "llama", "roberta", "neox.json"]
 NEOX = {"model_type": "gpt_neox", "hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 8}
 

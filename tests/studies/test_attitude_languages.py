@@ -19,6 +19,8 @@ from formsense.studies.report.tables import write_tables
 from formsense.studies.running.worker import do_job
 from formsense.trainers.errors import TrainerError
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 ODD = r"=<b>$\x$"
 STUDY = f"""
 study = "attitude"

@@ -17,6 +17,8 @@ from formsense.studies.records.installed import find_study
 from formsense.studies.records.metric import fits
 from formsense.trainers import TrainerError
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 RATES = {
     "name": "rate",
     "metric": "perplexity",

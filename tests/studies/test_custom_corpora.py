@@ -25,6 +25,8 @@ from formsense.studies.sources.tally import Tally
 from formsense.trainers import TrainerError
 from formsense.trainers.data.corpus import load_corpus
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 WORDS = """
 def rows(rng, longest=6):
     while True:

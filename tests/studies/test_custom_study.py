@@ -12,6 +12,8 @@ from scipy import stats
 
 from formsense.studies import load_study, run_study, write_report
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 # `copy` and `echo` ask about the last word, and `parity` for something far harder.
 TASKS = """
 def rows(rng):

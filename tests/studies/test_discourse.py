@@ -17,6 +17,8 @@ from formsense.studies.report.tables import write_tables
 from formsense.trainers import TrainerError
 from formsense.trainers.files import write_json
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 XOR = """
 study = "discourse"
 seeds = 1

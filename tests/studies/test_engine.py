@@ -23,6 +23,8 @@ from formsense.studies.records.installed import find_study
 from formsense.studies.scorers.model import MODEL
 from formsense.trainers import TrainerError
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 ROOT = Path(__file__).parents[2]
 # A row's first word says which of the two that follow is its target.
 PICK = """

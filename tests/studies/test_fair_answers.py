@@ -20,6 +20,8 @@ from formsense.studies.sources.store import read_split
 from formsense.trainers import TrainerError
 from formsense.trainers.files import write_json
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 TINY = 'training = { model = "small-lstm", max_steps = 2 }\n'
 SIZES = "train_size = 60, validation_size = 20, test_size = 30"
 ECHO = """

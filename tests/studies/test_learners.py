@@ -17,6 +17,8 @@ from formsense.trainers import TrainerError
 from formsense.trainers.training import loop
 from formsense.trainers.training.update import Updater
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 ROWS = """
 def rows(rng, words="abcdef", longest=5):
     while True:

@@ -6,6 +6,8 @@ from tests.made_up_results import made_up
 from formsense.studies import load_study, run_study
 from formsense.studies.report.contrasts.answers import contrast_answers
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 ROWS = """
 def rows(rng, task):
     while True:

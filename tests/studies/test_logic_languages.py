@@ -16,6 +16,8 @@ from formsense.trainers.data.corpus import load_corpus
 from formsense.trainers.data.vocabulary import run_tokenizer
 from formsense.trainers.models import build_model
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 STUDY = """
 study = "logic"
 seeds = 1

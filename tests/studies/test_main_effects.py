@@ -12,6 +12,8 @@ from formsense.studies.planning.plans import make_plans
 from formsense.studies.report.contrasts.answers import contrast_answers
 from formsense.trainers import TrainerError
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 SIZES = [1000, 2000, 8000]
 STEPS = [*range(0, 100, 10), *range(100, 3001, 100)]
 MODELS = ["small-lstm", "medium-lstm"]

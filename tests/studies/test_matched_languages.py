@@ -16,6 +16,8 @@ from formsense.studies.sources.settings import CorpusSettings
 from formsense.studies.sources.tally import Tally
 from formsense.trainers import TrainerError
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 GRAMMAR = "1\tS\tNP VP\t1\n3\tNP\tdogs\n2\tNP\tcats\n2\tNP\told NP\t2\n1\tVP\tsleep\n1\tVP\tsee NP\t2\n"
 CODE = """
 import math

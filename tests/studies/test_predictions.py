@@ -16,6 +16,8 @@ from formsense.studies import load_study, metric, read_grammar, run_study
 from formsense.studies.planning.plans import make_plans
 from formsense.trainers import TrainerError
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 TEXTS = st.lists(st.lists(st.sampled_from("abc"), max_size=6).map(" ".join), min_size=1, max_size=8)
 
 

@@ -31,21 +31,22 @@ _NO_ITEMS = (
 
 
 def answer(real: Results, sample: Sample) -> Answer:
-    failing = {key: own for key, own in sample.errors.items() if own.wrong}
+    failing = {key: own for key, own in sample.errors.items() if own.wrong and key[0] in real.cells}
     worst = sorted(failing, key=lambda key: -failing[key].wrong / failing[key].rows)
     weakest = list(_weakest(real))
     has_groups = bool(weakest)
     if worst:
         verdict = _most_errors(real, *worst[0], failing[worst[0]], len(sample.errors) > 1)
-        verdict = lines(verdict, *sets.described_there(real, *worst[0]))
+        verdict = lines(verdict, *sets.described_there(real, *worst[0]), _only_some(real, sample))
     elif sample.errors:
-        verdict = "They did not fail on any row that was looked at here."
+        verdict = lines("No output that was read for this page is wrong.", _only_some(real, sample))
     else:
-        verdict = weakest.pop(0) if weakest else "They fail on no group of rows that was measured."
+        verdict = weakest.pop(0) if weakest else "No group of rows shows a particular weakness."
+    is_masked = all(job.config.objective == "masked" for job in real.plan.cells.values())
     points = {
         "Weakest groups": lines(*weakest[:_MOST_TOLD], has_groups and _SMALL),
         "Rival rules": sets.on_rivals(real),
-        "Items": "" if sample.items else _NO_ITEMS,
+        "Items": "" if sample.items or is_masked else _NO_ITEMS,
     }
     rows = [
         [real.names[cell], test, f"{own.wrong:,} of {own.rows:,}", f"{_kinds(own)}."]
@@ -55,6 +56,13 @@ def answer(real: Results, sample: Sample) -> Answer:
     text = "Each wrong output counts once: under a rival rule if it follows one, and else by its form."
     table = Block("Kinds of error", text, columns=columns, rows=rows) if len(rows) > 1 else None
     return Answer(verdict, points, sets.rivals_plot(real), table)
+
+
+def _only_some(real: Results, sample: Sample) -> str:
+    count = len({cell for cell, _ in sample.errors} & real.cells.keys())
+    return (
+        f"That is of only {count} of the {len(real.cells):,} conditions." if count < len(real.cells) else ""
+    )
 
 
 def _kinds(errors: Errors) -> str:
