@@ -66,7 +66,11 @@ def run_briefly(file, out):
         overrides["corpus.train_size"] = 300
     overrides |= {f"tests.{name}.size": 40 for name in study.get("tests", ())}
     overrides |= {"pretraining.max_steps": 2, "pretraining.train_size": 300} if "pretraining" in study else {}
-    result = run_study(file, out, overrides=overrides, workers=1)
+    with pytest.MonkeyPatch.context() as patch:
+        if "slope" not in str(study):  # the gallery's tests save every other kind of figure, which is slow
+            empty = {".pdf": b"%PDF", ".svg": b"<svg/>"}
+            patch.setattr("formsense.studies.report.assets.drawn", lambda figures: [empty] * len(figures))
+        result = run_study(file, out, overrides=overrides, workers=1)
     assert result.failed == {}
     assert {each["name"] for each in study.get("contrast", ())} <= set(result.comparisons["key"])
 
