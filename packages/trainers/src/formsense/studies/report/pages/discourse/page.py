@@ -91,7 +91,7 @@ def _draw_table(ax: Any, rows: pd.DataFrame) -> None:
     means = rows.pivot_table("value", "group", "metric", sort=False)
     names = list(dict.fromkeys(group.split()[0] for group in means.index))
     places = pd.Series(np.arange(len(means)) * 1.0 + np.arange(len(means)) // 4 * 0.7, means.index)
-    for true, colour in ((1, COLOURS[5]), (0, COLOURS[4])):
+    for true, colour in ((1, COLOURS[-1]), (0, COLOURS[4])):
         own = means[means["true"] == true]
         ax.bar(
             places[own.index], own["weight"], color=colour, label=f"sentence is {'true' if true else 'false'}"
