@@ -7,6 +7,7 @@ import tempfile
 
 import pytest
 from hypothesis import settings
+from tests.figures import save_no_figures
 
 _home = tempfile.mkdtemp(prefix="formsense-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
@@ -43,8 +44,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def undrawn():
-    """For tests that look at no picture. Figures are still made, but not saved, which is the slow part."""
+    """For tests that look at no picture."""
     with pytest.MonkeyPatch.context() as patch:
-        empty = {".pdf": b"%PDF", ".svg": b"<svg/>"}
-        patch.setattr("formsense.studies.report.assets.drawn", lambda figures: [empty] * len(figures))
+        save_no_figures(patch)
         yield

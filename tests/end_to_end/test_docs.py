@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from tests.figures import save_no_figures
 
 from formsense.studies import load_study, run_study
 from formsense.studies.commands.run import plans_for
@@ -68,8 +69,7 @@ def run_briefly(file, out):
     overrides |= {"pretraining.max_steps": 2, "pretraining.train_size": 300} if "pretraining" in study else {}
     with pytest.MonkeyPatch.context() as patch:
         if "slope" not in str(study):  # the gallery's tests save every other kind of figure, which is slow
-            empty = {".pdf": b"%PDF", ".svg": b"<svg/>"}
-            patch.setattr("formsense.studies.report.assets.drawn", lambda figures: [empty] * len(figures))
+            save_no_figures(patch)
         result = run_study(file, out, overrides=overrides, workers=1)
     assert result.failed == {}
     assert {each["name"] for each in study.get("contrast", ())} <= set(result.comparisons["key"])

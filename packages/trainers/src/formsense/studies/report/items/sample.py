@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from formsense.studies.builtin.custom.per_item.usual import RIVAL
 from formsense.studies.folder.item_files import BY_TOKEN, FIRST, items_of
 from formsense.studies.records.plan import Cell, Job
 from formsense.studies.records.results import Results
@@ -106,7 +107,7 @@ def _shown(condition: str, row: dict[str, Any]) -> Shown:
     scores = [
         f"{name} {number(value, '.3g')}"
         for name, value in row.items()
-        if name not in FIRST and " " not in name and not name.startswith("rival_") and pd.notna(value)
+        if name not in FIRST and " " not in name and not name.startswith(RIVAL) and pd.notna(value)
     ]
     if "output" in row:
         target, output = differences(row["target"], row["output"])

@@ -162,7 +162,7 @@ def _figures(results: Results, pair: Verbs, cell: Cell, verdict: Verdict) -> str
         "counts as no difference.",
         f"The test of that asks whether the gap’s 90% interval, {interval(*test.interval, STEPS)}, "
         f"lies inside this margin, and it does ({linked(p_is(test.p_adjusted))}).",
-        test.status == "fragile" and "A few unusual seeds could overturn that.",
+        is_fragile(verdict) and "A few unusual seeds could overturn that.",
     )
 
 
